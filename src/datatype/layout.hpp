@@ -1,0 +1,43 @@
+// Where a datatype's bytes lie in memory, and how to gather and scatter them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace weft::datatype {
+
+class Layout;
+using LayoutPtr = std::shared_ptr<const Layout>;
+
+// `count` copies of `layout`, `stride` bytes apart, the first at `offset`.
+struct Part {
+  std::int64_t offset;
+  std::int64_t count;
+  std::int64_t stride;
+  LayoutPtr layout;
+};
+
+// An ordered sequence of bytes, each at some distance from a base address. "Packed" means those bytes side by side.
+class Layout {
+ public:
+  // `length` adjacent bytes at the base address.
+  static LayoutPtr bytes(std::int64_t length);
+  // The parts, one after the other.
+  static LayoutPtr sequence(std::span<const Part> parts);
+
+  // The number of packed bytes.
+  std::int64_t size() const;
+  // Whether the bytes are adjacent and in order, starting at `first_offset`.
+  bool is_contiguous() const;
+  std::int64_t first_offset() const;
+
+  // Copy packed bytes [position, position + length) of an array of such elements, `extent` bytes apart.
+  void pack(const std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
+            std::byte* packed) const;
+  void unpack(std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
+              const std::byte* packed) const;
+};
+
+}  // namespace weft::datatype

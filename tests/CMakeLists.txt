@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+
+# Test programs stay out of bin/, which mirrors an installed tree.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
+# Tests take longer to compile than to run.
+set(CMAKE_CXX_FLAGS_RELEASE "-O0")
+
+add_subdirectory(datatype)
+add_subdirectory(mpi)
+add_subdirectory(tools)
