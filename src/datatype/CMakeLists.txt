@@ -1,0 +1,6 @@
+add_library(weft_datatype STATIC builder.cpp instruction_set.cpp layout.cpp program.cpp reduction.cpp transfer.cpp)
+target_link_libraries(weft_datatype PUBLIC weft_base)
+
+# The compiler vectorises the reductions. It may not fuse or reorder arithmetic, since that changes the result's bits.
+set_source_files_properties(reduction.cpp PROPERTIES COMPILE_OPTIONS
+  "-ftree-vectorize;-fopenmp-simd;-fno-fast-math;-ffp-contract=off;-fno-trapping-math")

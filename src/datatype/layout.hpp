@@ -5,6 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
+
+#include "datatype/program.hpp"
 
 namespace weft::datatype {
 
@@ -27,17 +30,26 @@ class Layout {
   // The parts, one after the other.
   static LayoutPtr sequence(std::span<const Part> parts);
 
+  explicit Layout(Program program) : program_(std::move(program)), size_(program_.root.total_size()) {}
+
   // The number of packed bytes.
-  std::int64_t size() const;
+  std::int64_t size() const { return size_; }
   // Whether the bytes are adjacent and in order, starting at `first_offset`.
-  bool is_contiguous() const;
-  std::int64_t first_offset() const;
+  bool is_contiguous() const { return program_.root.is_block(); }
+  std::int64_t first_offset() const { return static_cast<std::int64_t>(program_.root.offset); }
 
   // Copy packed bytes [position, position + length) of an array of such elements, `extent` bytes apart.
+  // Neither touches a byte between the blocks. A byte that is named twice is unpacked from either of its places.
   void pack(const std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
             std::byte* packed) const;
   void unpack(std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
               const std::byte* packed) const;
+
+ private:
+  Step elements_up_to(std::int64_t end, std::int64_t extent) const;
+
+  Program program_;
+  std::int64_t size_;
 };
 
 }  // namespace weft::datatype

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "datatype/instruction_set.hpp"
+
 namespace weft::datatype {
 
 enum class Reduction { max, min, sum, prod, land, band, lor, bor, lxor, bxor, minloc, maxloc };
@@ -42,7 +44,8 @@ enum class Representation {
 // out[i] = left[i] op right[i]. No pointer need be aligned. `out` may equal either input, or else overlaps neither.
 using ReductionKernel = void (*)(const std::byte* left, const std::byte* right, std::byte* out, std::size_t count);
 
-// Null where the operation has no meaning for the representation.
-ReductionKernel find_kernel(Reduction reduction, Representation representation);
+// Null where the operation has no meaning for the representation. Every instruction set gives the same bits.
+ReductionKernel find_kernel(Reduction reduction, Representation representation,
+                            InstructionSet instructions = best_instruction_set());
 
 }  // namespace weft::datatype

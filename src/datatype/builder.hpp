@@ -1,0 +1,27 @@
+// Turns a row of steps into the simplest program that has the same bytes in the same order.
+#pragma once
+
+#include <vector>
+
+#include "datatype/program.hpp"
+
+namespace weft::datatype {
+
+class Builder {
+ public:
+  // The step is not empty, and its body lives until `finish` returns. The caller checks that the sizes' sum fits.
+  void append(const Step& step);
+  Program finish();
+
+ private:
+  void fold_regular_runs();
+  Step as_unit(const Step& step);
+  Step join(const Step* first, const Step* last);
+  template <class Entry>
+  Step make_list(std::vector<Entry> entries);
+
+  std::vector<Step> steps_;
+  std::vector<BodyPtr> new_bodies_;
+};
+
+}  // namespace weft::datatype

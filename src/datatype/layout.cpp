@@ -1,0 +1,53 @@
+#include "datatype/layout.hpp"
+
+#include "base/error.hpp"
+#include "datatype/builder.hpp"
+#include "datatype/transfer.hpp"
+
+namespace weft::datatype {
+
+LayoutPtr Layout::bytes(std::int64_t length) {
+  if (length < 0) fail(ErrorClass::count, "a datatype cannot have {} bytes", length);
+  const Step block{.size = length};
+  return std::make_shared<Layout>(Program{.root = block, .unit = block});
+}
+
+LayoutPtr Layout::sequence(std::span<const Part> parts) {
+  Builder builder;
+  std::int64_t size = 0;
+  for (const Part& part : parts) {
+    if (part.count < 0) fail(ErrorClass::count, "a datatype cannot have {} elements", part.count);
+    std::int64_t part_size = 0;
+    if (__builtin_mul_overflow(part.count, part.layout->size(), &part_size) ||
+        __builtin_add_overflow(size, part_size, &size)) {
+      fail(ErrorClass::count, "{} elements of {} bytes take the datatype's size past 64 bits", part.count,
+           part.layout->size());
+    }
+    if (part_size == 0) continue;
+    Step step = part.layout->program_.array(part.count, part.stride);
+    step.offset += part.offset;
+    builder.append(step);
+  }
+  return std::make_shared<Layout>(builder.finish());
+}
+
+// The shortest array that has `end` packed bytes.
+inline Step Layout::elements_up_to(std::int64_t end, std::int64_t extent) const {
+  return end <= size_ ? program_.root : program_.array((end - 1) / size_ + 1, extent);
+}
+
+void Layout::pack(const std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
+                  std::byte* packed) const {
+  if (length == 0) return;
+  transfer<Direction::pack>(elements_up_to(position + length, extent), address_of(base), position, length,
+                            address_of(packed));
+}
+
+void Layout::unpack(std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
+                    const std::byte* packed) const {
+  if (length == 0) return;
+  transfer<Direction::unpack>(elements_up_to(position + length, extent), address_of(base), position, length,
+                              address_of(packed));
+}
+
+}  // namespace weft::datatype

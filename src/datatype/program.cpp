@@ -1,0 +1,42 @@
+#include "datatype/program.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::datatype {
+
+Body::Body(std::vector<Block> blocks) : blocks_(std::move(blocks)), common_length_(blocks_.front().length) {
+  for (Block& block : blocks_) {
+    block.position = size_;
+    size_ += block.length;
+    if (block.length != common_length_) common_length_ = 0;
+  }
+}
+
+Body::Body(std::vector<Step> steps) : steps_(std::move(steps)), depth_(1) {
+  for (Step& step : steps_) {
+    step.position = size_;
+    size_ += step.total_size();
+    if (step.body == nullptr) continue;
+    depth_ = std::max(depth_, step.body->depth() + 1);
+    if (children_.empty() || children_.back().get() != step.body) children_.push_back(step.body->shared_from_this());
+  }
+}
+
+// The outermost destructor releases all descendants in a loop: recursion would overflow the stack on a deep nest.
+Body::~Body() {
+  static thread_local std::vector<BodyPtr>* orphans = nullptr;
+  if (children_.empty()) return;
+  if (orphans != nullptr) {
+    for (BodyPtr& child : children_) orphans->push_back(std::move(child));
+    return;
+  }
+  orphans = &children_;
+  while (!children_.empty()) {
+    const BodyPtr child = std::move(children_.back());
+    children_.pop_back();
+  }
+  orphans = nullptr;
+}
+
+}  // namespace weft::datatype
