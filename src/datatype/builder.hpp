@@ -9,6 +9,8 @@ namespace weft::datatype {
 
 class Builder {
  public:
+  explicit Builder(std::size_t most_steps) { steps_.reserve(most_steps); }
+
   // The step is not empty, and its body lives until `finish` returns. The caller checks that the sizes' sum fits.
   void append(const Step& step);
   Program finish();

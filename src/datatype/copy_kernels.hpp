@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 
 #include "datatype/transfer.hpp"
 
@@ -66,25 +67,74 @@ template <Direction direction>
 }
 
 // `count` blocks of one length, evenly spaced on both sides.
-template <Direction direction>
-void copy_strided(Address spread, Offset stride, Address packed, Offset packed_stride, std::int64_t length,
-                  std::int64_t count) {
-  with_copier<direction>(length, [=](auto copy) mutable {
-    for (; count >= 4; count -= 4, spread += 4 * stride, packed += 4 * packed_stride) {
-      copy(spread, packed);
-      copy(spread + stride, packed + packed_stride);
-      copy(spread + 2 * stride, packed + 2 * packed_stride);
-      copy(spread + 3 * stride, packed + 3 * packed_stride);
+template <class Copier>
+[[gnu::always_inline]] inline void copy_row(Copier copy, Address spread, Offset stride, Address packed,
+                                            Offset packed_stride, std::int64_t count) {
+  for (; count >= 4; count -= 4, spread += 4 * stride, packed += 4 * packed_stride) {
+    copy(spread, packed);
+    copy(spread + stride, packed + packed_stride);
+    copy(spread + 2 * stride, packed + 2 * packed_stride);
+    copy(spread + 3 * stride, packed + 3 * packed_stride);
+  }
+  for (; count > 0; --count, spread += stride, packed += packed_stride) copy(spread, packed);
+}
+
+// The same, where the packed blocks are side by side.
+template <class Copier>
+[[gnu::always_inline]] inline void copy_dense_row(Copier copy, Address spread, Offset stride, Address packed,
+                                                  std::int64_t count) {
+  copy_row(copy, spread, stride, packed, copy.length, count);
+}
+
+// Packing words is limited by the stores, so four words are gathered in registers and stored together.
+template <std::size_t width>
+requires(width == 4 || width == 8)
+    [[gnu::always_inline]] inline void copy_dense_row(OneMove<Direction::pack, width> copy, Address spread,
+                                                      Offset stride, Address packed, std::int64_t count) {
+  using Word = std::conditional_t<width == 4, std::uint32_t, std::uint64_t>;
+  using Vector [[gnu::vector_size(16)]] = Word;
+  const auto word = [&](Offset index) {
+    Word value;
+    copy(spread + index * stride, address_of(&value));
+    return value;
+  };
+  const auto store = [&](Offset index, Vector words) {
+    std::memcpy(reinterpret_cast<void*>(packed + index * width), &words, sizeof words);
+  };
+  for (; count >= 4; count -= 4, spread += 4 * stride, packed += 4 * width) {
+    if constexpr (width == 4) {
+      store(0, Vector{word(0), word(1), word(2), word(3)});
+    } else {
+      store(0, Vector{word(0), word(1)});
+      store(2, Vector{word(2), word(3)});
     }
-    for (; count > 0; --count, spread += stride, packed += packed_stride) copy(spread, packed);
+  }
+  copy_row(copy, spread, stride, packed, width, count);
+}
+
+template <Direction direction>
+[[gnu::flatten]] void copy_strided(Address spread, Offset stride, Address packed, std::int64_t length,
+                                   std::int64_t count) {
+  with_copier<direction>(length, [=](auto copy) { copy_dense_row(copy, spread, stride, packed, count); });
+}
+
+// `count` whole repetitions of a strided row of blocks, as in a subarray.
+template <Direction direction>
+[[gnu::flatten]] void copy_grid(const Step row, Address origin, Offset stride, Address packed, std::int64_t count) {
+  with_copier<direction>(row.size, [&](auto copy) {
+    for (; count > 0; --count, origin += stride, packed += row.total_size()) {
+      copy_dense_row(copy, origin + row.offset, row.stride, packed, row.count);
+    }
   });
 }
 
 // The whole blocks [first, last) of a list.
 template <Direction direction>
-void copy_listed(const Body& list, const Block* first, const Block* last, Address origin, Address packed) {
+[[gnu::flatten]] void copy_listed(const Body& list, const Block* first, const Block* last, Address origin,
+                                  Address packed) {
   if (list.common_length() != 0) {
     with_copier<direction>(list.common_length(), [=](auto copy) mutable {
+#pragma GCC unroll 4
       for (; first != last; ++first, packed += copy.length) copy(origin + first->offset, packed);
     });
     return;
@@ -99,8 +149,9 @@ void copy_listed(const Body& list, const Block* first, const Block* last, Addres
 // `count` whole repetitions of a list. Small ones are copied a field at a time, so that each inner loop has one block
 // length, in tiles that stay in the first-level cache until the last field is done.
 template <Direction direction>
-void copy_records(const Body& list, Address origin, Offset stride, Address packed, std::int64_t count) {
-  constexpr std::int64_t tile_bytes = 4096;
+[[gnu::flatten]] void copy_records(const Body& list, Address origin, Offset stride, Address packed,
+                                   std::int64_t count) {
+  constexpr std::int64_t tile_bytes = 8192;
   constexpr std::int64_t smallest_tile = 8;
   const std::vector<Block>& blocks = list.blocks();
   const std::int64_t size = list.size();
@@ -114,8 +165,9 @@ void copy_records(const Body& list, Address origin, Offset stride, Address packe
   const std::int64_t tile = std::max<std::int64_t>(tile_bytes / footprint, smallest_tile);
   for (; count > 0; count -= tile, origin += stride * tile, packed += size * tile) {
     for (const Block& block : blocks) {
-      copy_strided<direction>(origin + block.offset, stride, packed + block.position, size, block.length,
-                              std::min(tile, count));
+      with_copier<direction>(block.length, [&](auto copy) {
+        copy_row(copy, origin + block.offset, stride, packed + block.position, size, std::min(tile, count));
+      });
     }
   }
 }

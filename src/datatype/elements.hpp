@@ -10,6 +10,12 @@
 
 namespace weft::datatype {
 
+#if LDBL_MANT_DIG == 113
+using Float128 = long double;
+#else
+using Float128 = __float128;
+#endif
+
 template <class Real>
 struct Complex {
   Real real;

@@ -13,7 +13,7 @@ LayoutPtr Layout::bytes(std::int64_t length) {
 }
 
 LayoutPtr Layout::sequence(std::span<const Part> parts) {
-  Builder builder;
+  Builder builder(parts.size());
   std::int64_t size = 0;
   for (const Part& part : parts) {
     if (part.count < 0) fail(ErrorClass::count, "a datatype cannot have {} elements", part.count);
@@ -31,23 +31,14 @@ LayoutPtr Layout::sequence(std::span<const Part> parts) {
   return std::make_shared<Layout>(builder.finish());
 }
 
-// The shortest array that has `end` packed bytes.
-inline Step Layout::elements_up_to(std::int64_t end, std::int64_t extent) const {
-  return end <= size_ ? program_.root : program_.array((end - 1) / size_ + 1, extent);
-}
-
 void Layout::pack(const std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
                   std::byte* packed) const {
-  if (length == 0) return;
-  transfer<Direction::pack>(elements_up_to(position + length, extent), address_of(base), position, length,
-                            address_of(packed));
+  transfer<Direction::pack>(program_, address_of(base), extent, position, length, address_of(packed));
 }
 
 void Layout::unpack(std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
                     const std::byte* packed) const {
-  if (length == 0) return;
-  transfer<Direction::unpack>(elements_up_to(position + length, extent), address_of(base), position, length,
-                              address_of(packed));
+  transfer<Direction::unpack>(program_, address_of(base), extent, position, length, address_of(packed));
 }
 
 }  // namespace weft::datatype

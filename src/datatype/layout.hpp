@@ -30,10 +30,10 @@ class Layout {
   // The parts, one after the other.
   static LayoutPtr sequence(std::span<const Part> parts);
 
-  explicit Layout(Program program) : program_(std::move(program)), size_(program_.root.total_size()) {}
+  explicit Layout(Program program) : program_(std::move(program)) {}
 
   // The number of packed bytes.
-  std::int64_t size() const { return size_; }
+  std::int64_t size() const { return program_.size(); }
   // Whether the bytes are adjacent and in order, starting at `first_offset`.
   bool is_contiguous() const { return program_.root.is_block(); }
   std::int64_t first_offset() const { return static_cast<std::int64_t>(program_.root.offset); }
@@ -46,10 +46,7 @@ class Layout {
               const std::byte* packed) const;
 
  private:
-  Step elements_up_to(std::int64_t end, std::int64_t extent) const;
-
   Program program_;
-  std::int64_t size_;
 };
 
 }  // namespace weft::datatype

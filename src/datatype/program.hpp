@@ -89,6 +89,7 @@ struct Program {
   BodyPtr root_owner;
   BodyPtr unit_owner;
 
+  std::int64_t size() const { return unit.size; }
   Step array(std::int64_t count, Offset stride) const {
     return repeat(can_repeat(root, count, stride) ? root : unit, count, stride);
   }

@@ -91,12 +91,6 @@ ReductionKernel pair_kernel(Reduction reduction, InstructionSet instructions) {
   return nullptr;
 }
 
-#if LDBL_MANT_DIG == 113
-using Float128 = long double;
-#else
-using Float128 = __float128;
-#endif
-
 }  // namespace
 
 ReductionKernel find_kernel(Reduction reduction, Representation representation, InstructionSet instructions) {

@@ -17,10 +17,22 @@ const Entry* seek(const std::vector<Entry>& entries, std::int64_t position) {
   return &*(std::partition_point(entries.begin(), entries.end(), starts_no_later) - 1);
 }
 
+// Whether the step repeats one strided row of blocks.
+bool is_grid(const Step& step) {
+  return step.is_nested() && step.body->steps().size() == 1 && step.body->steps().front().body == nullptr;
+}
+
+// Whether one kernel copies whole repetitions of the step.
+bool is_leaf(const Step& step) { return !step.is_nested() || is_grid(step); }
+
+template <Direction direction>
+void copy_leaf(const Step& step, Address base, std::int64_t position, std::int64_t length, Address packed);
+
 // Packed bytes [position, position + length) of the one repetition at `origin`.
 template <Direction direction>
 void copy_part(const Step& step, Address origin, std::int64_t position, std::int64_t length, Address packed) {
   if (step.body == nullptr) return copy_block<direction>(origin + position, packed, length);
+  if (is_grid(step)) return copy_leaf<direction>(step.body->steps().front(), origin, position, length, packed);
   const std::int64_t end = position + length;
   const Block* first = seek(step.body->blocks(), position);
   const Block* last = seek(step.body->blocks(), end - 1);
@@ -34,11 +46,12 @@ void copy_part(const Step& step, Address origin, std::int64_t position, std::int
 
 template <Direction direction>
 void copy_repetitions(const Step& step, Address origin, std::int64_t count, Address packed) {
-  if (step.body != nullptr) return copy_records<direction>(*step.body, origin, step.stride, packed, count);
-  copy_strided<direction>(origin, step.stride, packed, step.size, step.size, count);
+  if (step.body == nullptr) return copy_strided<direction>(origin, step.stride, packed, step.size, count);
+  if (is_grid(step)) return copy_grid<direction>(step.body->steps().front(), origin, step.stride, packed, count);
+  copy_records<direction>(*step.body, origin, step.stride, packed, count);
 }
 
-// A range of a step that is not nested: the end of one repetition, whole ones, and the start of another.
+// A range of a leaf: the end of one repetition, whole ones, and the start of another.
 template <Direction direction>
 void copy_leaf(const Step& step, Address base, std::int64_t position, std::int64_t length, Address packed) {
   Address origin = base + step.offset;
@@ -95,7 +108,7 @@ template <Direction direction>
 
   *frame = Frame::enter(step, base, position);
   while (true) {
-    for (; frame->current->is_nested(); ++frame) frame[1] = Frame::enter(*frame->current, frame->origin, position);
+    for (; !is_leaf(*frame->current); ++frame) frame[1] = Frame::enter(*frame->current, frame->origin, position);
     const std::int64_t copied = std::min(length, frame->current->total_size() - position);
     copy_leaf<direction>(*frame->current, frame->origin, position, copied, packed);
     if (copied == length) return;
@@ -106,15 +119,24 @@ template <Direction direction>
   }
 }
 
-}  // namespace
-
 template <Direction direction>
-void transfer(const Step& step, Address base, std::int64_t position, std::int64_t length, Address packed) {
-  if (step.is_nested()) return copy_nested<direction>(step, base, position, length, packed);
+void copy_step(const Step& step, Address base, std::int64_t position, std::int64_t length, Address packed) {
+  if (!is_leaf(step)) return copy_nested<direction>(step, base, position, length, packed);
   copy_leaf<direction>(step, base, position, length, packed);
 }
 
-template void transfer<Direction::pack>(const Step&, Address, std::int64_t, std::int64_t, Address);
-template void transfer<Direction::unpack>(const Step&, Address, std::int64_t, std::int64_t, Address);
+}  // namespace
+
+template <Direction direction>
+void transfer(const Program& program, Address base, Offset extent, std::int64_t position, std::int64_t length,
+              Address packed) {
+  if (length == 0) return;
+  const std::int64_t end = position + length;
+  if (end <= program.size()) return copy_step<direction>(program.root, base, position, length, packed);
+  copy_step<direction>(program.array((end - 1) / program.size() + 1, extent), base, position, length, packed);
+}
+
+template void transfer<Direction::pack>(const Program&, Address, Offset, std::int64_t, std::int64_t, Address);
+template void transfer<Direction::unpack>(const Program&, Address, Offset, std::int64_t, std::int64_t, Address);
 
 }  // namespace weft::datatype

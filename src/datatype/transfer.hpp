@@ -14,8 +14,9 @@ inline Address address_of(const void* pointer) { return reinterpret_cast<Address
 
 enum class Direction { pack, unpack };
 
-// Copies the step's packed bytes [position, position + length), of which there is at least one.
+// Copies packed bytes [position, position + length) of an array of the program's elements, `extent` bytes apart.
 template <Direction direction>
-void transfer(const Step& step, Address base, std::int64_t position, std::int64_t length, Address packed);
+void transfer(const Program& program, Address base, Offset extent, std::int64_t position, std::int64_t length,
+              Address packed);
 
 }  // namespace weft::datatype
