@@ -95,7 +95,7 @@ requires(width == 4 || width == 8)
   using Vector [[gnu::vector_size(16)]] = Word;
   const auto word = [&](Offset index) {
     Word value;
-    copy(spread + index * stride, address_of(&value));
+    std::memcpy(&value, reinterpret_cast<const void*>(spread + index * stride), width);
     return value;
   };
   const auto store = [&](Offset index, Vector words) {
