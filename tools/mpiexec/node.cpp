@@ -1,0 +1,84 @@
+#include "mpiexec/node.hpp"
+
+#include <sys/wait.h>
+
+#include "common/words.hpp"
+#include "mpiexec/binding.hpp"
+#include "mpiexec/guardian.hpp"
+#include "mpiexec/spawner.hpp"
+
+namespace weft::tools {
+namespace {
+
+std::string describe(const Cpus& cpus) {
+  Words ranges;
+  for (size_t first = 0, last = 0; first < cpus.size(); first = ++last) {
+    while (last + 1 < cpus.size() && cpus[last + 1] == cpus[last] + 1) ++last;
+    ranges.push_back(first == last ? text("{}", cpus[first]) : text("{}-{}", cpus[first], cpus[last]));
+  }
+  return cpus.empty() ? "not bound" : "bound to CPUs " + join(ranges, ",");
+}
+
+}  // namespace
+
+void Node::start_ranks(Topology& topology, const sigset_t& signal_mask) {
+  const Plan& plan = job_.plan();
+  std::vector<int> numbers;
+  for (int rank = 0; rank < plan.size(); ++rank)
+    if (plan.ranks[rank].host == host_) numbers.push_back(rank);
+  const int count = static_cast<int>(numbers.size());
+
+  const Spawner spawner(plan, numbers, signal_mask);
+  const std::vector<Cpus> bindings = is_plainly_unbound(plan.binding, count) && !plan.report_bindings
+                                         ? std::vector<Cpus>(count)
+                                         : bind_ranks(plan.binding, count, topology);
+  for (int local = 0; local < count; ++local) {
+    const int rank = numbers[local];
+    if (plan.report_bindings) output_.say(text("weft: {}: {}\n", plan.name_of(rank), describe(bindings[local])));
+    try {
+      Spawner::Process process = spawner.spawn(rank, local, bindings[local], output_.connect(rank));
+      ranks_.push_back({rank, process.id, PmiConnection(job_, rank, std::move(process.pmi_socket))});
+    } catch (const Error& error) {
+      stop(exit_status::failed, "{}: {}", plan.name_of(rank), error.what());
+    }
+  }
+}
+
+void Node::watch(Poller& poller) {
+  for (Rank& rank : ranks_)
+    if (rank.process && rank.pmi.socket().is_open())
+      poller.watch(rank.pmi.socket().number(), POLLIN, [&rank] { rank.pmi.serve(); });
+}
+
+void Node::open_barrier() {
+  for (Rank& rank : ranks_) rank.pmi.leave_barrier();
+}
+
+void Node::reap() {
+  int status = 0;
+  for (pid_t process; (process = waitpid(-1, &status, WNOHANG)) > 0;) {
+    for (Rank& rank : ranks_) {
+      if (rank.process != process) continue;
+      rank.process = 0;
+      rank.pmi.serve();  // Its last words may explain its end.
+      job_.rank_ended(rank.number, status, rank.pmi.stage());
+    }
+  }
+}
+
+bool Node::has_running_ranks() const {
+  return std::any_of(ranks_.begin(), ranks_.end(), [](const Rank& rank) { return rank.process != 0; });
+}
+
+void Node::signal_ranks(int signal) const {
+  for (const Rank& rank : ranks_)
+    if (rank.process && kill(-rank.process, signal) != 0) kill(rank.process, signal);
+}
+
+void Node::kill_everything() {
+  signal_ranks(SIGKILL);
+  kill_descendants();
+  for (Rank& rank : ranks_) rank.process = 0;
+}
+
+}  // namespace weft::tools

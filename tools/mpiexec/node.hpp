@@ -1,0 +1,44 @@
+// The ranks of one host, as processes: starts them, serves their PMI sockets, and reports their ends to the job.
+// Everything that must happen on the ranks' own host is here or below: finding programs, binding, signalling.
+#pragma once
+
+#include <csignal>
+#include <vector>
+
+#include "mpiexec/job.hpp"
+#include "mpiexec/output.hpp"
+#include "mpiexec/pmi_connection.hpp"
+#include "mpiexec/poller.hpp"
+#include "mpiexec/topology.hpp"
+
+namespace weft::tools {
+
+class Node {
+ public:
+  Node(Job& job, Output& output, int host) : job_(job), output_(output), host_(host) {}
+
+  void start_ranks(Topology& topology, const sigset_t& signal_mask);
+  void watch(Poller& poller);
+  void open_barrier();
+  // Call on SIGCHLD.
+  void reap();
+  bool has_running_ranks() const;
+  // Reaches the programs inside wrapper scripts too.
+  void signal_ranks(int signal) const;
+  // Returns when the ranks, and all that they started, are gone.
+  void kill_everything();
+
+ private:
+  struct Rank {
+    int number;
+    pid_t process;  // 0 once it has ended.
+    PmiConnection pmi;
+  };
+
+  Job& job_;
+  Output& output_;
+  int host_;
+  std::vector<Rank> ranks_;
+};
+
+}  // namespace weft::tools

@@ -1,0 +1,36 @@
+// The server's end of one rank's PMI-1 wire: a line of `key=value` fields each way.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/descriptor.hpp"
+#include "mpiexec/job.hpp"
+
+namespace weft::tools {
+
+class PmiConnection {
+ public:
+  PmiConnection(Job& job, int rank, Descriptor socket) : job_(job), rank_(rank), socket_(std::move(socket)) {}
+
+  const Descriptor& socket() const { return socket_; }
+  PmiStage stage() const { return stage_; }
+
+  // Answers the requests that have arrived, without waiting for more.
+  void serve();
+  void leave_barrier();
+
+ private:
+  void answer(std::string_view request);
+  void reply(const std::string& line);
+  void reject(std::string_view cause);
+
+  Job& job_;
+  int rank_;
+  Descriptor socket_;
+  std::string received_;
+  PmiStage stage_ = PmiStage::never_initialized;
+  bool in_barrier_ = false;
+};
+
+}  // namespace weft::tools

@@ -1,0 +1,142 @@
+#include "mpiexec/spawner.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "common/redirection.hpp"
+#include "common/words.hpp"
+#include "redirect/sonames.hpp"
+
+namespace weft::tools {
+namespace {
+
+constexpr const char* per_rank_variables[] = {"PMI_RANK", "MPI_LOCALRANKID"};
+
+// All that the child needs. It borrows the parent's memory until exec, so it must not allocate.
+struct Child {
+  const Executable& executable;
+  std::vector<char*> arguments, environment;
+  const std::string& working_directory;
+  std::vector<cpu_set_t> affinity;
+  int input, output, errors, pmi_socket, pmi_number;
+  const sigset_t& signal_mask;
+  const rlimit& descriptor_limit;
+  pid_t parent = getpid();
+  int error = 0;
+};
+
+int run_child(void* argument) {
+  Child& child = *static_cast<Child*>(argument);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != child.parent) return exit_status::failed;
+  setpgid(0, 0);
+  dup2(child.input, STDIN_FILENO);
+  dup2(child.output, STDOUT_FILENO);
+  dup2(child.errors, STDERR_FILENO);
+  dup2(child.pmi_socket, child.pmi_number);
+  setrlimit(RLIMIT_NOFILE, &child.descriptor_limit);
+  // Where a sandbox forbids binding, the job still runs.
+  if (!child.affinity.empty()) sched_setaffinity(0, child.affinity.size() * sizeof(cpu_set_t), child.affinity.data());
+  sigprocmask(SIG_SETMASK, &child.signal_mask, nullptr);
+  if (child.working_directory.empty() || chdir(child.working_directory.c_str()) == 0)
+    child.executable.execute(child.arguments.data(), child.environment.data());
+  child.error = errno;
+  return exit_status::cannot_execute;
+}
+
+// As posix_spawn does it, which has no way to set affinity or a death signal.
+pid_t start(Child& child) {
+  const size_t stack_size = (64 << 10) + child.arguments.size() * sizeof(char*);
+  std::vector<std::max_align_t> stack(stack_size / sizeof(std::max_align_t));
+  const pid_t id = clone(run_child, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
+  if (id < 0) fail_with_errno("make a process");
+  if (child.error) throw child.executable.failure_to_execute(child.error);
+  return id;
+}
+
+std::vector<cpu_set_t> affinity_mask(const Cpus& cpus) {
+  std::vector<cpu_set_t> mask(cpus.empty() ? 0 : cpus.back() / CPU_SETSIZE + 1);
+  for (const int cpu : cpus) CPU_SET(cpu % CPU_SETSIZE, &mask[cpu / CPU_SETSIZE]);
+  return mask;
+}
+
+void check_working_directory(const std::string& folder) {
+  if (!folder.empty() && access((folder + "/.").c_str(), X_OK) != 0)
+    fail_with_errno(text("use {} as the working directory", folder));
+}
+
+// Returns the limit as it was.
+rlimit raise_descriptor_limit(size_t ranks) {
+  rlimit initial{};
+  getrlimit(RLIMIT_NOFILE, &initial);
+  const size_t needed = 3 * ranks + 16;
+  if (needed > initial.rlim_max)
+    stop(exit_status::failed, "{} ranks need {} open files, but the hard limit is {}. Raise it with ulimit -Hn", ranks,
+         needed, initial.rlim_max);
+  const rlimit raised{initial.rlim_max, initial.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &raised);
+  return initial;
+}
+
+}  // namespace
+
+Spawner::Spawner(const Plan& plan, const std::vector<int>& ranks, const sigset_t& signal_mask)
+    : plan_(plan),
+      signal_mask_(signal_mask),
+      initial_descriptor_limit_(raise_descriptor_limit(ranks.size())),
+      null_device_(open("/dev/null", O_RDONLY | O_CLOEXEC)) {
+  if (!null_device_.is_open()) fail_with_errno("open /dev/null");
+  for (const int rank : ranks)
+    if (const int program = plan.ranks[rank].program; !programs_.contains(program))
+      programs_.emplace(program, prepare(plan.programs[program], ranks.size()));
+}
+
+Spawner::Prepared Spawner::prepare(const Program& program, size_t local_size) const {
+  check_working_directory(program.working_directory);
+  Environment environment = program.environment;
+  const Executable executable = find_executable(
+      program.command[0], environment.get("PATH") ? environment : Environment::inherited(), program.working_directory);
+  redirect_to_weft(executable, environment);
+  if (!program.working_directory.empty()) environment.set("PWD", program.working_directory);
+  // An outer launcher's variables would describe the wrong job.
+  for (const char* name : {"PMI_PORT", "PMI_ID", "PMI_JOBID", "PMI_SPAWNED"}) environment.unset(name);
+  for (const char* name : per_rank_variables) environment.unset(name);
+  for (const char* name : {"PMI_FD", redirect::launcher_variable})
+    environment.set(name, std::to_string(null_device_.number()));
+  environment.set("PMI_SIZE", std::to_string(plan_.size()));
+  environment.set("MPI_LOCALNRANKS", std::to_string(local_size));
+  return {executable, environment};
+}
+
+Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, const Output::RankEnds& streams) const {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) fail_with_errno("make a socket");
+  Descriptor own_end(ends[0]);
+  const Descriptor ranks_end(ends[1]);
+
+  const Program& program = plan_.programs[plan_.ranks[rank].program];
+  const Prepared& prepared = programs_.at(plan_.ranks[rank].program);
+  Child child{.executable = prepared.executable,
+              .arguments = c_array(program.command),
+              .environment = c_array(prepared.environment.entries()),
+              .working_directory = program.working_directory,
+              .affinity = affinity_mask(cpus),
+              .input = rank == 0 ? STDIN_FILENO : null_device_.number(),
+              .output = streams.output.number(),
+              .errors = streams.errors.number(),
+              .pmi_socket = ranks_end.number(),
+              .pmi_number = null_device_.number(),
+              .signal_mask = signal_mask_,
+              .descriptor_limit = initial_descriptor_limit_};
+  Words identity{text("{}={}", per_rank_variables[0], rank), text("{}={}", per_rank_variables[1], local_rank)};
+  for (std::string& entry : identity) child.environment.insert(child.environment.end() - 1, entry.data());
+  return {start(child), std::move(own_end)};
+}
+
+}  // namespace weft::tools

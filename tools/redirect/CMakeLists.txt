@@ -1,0 +1,23 @@
+add_library(weft_redirect MODULE audit.cpp)
+target_include_directories(weft_redirect PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+# Nothing may call into a runtime library, whatever flags the rest is built with.
+target_compile_options(weft_redirect PRIVATE -ffreestanding -fno-builtin -fno-exceptions -fno-stack-protector
+                                             -fno-sanitize=all -fvisibility=hidden)
+target_link_options(weft_redirect PRIVATE -nostdlib -fno-sanitize=all LINKER:--no-undefined)
+
+foreach(binding mpifort mpicxx)
+  add_library(${binding}_library SHARED empty.c)
+  set_target_properties(${binding}_library PROPERTIES OUTPUT_NAME ${binding} SOVERSION 12)
+  # As MPICH's do, they bring the C library with them.
+  if(TARGET mpi)
+    target_link_options(${binding}_library PRIVATE LINKER:--no-as-needed)
+    target_link_libraries(${binding}_library PRIVATE mpi)
+  endif()
+endforeach()
+add_dependencies(weft_redirect mpifort_library mpicxx_library)
+install(TARGETS weft_redirect mpifort_library mpicxx_library LIBRARY DESTINATION lib)
+
+# Debian's names, for the preload route.
+weft_add_alias(lib/weft/aliases libmpich.so.12 ../../libmpi.so.12)
+weft_add_alias(lib/weft/aliases libmpichfort.so.12 ../../libmpifort.so.12)
+weft_add_alias(lib/weft/aliases libmpichcxx.so.12 ../../libmpicxx.so.12)

@@ -1,0 +1,121 @@
+// An LD_AUDIT library that answers the loader's search for an MPI library with Weft's file.
+//
+// The loader gives an audit library a namespace of its own, where libc would be loaded a second time in every
+// process. So this one uses none. It defines no symbol hooks, which would slow down calls.
+
+#include <link.h>
+#include <linux/limits.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "redirect/sonames.hpp"
+
+namespace weft::redirect {
+namespace {
+
+long system_call(long number, long first, const void* second = nullptr, long third = 0, long fourth = 0) {
+#if defined(__x86_64__)
+  register long r10 asm("r10") = fourth, r8 asm("r8") = 0, r9 asm("r9") = 0;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
+               : "rcx", "r11", "memory");
+  return number;
+#elif defined(__aarch64__)
+  register long x8 asm("x8") = number, x0 asm("x0") = first, x2 asm("x2") = third, x3 asm("x3") = fourth;
+  register long x4 asm("x4") = 0, x5 asm("x5") = 0;
+  register const void* x1 asm("x1") = second;
+  asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+  return x0;
+#else
+#error "system_call is not written for this processor"
+#endif
+}
+
+// A string that drops what does not fit.
+struct Text {
+  char letters[PATH_MAX];
+  long size;
+
+  Text& operator<<(char letter) {
+    if (size + 1 < PATH_MAX) letters[size++] = letter;
+    letters[size] = '\0';
+    return *this;
+  }
+  Text& operator<<(const char* more) {
+    while (*more) *this << *more++;
+    return *this;
+  }
+};
+
+// The loader holds a lock while it searches.
+Text answer;
+long folder_size;
+long launcher_socket = -1;
+
+const char* variable(char** environment, const char* name) {
+  for (; *environment; ++environment)
+    if (const char* rest = after_prefix(*environment, name); rest && *rest == '=') return rest + 1;
+  return "";
+}
+
+long descriptor_number(const char* digits) {
+  long number = 0;
+  do {
+    if (*digits < '0' || *digits > '9' || number > 1 << 30) return -1;
+    number = number * 10 + (*digits - '0');
+  } while (*++digits);
+  return number;
+}
+
+// Leaves this library's folder, which is also that of Weft's other libraries, at the start of `answer`.
+void find_own_folder(const char* audit_list) {
+  while (*audit_list) {
+    answer.size = folder_size = 0;
+    for (; *audit_list && *audit_list != ':'; ++audit_list) {
+      answer << *audit_list;
+      if (*audit_list == '/') folder_size = answer.size;
+    }
+    if (is_library(answer.letters, audit_library)) return;
+    if (*audit_list) ++audit_list;
+  }
+  folder_size = 0;
+}
+
+// glibc passes a constructor the arguments of main.
+[[gnu::constructor]] void read_environment(int, char**, char** environment) {
+  find_own_folder(variable(environment, "LD_AUDIT"));
+  const long socket = descriptor_number(variable(environment, "PMI_FD"));
+  if (socket == descriptor_number(variable(environment, launcher_variable))) launcher_socket = socket;
+}
+
+void refuse_open_mpi(const char* library) {
+  answer.size = 0;
+  answer << open_mpi_request;
+  for (const char* letter = library; *letter; ++letter) answer << (*letter == ' ' || *letter == '\n' ? '?' : *letter);
+  answer << '\n';
+  if (system_call(SYS_sendto, launcher_socket, answer.letters, answer.size, MSG_NOSIGNAL) != answer.size) {
+    answer.size = 0;
+    answer << "weft: " << library << open_mpi_advice << '\n';
+    system_call(SYS_write, 2, answer.letters, answer.size);
+  }
+  system_call(SYS_exit_group, 1);
+}
+
+char* redirected(const char* library) {
+  if (is_open_mpi(library)) refuse_open_mpi(library);
+  const char* replacement = replacement_for(library);
+  if (!replacement) return const_cast<char*>(library);
+  answer.size = folder_size;
+  return (answer << replacement).letters;
+}
+
+}  // namespace
+}  // namespace weft::redirect
+
+// Searching has not changed since the first version of the interface, so the loader's own version will do.
+extern "C" [[gnu::visibility("default")]] unsigned la_version(unsigned version) { return version; }
+
+extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, uintptr_t*, unsigned stage) {
+  return stage == LA_SER_ORIG ? weft::redirect::redirected(name) : const_cast<char*>(name);
+}

@@ -1,0 +1,78 @@
+// The `weft` command.
+
+#include <cstdlib>
+
+#include "base/settings.hpp"
+#include "common/executable.hpp"
+#include "common/redirection.hpp"
+#include "common/words.hpp"
+
+namespace weft::tools {
+namespace {
+
+constexpr std::string_view usage = R"(Usage: weft COMMAND
+
+  exec PROGRAM [ARGUMENT...]  Run a program that was built with MPICH, with Weft in MPICH's place
+  settings [--markdown]       List the settings and their values, or print their page of the manual
+  --help, --version
+)";
+
+[[noreturn]] void exec(Words command) {
+  if (!command.empty() && command[0] == "--") command.erase(command.begin());
+  if (command.empty()) stop(exit_status::usage, "exec needs a program to run");
+  Environment environment = Environment::inherited();
+  const Executable executable = find_executable(command[0], environment);
+  redirect_to_weft(executable, environment);
+  become(executable, command, environment);
+}
+
+void list_settings() {
+  for (const settings::Setting* setting : settings::all) {
+    const std::string value = setting->text();
+    const std::string note = value == setting->default_value ? "" : text(" (default: {})", setting->default_value);
+    print(text("{}={}{}\n    {}\n", setting->name, value, note, setting->meaning));
+  }
+}
+
+void print_settings_page() {
+  print(
+      "# Settings\n\n"
+      "Settings are environment variables. `weft settings` lists them with their present values.\n"
+      "`make format` writes this page from `src/base/settings.hpp`.\n\n"
+      "| Setting | Default | Meaning |\n|---|---|---|\n");
+  for (const settings::Setting* setting : settings::all)
+    print(text("| `{}` | {} | {} |\n", setting->name,
+               setting->default_value.empty() ? "unset" : text("`{}`", setting->default_value), setting->meaning));
+}
+
+void show_settings(const Words& flags) {
+  if (flags.empty())
+    list_settings();
+  else if (flags == Words{"--markdown"})
+    print_settings_page();
+  else
+    stop(exit_status::usage, "settings takes only --markdown, not \"{}\"", join(flags, " "));
+}
+
+int run(const Words& arguments) {
+  if (arguments.empty()) stop(exit_status::usage, "no command given; see weft --help");
+  const std::string& command = arguments[0];
+  const Words rest(arguments.begin() + 1, arguments.end());
+  if (command == "exec")
+    exec(rest);
+  else if (command == "settings")
+    show_settings(rest);
+  else if (is_one_of(command, {"--help", "-h", "help"}))
+    print(usage);
+  else if (command == "--version")
+    print("Weft " WEFT_VERSION "\n");
+  else
+    stop(exit_status::usage, "unknown command \"{}\"; the nearest is \"{}\"", command,
+         nearest(command, {"exec", "settings", "--help", "--version"}));
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace weft::tools
+
+int main(int argc, char** argv) { return weft::tools::run_tool(argc, argv, weft::tools::run); }

@@ -1,0 +1,25 @@
+add_library(weft_wrapper STATIC wrapper.cpp)
+target_link_libraries(weft_wrapper PUBLIC weft_tools)
+
+function(weft_add_wrapper name language abi)
+  add_executable(${name} main.cpp)
+  target_compile_definitions(${name} PRIVATE WRAPPER_LANGUAGE=Language::${language} WRAPPER_ABI=Abi::${abi})
+  target_link_libraries(${name} PRIVATE weft_wrapper)
+  install(TARGETS ${name} DESTINATION bin)
+endfunction()
+
+weft_add_wrapper(mpicc c mpich)
+weft_add_wrapper(mpicxx cxx mpich)
+weft_add_wrapper(mpicc_abi c standard)
+weft_add_wrapper(mpicxx_abi cxx standard)
+weft_add_alias(bin mpic++ mpicxx)
+
+function(weft_add_pkg_config package library include_folder abi_name)
+  configure_file(weft.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/${package}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/${package}.pc DESTINATION lib/pkgconfig)
+endfunction()
+
+foreach(package weft mpi mpi-c mpi-cxx mpich)
+  weft_add_pkg_config(${package} mpi include "MPICH's ABI")
+endforeach()
+weft_add_pkg_config(mpi_abi mpi_abi include/mpi_abi "the standard ABI")
