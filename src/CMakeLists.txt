@@ -1,2 +1,25 @@
+# The bindings are generated while configuring, which runs again when a table changes.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(GLOB api_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/api/*.txt ${PROJECT_SOURCE_DIR}/api/*/*.*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${api_files})
+execute_process(
+  COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/api/generator/generate.py ${PROJECT_BINARY_DIR} ${PROJECT_VERSION}
+  COMMAND_ERROR_IS_FATAL ANY)
+
+# Calls within a library and between libraries go straight to their targets.
+add_compile_options(-fno-plt -fno-semantic-interposition)
+
 add_subdirectory(base)
 add_subdirectory(datatype)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS bootstrap/*.cpp memory/*.cpp transport/*.cpp messaging/*.cpp
+     collective/*.cpp mpi/*.cpp)
+add_library(weft SHARED ${sources} abi/process.cpp)
+set_target_properties(weft PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/weft.map)
+target_include_directories(weft PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${generated})
+target_link_libraries(weft PRIVATE weft_base weft_datatype PUBLIC fmt::fmt-header-only)
+target_link_options(weft PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/weft.map -Wl,-Bsymbolic-functions
+                    -Wl,-z,defs -Wl,-z,nodelete)
+install(TARGETS weft LIBRARY DESTINATION lib)
+
+add_subdirectory(abi)

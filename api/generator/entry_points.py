@@ -1,0 +1,84 @@
+"""Writes an ABI's C functions, and the values that its adaptors convert."""
+from typing import Iterator
+
+from c_header import prototype
+from kinds import ENUMS, HANDLE_CLASSES, KINDS
+from tables import Function, Parameter, Section, Symbol, symbols_of
+
+HANDLER_OWNERS = ("comm", "win", "file", "session")
+
+
+def argument(parameter: Parameter, symbol: Symbol) -> str:
+    """The expression that converts a C parameter for the core."""
+    kind, name = parameter.kind, parameter.name
+    if not kind.c:
+        return {"large": str(symbol.is_large).lower(), "abi": "this_abi"}[parameter.kind_name]
+    if parameter.kind_name == "string" and parameter.direction == "out":
+        return f'TextOut::from_c({name}, "{name}", {parameter.capacity or "SIZE_MAX"})'
+    if parameter.is_whole:
+        value = f'required({name}, "{name}")' if kind.required else name
+        return f"{kind.adaptor}::from_c({'*' if kind.by_address else ''}{value})"
+    wrapper = f"{parameter.direction}_array" if parameter.is_array else parameter.direction
+    return f'{wrapper}<{kind.adaptor}>({name}, "{name}")'
+
+
+def core_call(symbol: Symbol) -> str:
+    count = len(symbol.function.parameters)
+    arguments = ["process()"] + [argument(p, symbol) for p in symbol.parameters[:count] if p.kind.core]
+    if symbol.form:
+        arguments.append(f"Form::{symbol.form}({', '.join(argument(p, symbol) for p in symbol.parameters[count:])})")
+    return f"call::{symbol.function.core_name}({', '.join(arguments)})"
+
+
+def owner(symbol: Symbol) -> str:
+    """The expression that finds the object whose error handler applies."""
+    for parameter in symbol.parameters:
+        if parameter.kind_name in HANDLER_OWNERS and parameter.direction != "out":
+            return f"owner<{HANDLE_CLASSES[parameter.kind_name]}>({parameter.name})"
+    return "no_owner"
+
+
+def body(symbol: Symbol) -> str:
+    flags = symbol.function.flags
+    if symbol.function.expression:
+        return symbol.function.expression
+    if "missing" in flags:
+        return "MPI_ERR_UNSUPPORTED_OPERATION" if "unhandled" in flags else f'missing("{symbol.name}", {owner(symbol)})'
+    when = "When::anytime" if "anytime" in flags else "When::running"
+    return f'guard<{when}>("{symbol.name}", [=] {{ return {owner(symbol)}; }}, [=] {{ {core_call(symbol)}; }})'
+
+
+def entry_points(functions: list[Function], abi: str) -> str:
+    lines = ['#include "abi/callbacks.hpp"', '#include "abi/guard.hpp"', '#include "abi/infallible.hpp"',
+             '#include "mpi/calls.hpp"', "", "using namespace weft::abi;", "", 'extern "C" {']
+    for symbol in symbols_of(functions, abi):
+        lines.append(f"{prototype(symbol, 'P')} {{\n  return {body(symbol)};\n}}")
+        lines.append(f'[[gnu::weak, gnu::alias("P{symbol.name}")]] {prototype(symbol)};\n')
+    return "\n".join(lines + ["}"])
+
+
+def value_definitions(sections: list[Section], abi: str) -> Iterator[str]:
+    for section in sections:
+        if section.form == "handle":
+            values = ", ".join(f"{c.values[abi]}u" if abi in c.values else "absent" for c in section.constants)
+            yield (f"template <> struct HandleValues<mpi::{HANDLE_CLASSES[section.kind]}> {{\n"
+                   f"  using C = {KINDS[section.kind].c};\n  static constexpr std::array all{{{values}}};\n}};")
+        elif section.form == "enum":
+            names = ", ".join(constant.name for constant in section.constants)
+            yield (f"template <> struct EnumValues<mpi::{ENUMS[section.kind]}> {{\n"
+                   f'  static constexpr const char* what = "{section.kind.replace("_", " ")}";\n'
+                   f"  static constexpr std::array all{{{names}}};\n}};")
+        elif section.form == "error_classes":
+            pairs = ", ".join(f"std::pair{{ErrorClass::{c.name.removeprefix('MPI_').removeprefix('ERR_').lower()}, "
+                              f"{c.name}}}" for c in section.constants)
+            yield f"inline constexpr std::array error_classes{{{pairs}}};"
+
+
+def abi_values(sections: list[Section], abi: str) -> str:
+    return "\n".join([
+        "#pragma once", "#include <mpi.h>", "#include <array>", "#include <utility>", '#include "base/error.hpp"',
+        '#include "mpi/constants.hpp"', "namespace weft::abi {",
+        "// A predefined object that this ABI does not name.", "inline constexpr unsigned absent = ~0u;",
+        "// The null handle, then the predefined objects in the order of their indices.",
+        "template <class T> struct HandleValues;", "// In the order of the enumerators.",
+        "template <class E> struct EnumValues;", *value_definitions(sections, abi), "}"])

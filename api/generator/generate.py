@@ -1,0 +1,30 @@
+"""Usage: generate.py BUILD_FOLDER VERSION. Writes everything that is made from the binding tables."""
+import sys
+from pathlib import Path
+
+from c_header import c_header
+from core_headers import core_calls, core_constants
+from entry_points import abi_values, entry_points
+from tables import ABIS, read_constants, read_functions
+
+HEADER_FOLDERS = {"mpich": "include", "standard": "include/mpi_abi"}
+
+
+def main(build: Path, version: str) -> None:
+    api = Path(__file__).resolve().parent.parent
+    sections, functions = read_constants(api), read_functions(api)
+    files = {"generated/mpi/constants.hpp": core_constants(sections), "generated/mpi/calls.hpp": core_calls(functions)}
+    for abi in ABIS:
+        files[f"{HEADER_FOLDERS[abi]}/mpi.h"] = c_header(api, sections, functions, abi, version)
+        files[f"generated/{abi}/abi/values.hpp"] = abi_values(sections, abi)
+        files[f"generated/{abi}/entry_points.cpp"] = entry_points(functions, abi)
+    for name, text in files.items():
+        path, text = build / name, f"/* Generated from Weft's binding tables. */\n{text.rstrip()}\n"
+        # An unchanged file keeps its time stamp, so that nothing is compiled again.
+        if not path.exists() or path.read_text() != text:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2])

@@ -1,0 +1,199 @@
+// One adaptor for each kind of parameter in api/generator/kinds.py. `from_c` converts an input and `store` writes a
+// result. This file is compiled once for each ABI, against that ABI's mpi.h.
+#pragma once
+
+#include <cstring>
+#include <limits>
+
+#include "abi/handles.hpp"
+
+namespace weft::abi {
+
+using namespace mpi;
+
+#ifdef MPI_ABI_VERSION
+inline constexpr Abi this_abi{MPI_ABI_VERSION, MPI_ABI_SUBVERSION, MPI_PROC_NULL, MPI_ANY_SOURCE, MPI_BSEND_OVERHEAD};
+#else
+inline constexpr Abi this_abi{-1, -1, MPI_PROC_NULL, MPI_ANY_SOURCE, MPI_BSEND_OVERHEAD};
+#endif
+
+template <class T>
+T* required(T* pointer, const char* name) {
+  if constexpr (std::is_same_v<T, const MPI_Status>)
+    if (pointer == MPI_STATUS_IGNORE) fail(ErrorClass::arg, "{} is MPI_STATUS_IGNORE", name);
+  if (!pointer) fail_null_pointer(name);
+  return pointer;
+}
+
+template <class A, class C>
+Out<typename A::Core> out(C* target, const char* name) {
+  if constexpr (std::is_same_v<C, MPI_Status>)
+    if (target == MPI_STATUS_IGNORE) return {};
+  return {required(target, name),
+          [](void* to, const typename A::Core& value) { A::store(*static_cast<C*>(to), value); }};
+}
+
+template <class A, class C>
+InOut<typename A::Core> inout(C* target, const char* name) {
+  return {out<A>(target, name), A::from_c(*required<const C>(target, name))};
+}
+
+template <class A, class C>
+Array<typename A::Core> in_array(const C* first, const char* name) {
+  return {first, [](const void* from, Count i) { return A::from_c(static_cast<const C*>(from)[i]); }, name};
+}
+
+template <class A, class C>
+OutArray<typename A::Core> out_array(C* first, const char* name) {
+  if constexpr (std::is_same_v<C, MPI_Status>)
+    if (first == MPI_STATUSES_IGNORE) return {nullptr, nullptr, name};
+  return {first, [](void* to, Count i, const typename A::Core& value) { A::store(static_cast<C*>(to)[i], value); },
+          name};
+}
+
+template <class A, class C>
+InOutArray<typename A::Core> inout_array(C* first, const char* name) {
+  return {in_array<A>(first, name), out_array<A>(first, name)};
+}
+
+template <class T>
+struct Plain {
+  using Core = T;
+  static T from_c(T value) { return value; }
+  static void store(T& target, const T& value) { target = value; }
+};
+
+struct Number {
+  using Core = Count;
+  static Count from_c(Count value) { return value; }
+  template <class C>
+  static void store(C& target, Count value) {
+    target = std::in_range<C>(value) ? static_cast<C>(value) : MPI_UNDEFINED;
+  }
+};
+static_assert(undefined == MPI_UNDEFINED);
+
+// An int with special values, given as pairs of the ABI's and the core's. Exchanging them converts both ways.
+template <int... pairs>
+struct Exchanged {
+  using Core = int;
+  static int from_c(int value) {
+    constexpr std::array values{pairs...};
+    if (value >= 0 && ((pairs < 0) && ...)) [[likely]]
+      return value;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      if (value == values[i]) return values[i ^ 1];
+    return value;
+  }
+  static void store(int& target, int value) { target = from_c(value); }
+};
+
+using Rank = Exchanged<MPI_ANY_SOURCE, any_source, MPI_PROC_NULL, proc_null, MPI_ROOT, this_root>;
+using Tag = Exchanged<MPI_ANY_TAG, any_tag>;
+using DistributionArgument = Exchanged<MPI_DISTRIBUTE_DFLT_DARG, default_darg>;
+
+template <class E>
+struct Enum {
+  using Core = E;
+  static E from_c(int value) {
+    for (std::size_t i = 0; i < EnumValues<E>::all.size(); ++i)
+      if (value == EnumValues<E>::all[i]) return static_cast<E>(i);
+    fail(ErrorClass::arg, "{} is not a valid {}", value, EnumValues<E>::what);
+  }
+  static void store(int& target, E value) { target = EnumValues<E>::all[static_cast<int>(value)]; }
+};
+
+// An error code has its class renumbered. Numbers that are no class are paired up too, so that whatever a user's
+// callback returns comes back unchanged.
+struct Code {
+  using Core = ErrorCode;
+  using Numbering = std::array<int, ErrorCode::class_limit>;
+
+  static constexpr Numbering abi_classes = [] {
+    Numbering classes{};
+    std::array<bool, ErrorCode::class_limit> taken{};
+    for (const auto& pair : error_classes) taken[classes[static_cast<int>(pair.first)] = pair.second] = true;
+    for (int number = 0, next = error_classes.size(); number < ErrorCode::class_limit; ++number)
+      if (!taken[number]) classes[next++] = number;
+    return classes;
+  }();
+  static constexpr Numbering core_classes = [] {
+    Numbering classes{};
+    for (int number = 0; number < ErrorCode::class_limit; ++number) classes[abi_classes[number]] = number;
+    return classes;
+  }();
+
+  static int renumber(int code, const Numbering& classes) {
+    if (code < 0 || code >= ErrorCode::class_limit * ErrorCode::class_limit) return code;
+    return code - code % ErrorCode::class_limit + classes[code % ErrorCode::class_limit];
+  }
+  static ErrorCode from_c(int code) { return {renumber(code, core_classes)}; }
+  static int to_c(ErrorCode code) { return renumber(code.value, abi_classes); }
+  static void store(int& target, ErrorCode code) { target = to_c(code); }
+};
+
+// The private part of a status starts with 64 bits: the low half of the byte count, then the cancelled bit and the
+// rest.
+struct StatusFields {
+  using Core = Status;
+  static constexpr int private_offset = MPI_F_SOURCE == 0 ? 3 * sizeof(int) : 0;
+
+  static Status from_c(const MPI_Status& status) {
+    std::array<std::uint32_t, 2> words;
+    std::memcpy(words.data(), reinterpret_cast<const char*>(&status) + private_offset, sizeof words);
+    return {Rank::from_c(status.MPI_SOURCE), Tag::from_c(status.MPI_TAG), Count{words[1] >> 1} << 32 | words[0],
+            (words[1] & 1) != 0, Code::from_c(status.MPI_ERROR)};
+  }
+  static void store(MPI_Status& target, const Status& status) {
+    const std::array words{static_cast<std::uint32_t>(status.bytes),
+                           static_cast<std::uint32_t>(status.bytes >> 32 << 1 | status.cancelled)};
+    std::memcpy(reinterpret_cast<char*>(&target) + private_offset, words.data(), sizeof words);
+    Rank::store(target.MPI_SOURCE, status.source);
+    Tag::store(target.MPI_TAG, status.tag);
+    if (status.error) Code::store(target.MPI_ERROR, *status.error);
+  }
+};
+
+struct BufferAddress {
+  template <class Void>
+  static Void* from_c(Void* address) {
+    return address == MPI_IN_PLACE ? in_place : address;
+  }
+};
+
+struct SendSpace {
+  using Core = void*;
+  static void* from_c(void* address) { return address == MPI_BUFFER_AUTOMATIC ? automatic_buffer : address; }
+  static void store(void*& target, void* address) {
+    target = address == automatic_buffer ? MPI_BUFFER_AUTOMATIC : address;
+  }
+};
+
+// A void* that is really the address of a pointer.
+template <class A>
+struct PointerOut {
+  static Out<void*> from_c(void* target) { return out<A>(static_cast<void**>(target), ""); }
+};
+
+struct TextOut {
+  static Text from_c(char* target, const char* name, std::size_t room) { return {target, name, room}; }
+};
+
+// Triples of first, last and stride, as one flat array.
+struct Ranges {
+  static Array<int> from_c(int (*ranges)[3]) { return in_array<Plain<int>>(reinterpret_cast<int*>(ranges), "ranges"); }
+};
+
+// Empty for MPI_UNWEIGHTED.
+struct Weights {
+  static std::optional<Array<int>> from_c(const int* weights) {
+    if (weights == MPI_UNWEIGHTED) return std::nullopt;
+    return in_array<Plain<int>>(weights == MPI_WEIGHTS_EMPTY ? nullptr : weights, "the array of weights");
+  }
+  static std::optional<OutArray<int>> from_c(int* weights) {
+    if (weights == MPI_UNWEIGHTED) return std::nullopt;
+    return out_array<Plain<int>>(weights == MPI_WEIGHTS_EMPTY ? nullptr : weights, "the array of weights");
+  }
+};
+
+}  // namespace weft::abi

@@ -1,0 +1,91 @@
+// Handles. A predefined object has its ABI's number; any other has its kind and table index, alike in every ABI.
+#pragma once
+
+#include <bit>
+#include <type_traits>
+
+#include "abi/process.hpp"
+#include "abi/values.hpp"
+
+namespace weft::abi {
+
+// A handle is an int or a pointer, and holds 32 bits either way.
+template <class C>
+std::uint64_t bits_of(C handle) {
+  if constexpr (std::is_pointer_v<C>)
+    return reinterpret_cast<std::uintptr_t>(handle);
+  else
+    return static_cast<std::uint32_t>(handle);
+}
+
+template <class C>
+C handle_with(std::uint32_t bits) {
+  if constexpr (std::is_pointer_v<C>)
+    return reinterpret_cast<C>(std::uintptr_t{bits});
+  else
+    return static_cast<C>(bits);
+}
+
+// Finds a number's position in `values` by one division and one comparison: no two of them share a remainder.
+template <const auto& values>
+class Positions {
+ public:
+  static constexpr std::uint32_t none = 255;
+
+  static std::uint32_t of(std::uint64_t value) {
+    const std::uint32_t position = by_remainder[static_cast<std::uint32_t>(value) % divisor];
+    return position != none && values[position] == value ? position : none;
+  }
+
+ private:
+  static constexpr std::uint32_t divisor = [] {
+    for (std::uint32_t candidate = values.size();; ++candidate) {
+      std::array<bool, 2048> taken{};
+      bool collides = false;
+      for (std::size_t i = 0; i < values.size() && !collides; ++i)
+        collides = values[i] != absent && std::exchange(taken.at(values[i] % candidate), true);
+      if (!collides) return candidate;
+    }
+  }();
+  static constexpr auto by_remainder = [] {
+    std::array<std::uint8_t, divisor> positions{};
+    positions.fill(none);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      if (values[i] != absent) positions[values[i] % divisor] = i;
+    return positions;
+  }();
+};
+
+template <class T>
+struct HandleOf {
+  using Core = mpi::Handle<T>;
+  using C = typename HandleValues<T>::C;
+
+  static constexpr int index_bits = mpi::ObjectTable::index_bits;
+  static constexpr std::uint32_t prefix = 0x30 | static_cast<std::uint32_t>(mpi::ObjectTraits<T>::kind);
+
+  static Core from_c(C handle) {
+    const std::uint64_t bits = bits_of(handle);
+    std::uint32_t index = bits & ((1U << index_bits) - 1);
+    if (bits >> index_bits != prefix) {
+      using Predefined = Positions<HandleValues<T>::all>;
+      const std::uint32_t position = Predefined::of(bits);
+      if (position == 0) return {};
+      if (position == Predefined::none) return Core::invalid(bits);
+      index = position - 1;
+    }
+    mpi::Object* object = process().table<T>().find(index);
+    return object ? Core(object) : Core::invalid(bits);
+  }
+
+  static C to_c(const mpi::Object* object) {
+    constexpr const auto& values = HandleValues<T>::all;
+    const std::size_t position = object ? object->index() + 1 : 0;
+    if (position < values.size() && values[position] != absent) return handle_with<C>(values[position]);
+    return handle_with<C>(prefix << index_bits | object->index());
+  }
+
+  static void store(C& target, const Core& handle) { target = to_c(handle.object()); }
+};
+
+}  // namespace weft::abi

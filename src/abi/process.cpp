@@ -1,0 +1,7 @@
+#include "abi/process.hpp"
+
+namespace weft::abi {
+
+Immortal immortal;
+
+}  // namespace weft::abi

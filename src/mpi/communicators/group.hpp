@@ -1,0 +1,24 @@
+// Groups.
+#pragma once
+
+#include "messaging/peer_list.hpp"
+#include "mpi/process.hpp"
+
+namespace weft::mpi {
+
+class Group final : public Object {
+ public:
+  // `rank` is this process's, or `undefined`.
+  Group(messaging::PeerList members, int rank) : members(std::move(members)), rank(rank) {}
+
+  const messaging::PeerList members;
+  const int rank;
+};
+
+// `ident`, `similar` or `unequal`.
+Comparison compare(const messaging::PeerList& first, const messaging::PeerList& second);
+
+// The rank in `to` of each peer of `from`, or `undefined`.
+std::vector<int> translate(const messaging::PeerList& from, const messaging::PeerList& to);
+
+}  // namespace weft::mpi

@@ -1,0 +1,90 @@
+#include "mpi/error_handler.hpp"
+
+#include <new>
+
+#include "mpi/calls.hpp"
+#include "mpi/communicators/communicator.hpp"
+#include "mpi/error_codes.hpp"
+#include "mpi/lifetime.hpp"
+
+namespace weft::mpi {
+namespace {
+
+// MPI 4.0 moved errors without an object from MPI_COMM_WORLD's handler to MPI_COMM_SELF's. Programs written for either
+// rule get the handler that they set.
+HandlerOwner* default_owner(Process& process) {
+  if (process.phase() != Process::Phase::running) return nullptr;
+  auto& self = process.predefined<Communicator>("MPI_COMM_SELF");
+  return self.error_handler() ? &self : &process.predefined<Communicator>("MPI_COMM_WORLD");
+}
+
+void invoke_handler(Process& process, HandlerOwner* owner, ErrorCode code, const std::string& message) {
+  const auto handler = owner ? owner->error_handler() : nullptr;
+  if (!handler || handler->action == ErrorHandler::Action::end_job) end_job(process, 1, message);
+  if (handler->action == ErrorHandler::Action::call_user) handler->function(owner, code);
+}
+
+}  // namespace
+
+void check_callback(ErrorCode code, const char* callback) {
+  if (code.is_success()) return;
+  Failure failure(ErrorClass::other, text("the {} callback returned an error", callback));
+  failure.code = code;
+  throw std::move(failure);
+}
+
+Failure describe(const std::exception& error) {
+  if (const auto* failure = dynamic_cast<const Failure*>(&error)) return *failure;
+  if (const auto* known = dynamic_cast<const Error*>(&error)) return {known->error_class(), known->what()};
+  if (dynamic_cast<const std::bad_alloc*>(&error) || dynamic_cast<const std::length_error*>(&error))
+    return {ErrorClass::no_mem, "out of memory"};
+  return {ErrorClass::intern, error.what()};
+}
+
+ErrorCode report(Process& process, const char* function, Object* owner, const std::exception& error) {
+  const Failure failure = describe(error);
+  const std::string message = text("{}: {}", function, failure.what());
+  const ErrorCode code = failure.code ? *failure.code : process.error_codes().record(failure.error_class(), message);
+  if (failure.owner) owner = failure.owner.get();
+  invoke_handler(process, owner ? static_cast<HandlerOwner*>(owner) : default_owner(process), code, message);
+  return code;
+}
+
+void define_error_handlers(Process& process) {
+  process.predefine("MPI_ERRORS_ARE_FATAL", std::make_shared<ErrorHandler>(ErrorHandler::Action::end_job));
+  process.predefine("MPI_ERRORS_ABORT", std::make_shared<ErrorHandler>(ErrorHandler::Action::end_job));
+  process.predefine("MPI_ERRORS_RETURN", std::make_shared<ErrorHandler>(ErrorHandler::Action::return_code));
+}
+
+namespace call {
+
+void comm_create_errhandler(Process& process, const ErrorFunction& function, Out<Handle<ErrorHandler>> handler) {
+  handler.set(process.publish(std::make_shared<ErrorHandler>(function, ObjectKind::comm)));
+}
+
+void comm_set_errhandler(Process&, Handle<Communicator> comm, Handle<ErrorHandler> handler) {
+  Communicator& owner = *comm;
+  if (handler->kind.value_or(ObjectKind::comm) != ObjectKind::comm)
+    fail(ErrorClass::errhandler, "the error handler was not made for communicators");
+  owner.set_error_handler(retain(*handler));
+}
+
+void comm_get_errhandler(Process& process, Handle<Communicator> comm, Out<Handle<ErrorHandler>> handler) {
+  const auto chosen = comm->error_handler();
+  handler.set(process.publish(chosen ? *chosen : process.predefined<ErrorHandler>("MPI_ERRORS_ARE_FATAL")));
+}
+
+void comm_call_errhandler(Process& process, Handle<Communicator> comm, ErrorCode code) {
+  std::string meaning;
+  try {
+    meaning = process.error_codes().text_of(code);
+  } catch (const Error& unknown) {
+    meaning = unknown.what();
+  }
+  invoke_handler(process, &*comm, code, "MPI_Comm_call_errhandler: " + meaning);
+}
+
+void errhandler_free(Process& process, InOut<Handle<ErrorHandler>> handler) { process.release(handler); }
+
+}  // namespace call
+}  // namespace weft::mpi

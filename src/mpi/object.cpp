@@ -1,0 +1,104 @@
+#include "mpi/object.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace weft::mpi {
+namespace {
+
+struct KindFacts {
+  const char* noun;
+  ErrorClass error_class;
+};
+
+KindFacts facts_of(ObjectKind kind) {
+  switch (kind) {
+    case ObjectKind::comm: return {"communicator", ErrorClass::comm};
+    case ObjectKind::group: return {"group", ErrorClass::group};
+    case ObjectKind::datatype: return {"datatype", ErrorClass::type};
+    case ObjectKind::op: return {"operation", ErrorClass::op};
+    case ObjectKind::info: return {"info object", ErrorClass::info};
+    case ObjectKind::errhandler: return {"error handler", ErrorClass::errhandler};
+    case ObjectKind::request: return {"request", ErrorClass::request};
+    case ObjectKind::message: return {"message", ErrorClass::request};
+    case ObjectKind::win: return {"window", ErrorClass::win};
+    case ObjectKind::file: return {"file", ErrorClass::file};
+    case ObjectKind::session: return {"session", ErrorClass::session};
+    case ObjectKind::keyval: break;
+  }
+  return {"attribute key", ErrorClass::keyval};
+}
+
+}  // namespace
+
+void fail_null_handle(ObjectKind kind, const char* null_name) {
+  const KindFacts facts = facts_of(kind);
+  fail(facts.error_class, "the {} is {}", facts.noun, null_name);
+}
+
+void fail_invalid_handle(ObjectKind kind, std::uint64_t value) {
+  const KindFacts facts = facts_of(kind);
+  fail(facts.error_class, "{:#x} is not a valid {}: it was freed or never made", value, facts.noun);
+}
+
+void fail_already_freed(ObjectKind kind) {
+  const KindFacts facts = facts_of(kind);
+  fail(facts.error_class, "the {} has already been freed", facts.noun);
+}
+
+Object::~Object() {
+  if (table_) table_->vacate(index_);
+}
+
+void ObjectTable::reserve_predefined(std::uint32_t count) { used_ = count; }
+
+void ObjectTable::predefine(std::uint32_t index, std::shared_ptr<Object> object) {
+  const std::lock_guard lock(mutex_);
+  place(index, *object);
+  object->is_predefined_ = true;
+  object->kept_for_user_ = std::move(object);
+}
+
+void ObjectTable::add_user_reference(Object& object) {
+  if (object.is_predefined_) return;
+  const std::lock_guard lock(mutex_);
+  if (!object.table_ && !vacant_.empty()) {
+    place(vacant_.back(), object);
+    vacant_.pop_back();
+  } else if (!object.table_) {
+    if (used_ == 1U << index_bits) fail(ErrorClass::no_mem, "all {} handles of this kind are in use", used_);
+    place(used_++, object);
+  }
+  if (object.user_references_++ == 0) object.kept_for_user_ = object.shared_from_this();
+}
+
+bool ObjectTable::drop_user_reference(Object& object) {
+  if (object.is_predefined_) return true;
+  std::shared_ptr<Object> last;  // dies after the lock is released, since its destructor takes it
+  const std::lock_guard lock(mutex_);
+  if (object.user_references_ == 0) return false;
+  if (--object.user_references_ == 0) last = std::move(object.kept_for_user_);
+  return true;
+}
+
+void ObjectTable::place(std::uint32_t index, Object& object) {
+  if (index >= capacity_) {
+    std::vector<Slot> larger(std::max(128U, 2 * index));
+    for (std::uint32_t i = 0; i < capacity_; ++i) larger[i].store(find(i), std::memory_order_relaxed);
+    generations_.push_back(std::move(larger));
+    slots_ = generations_.back().data();
+    capacity_ = generations_.back().size();
+  }
+  object.index_ = index;
+  object.table_ = this;
+  slots_.load()[index] = &object;
+}
+
+void ObjectTable::vacate(std::uint32_t index) {
+  const std::lock_guard lock(mutex_);
+  slots_.load()[index] = nullptr;
+  vacant_.push_back(index);
+}
+
+}  // namespace weft::mpi

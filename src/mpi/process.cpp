@@ -1,0 +1,37 @@
+#include "mpi/process.hpp"
+
+#include "mpi/error_codes.hpp"
+#include "mpi/error_handler.hpp"
+#include "mpi/runtime.hpp"
+
+namespace weft::mpi {
+
+Process::Process() : error_codes_(std::make_unique<ErrorCodes>()) {
+  const auto reserve = [this]<class T>(T*) { table<T>().reserve_predefined(ObjectTraits<T>::names.size() - 1); };
+  std::apply([&](auto... classes) { (reserve(classes), ...); }, ObjectClasses());
+  define_error_handlers(*this);
+}
+
+Process::~Process() = default;
+
+void Process::start(std::unique_ptr<Runtime> runtime) {
+  runtime_ = std::move(runtime);
+  phase_ = Phase::running;
+}
+
+void Process::stop() {
+  phase_ = Phase::finalized;
+  runtime_.reset();
+}
+
+std::uint32_t Process::position_of(std::string_view name, const char* const* names, std::size_t count) {
+  for (std::uint32_t i = 0; i < count; ++i)
+    if (name == names[i]) return i;
+  fail(ErrorClass::intern, "{} is not in the table of constants", name);
+}
+
+void Process::fail_not_running() const {
+  fail(ErrorClass::other, "called {}", phase() == Phase::not_started ? "before MPI_Init" : "after MPI_Finalize");
+}
+
+}  // namespace weft::mpi
