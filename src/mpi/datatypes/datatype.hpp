@@ -2,6 +2,7 @@
 #pragma once
 
 #include "datatype/buffer.hpp"
+#include "mpi/attributes.hpp"
 #include "mpi/process.hpp"
 
 namespace weft::mpi {
@@ -13,6 +14,8 @@ class Datatype final : public Object {
 
   // The user's `count` elements at `address`, after checking all three. The layout lives as long as this type.
   datatype::Buffer buffer(const void* address, Count count) const;
+
+  Attributes attributes;
 
  private:
   Count size_ = 0, extent_ = 0;
