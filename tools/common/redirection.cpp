@@ -3,6 +3,7 @@
 #include <gnu/libc-version.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "base/settings.hpp"
@@ -37,8 +38,36 @@ void remove_audit_library(Environment& environment) {
   if (!libraries.empty()) environment.set("LD_AUDIT", join(libraries, ":"));
 }
 
-void use_audit(Environment& environment) {
+// With an audit library, glibc sizes static thread-local storage before it has seen the program's libraries. Those
+// that need it, such as jemalloc, must then fit in a reserve, which comes out of every thread's stack.
+void reserve_static_tls(const Executable& executable, Environment& environment) {
+  constexpr std::string_view tunable = "glibc.rtld.optional_static_tls=";
+  const int needed = find_needed(executable, {"libtsan.so.", "liblsan.so."}) ? 1 << 20 : 8 << 10;
+  Words tunables = split(environment.get("GLIBC_TUNABLES").value_or(""), ':');
+  for (const std::string& entry : tunables)
+    if (entry.starts_with(tunable) && std::strtoll(&entry[tunable.size()], nullptr, 0) >= needed) return;
+  std::erase_if(tunables, [&](const std::string& entry) { return entry.starts_with(tunable); });
+  tunables.push_back(text("{}{}", tunable, needed));
+  environment.set("GLIBC_TUNABLES", join(tunables, ":"));
+}
+
+// The clean-up that valgrind asks of glibc at exit frees the audit library's records wrongly, and valgrind says so.
+void spare_valgrind_false_reports(Environment& environment) {
+  const std::string options = environment.get("VALGRIND_OPTS").value_or("");
+  if (options.find("--run-libc-freeres") == std::string::npos)
+    environment.set("VALGRIND_OPTS", "--run-libc-freeres=no " + options);
+}
+
+// glibc silently skips an audit library with a long name.
+bool audit_path_fits() { return text("{}/lib/{}", installation_prefix(), redirect::audit_library).size() < 255; }
+
+void use_audit(const Executable& executable, Environment& environment) {
+  if (!audit_path_fits())
+    stop(exit_status::failed, "the path {} is too long for LD_AUDIT. Move Weft to another folder",
+         installation_prefix());
   environment.prepend("LD_AUDIT", library_path(redirect::audit_library, "LD_AUDIT", ":"));
+  reserve_static_tls(executable, environment);
+  spare_valgrind_false_reports(environment);
 }
 
 // A preloaded library answers for its soname whatever the program's search path. Only one ABI can be preloaded.
@@ -65,11 +94,12 @@ bool audit_is_free() { return strverscmp(gnu_get_libc_version(), "2.35") >= 0; }
 }  // namespace
 
 void redirect_to_weft(const Executable& executable, Environment& environment) {
-  const std::string route = environment.get(settings::redirect.name).value_or(settings::redirect.text());
+  std::string route = environment.get(settings::redirect.name).value_or(settings::redirect.text());
+  if (is_one_of(route, {"auto", ""})) route = audit_is_free() && audit_path_fits() ? "audit" : "preload";
   remove_audit_library(environment);
-  if (route == "audit" || (is_one_of(route, {"auto", ""}) && audit_is_free()))
-    use_audit(environment);
-  else if (is_one_of(route, {"preload", "auto", ""}))
+  if (route == "audit")
+    use_audit(executable, environment);
+  else if (route == "preload")
     use_preload(executable, environment);
   else if (route != "off")
     stop(exit_status::usage, "{} is \"{}\" but must be auto, audit, preload or off", settings::redirect.name, route);

@@ -1,0 +1,55 @@
+# Everyday commands. Each installs the Debian packages that it lacks, then calls CMake, which packagers can call directly.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+# Set to `true` where the dependencies come from somewhere else.
+INSTALL_PACKAGES ?= scripts/install-packages
+PEERS ?= build-peers
+BENCH_FLAGS ?= --only pair,group,types,threads,lanes,crowded,start-2,start-32
+
+CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
+
+.PHONY: all with-tests demo test install lint format bench clean
+.NOTPARALLEL:
+
+all:
+	@$(INSTALL_PACKAGES) build
+	$(CONFIGURE) $(if $(wildcard $(BUILD)/CMakeCache.txt),,-DWEFT_BUILD_TESTS=OFF)
+	$(COMPILE) --target src/all tools/all
+
+with-tests:
+	@$(INSTALL_PACKAGES) build test
+	$(CONFIGURE) -DWEFT_BUILD_TESTS=ON
+	$(COMPILE)
+
+demo: all
+	$(COMPILE) --target halo
+	"$(BUILD)/bin/mpiexec" -n 4 "$(BUILD)/examples/halo"
+
+test: with-tests
+	@ctest --test-dir "$(BUILD)" --output-on-failure --no-label-summary
+
+# The prefix travels in the environment, where no character of it means anything to the shell.
+install: export WEFT_PREFIX = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+install: all
+	cmake --install "$(BUILD)" --prefix "$$WEFT_PREFIX"
+
+lint: with-tests
+	@$(INSTALL_PACKAGES) lint
+	scripts/lint "$(BUILD)" $(JOBS)
+
+format: all
+	@$(INSTALL_PACKAGES) lint
+	scripts/list-sources c | xargs -d '\n' clang-format -i
+	"$(BUILD)/bin/weft" settings --markdown >docs/settings.md
+
+bench: all
+	bench/install-peers "$(PEERS)"
+	bench/compare "weft=$(BUILD)" "mpich-ofi=$(PEERS)/mpich" "mpich-ucx=$(PEERS)/mpich" "openmpi=$(PEERS)/openmpi" \
+	  "mvapich=$(PEERS)/mvapich" $(BENCH_FLAGS)
+
+clean:
+	rm -rf "$(BUILD)"
