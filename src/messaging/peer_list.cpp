@@ -1,5 +1,8 @@
 #include "messaging/peer_list.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace weft::messaging {
 
 PeerList::PeerList(std::vector<int> peers) : size_(static_cast<int>(peers.size())) {
@@ -7,7 +10,8 @@ PeerList::PeerList(std::vector<int> peers) : size_(static_cast<int>(peers.size()
   if (size_ > 1) stride_ = peers[1] - peers[0];
   for (int rank = 2; rank < size_; ++rank) {
     if (peers[rank] - peers[rank - 1] == stride_) continue;
-    listed_ = std::make_shared<const std::vector<int>>(std::move(peers));
+    listed_ = std::make_shared<Listed>();
+    listed_->peers = std::move(peers);
     return;
   }
 }
@@ -19,6 +23,22 @@ PeerList PeerList::range(int first, int size) {
   return list;
 }
 
+std::optional<int> PeerList::rank_of(int peer) const {
+  if (!listed_) {
+    const int rank = (peer - first_) / stride_;
+    return rank >= 0 && rank < size_ && (*this)[rank] == peer ? std::optional(rank) : std::nullopt;
+  }
+  const std::vector<int>& peers = listed_->peers;
+  std::vector<int>& ranks = listed_->ranks_by_peer;
+  std::call_once(listed_->sorted, [&] {
+    ranks.resize(size_);
+    std::iota(ranks.begin(), ranks.end(), 0);
+    std::sort(ranks.begin(), ranks.end(), [&](int left, int right) { return peers[left] < peers[right]; });
+  });
+  const auto found = std::partition_point(ranks.begin(), ranks.end(), [&](int rank) { return peers[rank] < peer; });
+  return found != ranks.end() && peers[*found] == peer ? std::optional(*found) : std::nullopt;
+}
+
 std::vector<int> PeerList::to_vector() const {
   std::vector<int> peers(size_);
   for (int rank = 0; rank < size_; ++rank) peers[rank] = (*this)[rank];
@@ -26,7 +46,7 @@ std::vector<int> PeerList::to_vector() const {
 }
 
 bool PeerList::operator==(const PeerList& other) const {
-  if (listed_ && other.listed_) return *listed_ == *other.listed_;
+  if (listed_ && other.listed_) return listed_ == other.listed_ || listed_->peers == other.listed_->peers;
   return !listed_ && !other.listed_ && size_ == other.size_ && first_ == other.first_ && stride_ == other.stride_;
 }
 

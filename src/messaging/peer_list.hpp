@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 namespace weft::messaging {
@@ -14,13 +16,21 @@ class PeerList {
   static PeerList range(int first, int size);
 
   int size() const { return size_; }
-  int operator[](int rank) const { return listed_ ? (*listed_)[rank] : first_ + rank * stride_; }
+  int operator[](int rank) const { return listed_ ? listed_->peers[rank] : first_ + rank * stride_; }
+  // Takes constant time for evenly spaced peers. Other lists are sorted by the first call, and then searched.
+  std::optional<int> rank_of(int peer) const;
   std::vector<int> to_vector() const;
   bool operator==(const PeerList& other) const;
 
  private:
+  struct Listed {
+    std::vector<int> peers;
+    std::once_flag sorted;
+    std::vector<int> ranks_by_peer;
+  };
+
   int size_ = 0, first_ = 0, stride_ = 1;
-  std::shared_ptr<const std::vector<int>> listed_;
+  std::shared_ptr<Listed> listed_;
 };
 
 }  // namespace weft::messaging

@@ -1,25 +1,47 @@
 // Info objects: keys with string values, in the order in which they were first set.
 #pragma once
 
+#include <map>
 #include <string>
 
+#include "mpi/numbered_slots.hpp"
 #include "mpi/process.hpp"
 
 namespace weft::mpi {
 
+// Safe for threads. Setting, finding or erasing a key takes logarithmic time.
 class Info final : public Object {
  public:
   using Entries = std::vector<std::pair<std::string, std::string>>;
 
-  explicit Info(Entries entries = {}) : entries_(std::move(entries)) {}
+  explicit Info(const Entries& entries = {});
 
   std::optional<std::string> get(std::string_view key) const;
   void set(std::string_view key, std::string_view value);
+  // Returns whether the key was there.
+  bool erase(std::string_view key);
+
+  int size() const;
+  std::string nth_key(int n) const;
   Entries entries() const;
 
  private:
+  struct Value {
+    std::string text;
+    std::size_t slot;  // in `order_`
+  };
+  using Values = std::map<std::string, Value, std::less<>>;
+
+  void close_gaps();
+
   mutable std::mutex mutex_;
-  Entries entries_;
+  Values values_;
+  NumberedSlots<Values::iterator> order_;
 };
+
+void define_infos(Process& process);
+
+// Fills MPI_INFO_ENV, once the runtime has started.
+void record_environment(Process& process, ThreadLevel requested);
 
 }  // namespace weft::mpi

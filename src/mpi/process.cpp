@@ -1,7 +1,10 @@
 #include "mpi/process.hpp"
 
+#include "mpi/attributes.hpp"
+#include "mpi/communicators/group.hpp"
 #include "mpi/error_codes.hpp"
 #include "mpi/error_handler.hpp"
+#include "mpi/info.hpp"
 #include "mpi/runtime.hpp"
 
 namespace weft::mpi {
@@ -10,6 +13,9 @@ Process::Process() : error_codes_(std::make_unique<ErrorCodes>()) {
   const auto reserve = [this]<class T>(T*) { table<T>().reserve_predefined(ObjectTraits<T>::names.size() - 1); };
   std::apply([&](auto... classes) { (reserve(classes), ...); }, ObjectClasses());
   define_error_handlers(*this);
+  define_infos(*this);
+  define_keyvals(*this);
+  define_groups(*this);
 }
 
 Process::~Process() = default;

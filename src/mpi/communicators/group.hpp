@@ -21,4 +21,6 @@ Comparison compare(const messaging::PeerList& first, const messaging::PeerList& 
 // The rank in `to` of each peer of `from`, or `undefined`.
 std::vector<int> translate(const messaging::PeerList& from, const messaging::PeerList& to);
 
+void define_groups(Process& process);
+
 }  // namespace weft::mpi
