@@ -1,0 +1,16 @@
+function(weft_add_tool_tests)
+  foreach(name ${ARGN})
+    add_test(NAME tools.${name} COMMAND Python3::Interpreter -B -m unittest test_${name}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(tools.${name} PROPERTIES ENVIRONMENT WEFT_TEST_TREE=${PROJECT_BINARY_DIR} TIMEOUT 180)
+  endforeach()
+endfunction()
+
+weft_add_tool_tests(binding command_line job_ending pmi_server redirection scripts streams weft_command wrappers)
+
+if(TARGET mpi)
+  add_executable(job_probe job_probe.c)
+  target_link_libraries(job_probe PRIVATE mpi)
+  add_library(broken_resolver MODULE broken_resolver.c)
+  weft_add_tool_tests(installed_tree mpi_jobs)
+endif()

@@ -1,0 +1,99 @@
+"""The launcher with a real MPI program, job_probe.c."""
+
+import os
+import random
+import shlex
+import signal
+from pathlib import Path
+
+from support import HOST, MPIEXEC, TREE, ToolTest, finish, read_numbers, script
+
+PROBE = TREE / "tests/bin/job_probe"
+BROKEN_RESOLVER = TREE / "tests/lib/libbroken_resolver.so"
+PAIR = ["rank 0 of 2: sum 1, program 0", "rank 1 of 2: sum 1, program 0"]
+TRANSFERS = ["transfer to 0: 0 wrong, status 0", "transfer to 1: 0 wrong, status 0"]
+
+
+class Starting(ToolTest):
+    def test_several_programs_make_one_world(self) -> None:
+        self.assertEqual(self.lines(MPIEXEC, "-n", 2, PROBE, ":", "-n", 1, PROBE),
+                         [f"rank {rank} of 3: sum 3, program {rank // 2}" for rank in range(3)])
+
+    def test_no_name_is_resolved(self) -> None:
+        for blocking in ({}, {"LOOKUPS_BLOCK": "1"}):
+            env = {"LD_PRELOAD": str(BROKEN_RESOLVER)} | blocking
+            self.assertEqual(self.lines(MPIEXEC, "-host", HOST, "-n", 2, PROBE, env=env), PAIR)
+
+    def test_script_runs_two_programs_in_turn(self) -> None:
+        self.assertEqual(self.lines(MPIEXEC, "-n", 2, *script('"$0" && "$0"'), PROBE), sorted(PAIR * 2))
+
+    def test_program_run_by_a_rank_is_a_world_of_one(self) -> None:
+        self.assertEqual(self.lines(MPIEXEC, "-n", 2, PROBE, "system", shlex.quote(str(PROBE))),
+                         ["rank 0 of 1: sum 0, program 0", *TRANSFERS])
+
+    def test_job_started_by_a_rank_has_its_own_size(self) -> None:
+        nested = shlex.join([str(MPIEXEC), "-n", "2", str(PROBE)])
+        self.assertEqual(self.lines(MPIEXEC, "-n", 2, PROBE, "system", nested), PAIR + TRANSFERS)
+
+    def test_large_input_reaches_a_slow_rank_0_once(self) -> None:
+        data = random.Random(2).randbytes(10_000_000)
+        digest = sum(sum(data[offset::251]) * ((offset + 1) % 251) for offset in range(251))
+        result = self.run_command(MPIEXEC, "-n", 2, PROBE, "digest", input=data, text=False)
+        self.assertEqual(sorted(result.stdout.decode().splitlines()),
+                         [f"rank 0: 10000000 bytes, digest {digest}", "rank 1: 0 bytes, digest 0"])
+
+
+class Ending(ToolTest):
+    def test_unflushed_text_survives_abort(self) -> None:
+        result = self.run_command(MPIEXEC, "-n", 3, PROBE, "fail", "abort")
+        self.assertEqual((result.returncode, result.stdout), (7, "last words"))
+        self.assertLessEqual(len(result.stderr.splitlines()), 1, result.stderr)
+
+    def test_rank_that_crashes_or_exits_early_is_named(self) -> None:
+        for how, status, cause in (("crash", 139, "Segmentation fault"), ("exit", 1, "without calling MPI_Finalize")):
+            result = self.run_command(MPIEXEC, "-n", 3, PROBE, "fail", how)
+            self.assert_one_message(result, status, f"rank 2 on {HOST}", cause)
+
+    def test_rank_that_never_joins_is_named(self) -> None:
+        self.assert_one_message(self.run_command(MPIEXEC, PROBE, ":", "true"), 1, "rank 1", "without calling MPI_Init")
+
+    def test_detached_child_neither_holds_the_launcher_nor_is_killed(self) -> None:
+        for child in self.lines(MPIEXEC, "-n", 2, PROBE, "detach"):
+            self.assert_survives(int(child))
+
+    def test_no_ending_leaves_a_process_or_a_file(self) -> None:
+        for ending, status in (("finalize", 0), ("abort", 7), ("interrupt", 130), ("kill launcher", -9),
+                               ("kill all", -9)):
+            with self.subTest(ending):
+                job = self.start(MPIEXEC, "-n", 2, PROBE, "wait", env={"TMPDIR": str(self.folder)},
+                                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+                ranks = read_numbers(job, 2)
+                self.assert_no_files_in_use(ranks)
+                if ending == "interrupt":
+                    job.send_signal(signal.SIGINT)
+                elif ending.startswith("kill"):
+                    if ending == "kill all":
+                        job.send_signal(signal.SIGSTOP)
+                        os.kill(ranks[0], signal.SIGKILL)
+                    job.kill()
+                else:
+                    print(ending, file=job.stdin, flush=True)
+                self.assert_all_end(ranks)
+                self.assertEqual(finish(job).returncode, status)
+                self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_kill_in_the_middle_of_init_leaves_nothing(self) -> None:
+        job = self.start(MPIEXEC, *script('echo $$; exec "$0"'), PROBE, ":", *script("echo $$; exec sleep 100"),
+                         env={"TMPDIR": str(self.folder)})
+        ranks = read_numbers(job, 2)
+        self.assert_soon(lambda: any("libmpi" in Path(f"/proc/{pid}/maps").read_text() for pid in ranks), "no MPI")
+        self.assert_no_files_in_use(ranks)
+        job.kill()
+        self.assert_all_end(ranks)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def assert_no_files_in_use(self, pids: list[int]) -> None:
+        """/dev/shm is shared with other jobs, so ask the processes, not the folder."""
+        for pid in pids:
+            self.assertNotIn("/dev/shm/", Path(f"/proc/{pid}/maps").read_text())
+            self.assertNotIn("/dev/shm/", self.run_command("ls", "-l", f"/proc/{pid}/fd").stdout)
