@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "mpi/constants.hpp"
+#include "mpi/process.hpp"
 
 namespace weft::mpi {
 
@@ -15,5 +15,21 @@ struct Topology {
   // A Cartesian topology lists the lower and then the upper neighbour of each dimension, with `proc_null` for none.
   std::vector<int> sources, destinations;
 };
+
+// Fails unless `comm` has a topology of this kind.
+const Topology& topology_of(const Communicator& comm, TopologyKind kind);
+
+// Fails if `comm` is an intercommunicator, which can have no topology.
+Communicator& topology_parent(Handle<Communicator> comm);
+
+// This process's rank in a topology of `size` nodes, or `undefined`. Ranks are never reordered.
+int rank_in_topology(const Communicator& parent, int size);
+
+// Returns `rank`, the value of the argument called `name`, if a topology of `size` nodes has it.
+int checked_node(int rank, int size, const char* name);
+
+// Collective over `parent`: makes a communicator for each color, and gives this process's the topology.
+Handle<Communicator> publish_with_topology(Process& process, Communicator& parent, int color,
+                                           std::shared_ptr<const Topology> topology);
 
 }  // namespace weft::mpi
