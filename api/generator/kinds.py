@@ -40,6 +40,7 @@ KINDS = {
     "bytes": number("MPI_Aint", "MPI_Count"),
     "aint": number("MPI_Aint"),
     "offset": number("MPI_Offset"),
+    "short_count": number("int"),
     "long_count": number("MPI_Count"),
     "rank": Kind("int", "int", "Rank"),
     "tag": Kind("int", "int", "Tag"),

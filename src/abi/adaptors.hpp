@@ -11,11 +11,21 @@ namespace weft::abi {
 
 using namespace mpi;
 
+inline constexpr Abi this_abi{
 #ifdef MPI_ABI_VERSION
-inline constexpr Abi this_abi{MPI_ABI_VERSION, MPI_ABI_SUBVERSION, MPI_PROC_NULL, MPI_ANY_SOURCE, MPI_BSEND_OVERHEAD};
+    .version = MPI_ABI_VERSION,
+    .subversion = MPI_ABI_SUBVERSION,
 #else
-inline constexpr Abi this_abi{-1, -1, MPI_PROC_NULL, MPI_ANY_SOURCE, MPI_BSEND_OVERHEAD};
+    .version = -1,
+    .subversion = -1,
 #endif
+    .proc_null = MPI_PROC_NULL,
+    .any_source = MPI_ANY_SOURCE,
+    .bsend_overhead = MPI_BSEND_OVERHEAD,
+    .default_darg = MPI_DISTRIBUTE_DFLT_DARG,
+    .orders = EnumValues<Order>::all,
+    .distributions = EnumValues<Distribution>::all,
+};
 
 template <class T>
 T* required(T* pointer, const char* name) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/release.hpp"
+
 namespace weft::datatype {
 
 Body::Body(std::vector<Block> blocks) : blocks_(std::move(blocks)), common_length_(blocks_.front().length) {
@@ -23,20 +25,8 @@ Body::Body(std::vector<Step> steps) : steps_(std::move(steps)), depth_(1) {
   }
 }
 
-// The outermost destructor releases all descendants in a loop: recursion would overflow the stack on a deep nest.
 Body::~Body() {
-  static thread_local std::vector<BodyPtr>* orphans = nullptr;
-  if (children_.empty()) return;
-  if (orphans != nullptr) {
-    for (BodyPtr& child : children_) orphans->push_back(std::move(child));
-    return;
-  }
-  orphans = &children_;
-  while (!children_.empty()) {
-    const BodyPtr child = std::move(children_.back());
-    children_.pop_back();
-  }
-  orphans = nullptr;
+  for (BodyPtr& child : children_) release_without_recursion(std::move(child));
 }
 
 }  // namespace weft::datatype

@@ -30,6 +30,10 @@ struct Abi {
   int version, subversion;  // -1 unless it is the standard ABI
   int proc_null, any_source;
   int bsend_overhead;
+  // MPI_Type_get_contents returns these among plain integers.
+  int default_darg;
+  std::array<int, 2> orders;
+  std::array<int, 3> distributions;
 };
 
 // Below `first_user`: an ErrorClass, plus `class_limit` times the number of a message that explains it.

@@ -82,6 +82,11 @@ bool ObjectTable::drop_user_reference(Object& object) {
   return true;
 }
 
+bool ObjectTable::has_user_references(const Object& object) {
+  const std::lock_guard lock(mutex_);
+  return object.user_references_ > 0;
+}
+
 void ObjectTable::place(std::uint32_t index, Object& object) {
   if (index >= capacity_) {
     std::vector<Slot> larger(std::max(128U, 2 * index));

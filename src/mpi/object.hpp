@@ -60,6 +60,7 @@ class ObjectTable {
   void add_user_reference(Object& object);
   // Returns false if the user holds none.
   bool drop_user_reference(Object& object);
+  bool has_user_references(const Object& object);
 
  private:
   friend class Object;

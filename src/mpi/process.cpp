@@ -2,6 +2,7 @@
 
 #include "mpi/attributes.hpp"
 #include "mpi/communicators/group.hpp"
+#include "mpi/datatypes/op.hpp"
 #include "mpi/error_codes.hpp"
 #include "mpi/error_handler.hpp"
 #include "mpi/info.hpp"
@@ -13,6 +14,8 @@ Process::Process() : error_codes_(std::make_unique<ErrorCodes>()) {
   const auto reserve = [this]<class T>(T*) { table<T>().reserve_predefined(ObjectTraits<T>::names.size() - 1); };
   std::apply([&](auto... classes) { (reserve(classes), ...); }, ObjectClasses());
   define_error_handlers(*this);
+  define_datatypes(*this);
+  define_ops(*this);
   define_infos(*this);
   define_keyvals(*this);
   define_groups(*this);

@@ -1,24 +1,75 @@
 // MPI datatypes.
 #pragma once
 
+#include <atomic>
+#include <mutex>
+#include <string>
+
 #include "datatype/buffer.hpp"
 #include "mpi/attributes.hpp"
+#include "mpi/datatypes/type_map.hpp"
 #include "mpi/process.hpp"
 
 namespace weft::mpi {
 
+// The call that made a datatype, as MPI_Type_get_contents returns it.
+struct Contents {
+  Combiner combiner = Combiner::named;
+  bool large = false;  // whether it was the _c form
+  std::vector<int> integers;
+  std::vector<Count> addresses, large_counts;
+  std::vector<std::shared_ptr<Datatype>> datatypes;
+
+  void add_count(Count value) { large ? large_counts.push_back(value) : integers.push_back(static_cast<int>(value)); }
+  void add_address(Count value) { (large ? large_counts : addresses).push_back(value); }
+};
+
 class Datatype final : public Object {
  public:
-  Count size() const { return size_; }
-  Count extent() const { return extent_; }
+  explicit Datatype(TypeMap map, Contents contents = {}) : map_(std::move(map)), contents_(std::move(contents)) {}
+  ~Datatype() override;
+
+  Count size() const { return map_.size(); }
+  Count extent() const { return map_.extent(); }
+  const TypeMap& map() const { return map_; }
+  const Contents& contents() const { return contents_; }
+
+  void commit();
+  bool is_committed() const { return adjacent_below_.load(std::memory_order_relaxed) != 0; }
 
   // The user's `count` elements at `address`, after checking all three. The layout lives as long as this type.
-  datatype::Buffer buffer(const void* address, Count count) const;
+  datatype::Buffer buffer(const void* address, Count count) const {
+    if (is_adjacent(count) && address && address != in_place) [[likely]]
+      return adjacent_buffer(address, count);
+    return general_buffer(address, count);
+  }
+
+  std::string name() const;
+  void set_name(std::string_view name);
+
+  // The one type that stands for this one when an MPI_Type_create_f90 function is called with these contents.
+  Datatype& fortran_kind(Contents contents);
 
   Attributes attributes;
 
  private:
-  Count size_ = 0, extent_ = 0;
+  bool is_adjacent(Count count) const {
+    return static_cast<std::uint64_t>(count) < adjacent_below_.load(std::memory_order_relaxed);
+  }
+  datatype::Buffer adjacent_buffer(const void* address, Count count) const {
+    return {datatype::displace(address, map_.true_lower_bound()), count * size()};
+  }
+  datatype::Buffer general_buffer(const void* address, Count count) const;
+
+  // Any smaller count of elements is adjacent bytes in order, of a size that fits. Zero until the type is committed.
+  std::atomic<std::uint64_t> adjacent_below_ = 0;
+  const TypeMap map_;
+  Contents contents_;
+  mutable std::mutex mutex_;  // guards the rest
+  std::string name_;
+  std::vector<std::shared_ptr<Datatype>> fortran_kinds_;
 };
+
+void define_datatypes(Process& process);
 
 }  // namespace weft::mpi

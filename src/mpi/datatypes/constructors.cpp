@@ -1,0 +1,231 @@
+// The functions that derive a datatype from others.
+#include <algorithm>
+
+#include "mpi/calls.hpp"
+#include "mpi/datatypes/datatype.hpp"
+
+namespace weft::mpi {
+namespace {
+
+using NewType = Out<Handle<Datatype>>;
+
+// What a stride or a displacement is counted in.
+enum class Scale { extents, bytes };
+
+// Starts the contents of a type that is derived from one other.
+Contents contents_of(Combiner combiner, bool large, Datatype& old) {
+  return {.combiner = combiner, .large = large, .datatypes = {retain(old)}};
+}
+
+void publish(Process& process, TypeMap map, Contents contents, NewType newtype) {
+  newtype.set(process.publish(std::make_shared<Datatype>(std::move(map), std::move(contents))));
+}
+
+void add_distance(Contents& contents, Count distance, Scale scale) {
+  scale == Scale::bytes ? contents.add_address(distance) : contents.add_count(distance);
+}
+
+Count to_bytes(Count distance, Scale scale, const Datatype& type) {
+  return scale == Scale::bytes ? distance : checked_product(distance, type.extent());
+}
+
+void require_within(Count value, Count least, Count most, const char* array, Count index) {
+  if (value < least) fail(ErrorClass::arg, "{}[{}] is {}, but must be at least {}", array, index, value, least);
+  if (value > most) fail(ErrorClass::arg, "{}[{}] is {}, but must be at most {}", array, index, value, most);
+}
+
+void make_vector(Process& process, Combiner combiner, Scale scale, Count count, Count blocklength, Count stride,
+                 Datatype& old, NewType newtype, bool large) {
+  require_not_negative(count, "count", ErrorClass::count);
+  require_not_negative(blocklength, "blocklength");
+  Contents contents = contents_of(combiner, large, old);
+  contents.add_count(count);
+  contents.add_count(blocklength);
+  add_distance(contents, stride, scale);
+  const TypeMap block = old.map().repeated(count > 0 ? blocklength : 0, old.extent());
+  const Count byte_stride = count > 1 && blocklength > 0 ? to_bytes(stride, scale, old) : 0;
+  publish(process, block.repeated(count, byte_stride), std::move(contents), newtype);
+}
+
+// Makes the indexed types and structs. A single length, or a single type in the contents, serves every block.
+void make_blocks(Process& process, Contents contents, Scale scale, Count count, const std::vector<Count>& lengths,
+                 Array<Count> displacements, NewType newtype) {
+  require_not_negative(count, "count", ErrorClass::count);
+  contents.add_count(count);
+  for (const Count length : lengths) contents.add_count(length);
+  TypeMap::Builder builder;
+  for (Count i = 0; i < count; ++i) {
+    const Datatype& type = *contents.datatypes[contents.datatypes.size() == 1 ? 0 : i];
+    const Count length = lengths[lengths.size() == 1 ? 0 : i];
+    const Count displacement = displacements[i];
+    require_within(length, 0, INT64_MAX, "blocklengths", i);
+    add_distance(contents, displacement, scale);
+    if (length > 0) builder.add(type.map(), to_bytes(displacement, scale, type), length, type.extent());
+  }
+  publish(process, builder.finish(), std::move(contents), newtype);
+}
+
+// The dimensions of an array, from the one that varies fastest.
+std::vector<int> dimensions_inside_out(int ndims, Order order) {
+  if (ndims < 1) fail(ErrorClass::arg, "ndims is {}, but must be at least 1", ndims);
+  std::vector<int> dimensions(ndims);
+  for (int i = 0; i < ndims; ++i) dimensions[i] = order == Order::c ? ndims - 1 - i : i;
+  return dimensions;
+}
+
+// Every distribution is a cyclic one with some length of block.
+Count block_length(Distribution distribution, int darg, Count size, int processes, int dimension) {
+  if (distribution == Distribution::none) return size;
+  const Count least = distribution == Distribution::block ? (size - 1) / processes + 1 : 1;
+  if (darg == default_darg) return least;
+  require_within(darg, least, INT64_MAX, "dargs", dimension);
+  return std::min<Count>(darg, size);
+}
+
+// The share of one process when a row of `size` elements is dealt out in blocks of `length`.
+TypeMap deal(const TypeMap& element, Count size, Count length, int processes, int coordinate) {
+  const Count extent = element.extent();
+  const Count row_extent = checked_product(size, extent);
+  const Count whole_blocks = size / length;
+  const Count last_owner = whole_blocks % processes;
+  const Count owned = whole_blocks / processes + (coordinate < last_owner ? 1 : 0);
+  const TypeMap block = element.repeated(length, extent);
+  TypeMap::Builder builder;
+  if (owned > 0) builder.add(block, coordinate * length * extent, owned, owned > 1 ? processes * length * extent : 0);
+  if (coordinate == last_owner) builder.add(element, whole_blocks * length * extent, size % length, extent);
+  return builder.finish().resized(0, row_extent);
+}
+
+// A rank's place in a grid of processes, which is row-major whatever the array's order.
+std::vector<int> coordinates_of(int rank, int size, const std::vector<int>& grid) {
+  if (size < 1) fail(ErrorClass::arg, "size is {}, but must be at least 1", size);
+  if (rank < 0 || rank >= size) fail(ErrorClass::arg, "rank is {}, but size is {}", rank, size);
+  std::vector<int> coordinates(grid.size());
+  Count processes = 1;
+  for (Count i = std::ssize(grid) - 1; i >= 0; --i) {
+    require_within(grid[i], 1, size / processes, "psizes", i);
+    coordinates[i] = static_cast<int>(rank / processes % grid[i]);
+    processes *= grid[i];
+  }
+  if (processes != size) fail(ErrorClass::arg, "the product of psizes is {}, but size is {}", processes, size);
+  return coordinates;
+}
+
+}  // namespace
+
+namespace call {
+
+void type_dup(Process& process, Handle<Datatype> oldtype, NewType newtype) {
+  const auto copy = std::make_shared<Datatype>(oldtype->map(), contents_of(Combiner::dup, false, *oldtype));
+  if (oldtype->is_committed()) copy->commit();
+  newtype.set(process.publish(copy));
+  try {
+    oldtype->attributes.copy_to(*oldtype, copy->attributes);
+  } catch (...) {
+    type_free(process, {newtype, Handle<Datatype>(copy.get())});
+    throw;
+  }
+}
+
+void type_contiguous(Process& process, Count count, Handle<Datatype> oldtype, NewType newtype, bool large) {
+  require_not_negative(count, "count", ErrorClass::count);
+  Contents contents = contents_of(Combiner::contiguous, large, *oldtype);
+  contents.add_count(count);
+  publish(process, oldtype->map().repeated(count, oldtype->extent()), std::move(contents), newtype);
+}
+
+void type_vector(Process& process, Count count, Count blocklength, Count stride, Handle<Datatype> oldtype,
+                 NewType newtype, bool large) {
+  make_vector(process, Combiner::vector, Scale::extents, count, blocklength, stride, *oldtype, newtype, large);
+}
+
+void type_create_hvector(Process& process, Count count, Count blocklength, Count stride, Handle<Datatype> oldtype,
+                         NewType newtype, bool large) {
+  make_vector(process, Combiner::hvector, Scale::bytes, count, blocklength, stride, *oldtype, newtype, large);
+}
+
+void type_indexed(Process& process, Count count, Array<Count> blocklengths, Array<Count> displacements,
+                  Handle<Datatype> oldtype, NewType newtype, bool large) {
+  make_blocks(process, contents_of(Combiner::indexed, large, *oldtype), Scale::extents, count,
+              blocklengths.first(count), displacements, newtype);
+}
+
+void type_create_hindexed(Process& process, Count count, Array<Count> blocklengths, Array<Count> displacements,
+                          Handle<Datatype> oldtype, NewType newtype, bool large) {
+  make_blocks(process, contents_of(Combiner::hindexed, large, *oldtype), Scale::bytes, count, blocklengths.first(count),
+              displacements, newtype);
+}
+
+void type_create_indexed_block(Process& process, Count count, Count blocklength, Array<Count> displacements,
+                               Handle<Datatype> oldtype, NewType newtype, bool large) {
+  require_not_negative(blocklength, "blocklength");
+  make_blocks(process, contents_of(Combiner::indexed_block, large, *oldtype), Scale::extents, count, {blocklength},
+              displacements, newtype);
+}
+
+void type_create_hindexed_block(Process& process, Count count, Count blocklength, Array<Count> displacements,
+                                Handle<Datatype> oldtype, NewType newtype, bool large) {
+  require_not_negative(blocklength, "blocklength");
+  make_blocks(process, contents_of(Combiner::hindexed_block, large, *oldtype), Scale::bytes, count, {blocklength},
+              displacements, newtype);
+}
+
+void type_create_struct(Process& process, Count count, Array<Count> blocklengths, Array<Count> displacements,
+                        Array<Handle<Datatype>> types, NewType newtype, bool large) {
+  Contents contents{Combiner::structure, large};
+  for (Count i = 0; i < count; ++i) contents.datatypes.push_back(retain(*types[i]));
+  make_blocks(process, std::move(contents), Scale::bytes, count, blocklengths.first(count), displacements, newtype);
+}
+
+void type_create_resized(Process& process, Handle<Datatype> oldtype, Count lb, Count extent, NewType newtype,
+                         bool large) {
+  Contents contents = contents_of(Combiner::resized, large, *oldtype);
+  contents.add_address(lb);
+  contents.add_address(extent);
+  publish(process, oldtype->map().resized(lb, extent), std::move(contents), newtype);
+}
+
+void type_create_subarray(Process& process, int ndims, Array<Count> sizes, Array<Count> subsizes, Array<Count> starts,
+                          Order order, Handle<Datatype> oldtype, NewType newtype, bool large, const Abi& abi) {
+  TypeMap map = oldtype->map();
+  for (const int i : dimensions_inside_out(ndims, order)) {
+    require_within(sizes[i], 1, INT64_MAX, "sizes", i);
+    require_within(subsizes[i], 0, sizes[i], "subsizes", i);
+    require_within(starts[i], 0, sizes[i] - subsizes[i], "starts", i);
+    const Count row_extent = checked_product(sizes[i], map.extent());
+    map = map.repeated(subsizes[i], map.extent(), starts[i] * map.extent()).resized(0, row_extent);
+  }
+
+  Contents contents = contents_of(Combiner::subarray, large, *oldtype);
+  contents.integers.push_back(ndims);
+  for (const Array<Count>& counts : {sizes, subsizes, starts})
+    for (int i = 0; i < ndims; ++i) contents.add_count(counts[i]);
+  contents.integers.push_back(abi.orders[static_cast<int>(order)]);
+  publish(process, std::move(map), std::move(contents), newtype);
+}
+
+void type_create_darray(Process& process, int size, int rank, int ndims, Array<Count> gsizes,
+                        Array<Distribution> distribs, Array<int> dargs, Array<int> psizes, Order order,
+                        Handle<Datatype> oldtype, NewType newtype, bool large, const Abi& abi) {
+  const std::vector<int> dimensions = dimensions_inside_out(ndims, order);
+  const std::vector<int> grid = psizes.first(ndims);
+  const std::vector<int> coordinates = coordinates_of(rank, size, grid);
+  TypeMap map = oldtype->map();
+  for (const int i : dimensions) {
+    require_within(gsizes[i], 1, INT64_MAX, "gsizes", i);
+    map = deal(map, gsizes[i], block_length(distribs[i], dargs[i], gsizes[i], grid[i], i), grid[i], coordinates[i]);
+  }
+
+  Contents contents = contents_of(Combiner::darray, large, *oldtype);
+  std::vector<int>& integers = contents.integers;
+  integers = {size, rank, ndims};
+  for (int i = 0; i < ndims; ++i) contents.add_count(gsizes[i]);
+  for (int i = 0; i < ndims; ++i) integers.push_back(abi.distributions[static_cast<int>(distribs[i])]);
+  for (int i = 0; i < ndims; ++i) integers.push_back(dargs[i] == default_darg ? abi.default_darg : dargs[i]);
+  integers.insert(integers.end(), grid.begin(), grid.end());
+  integers.push_back(abi.orders[static_cast<int>(order)]);
+  publish(process, std::move(map), std::move(contents), newtype);
+}
+
+}  // namespace call
+}  // namespace weft::mpi
