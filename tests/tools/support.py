@@ -34,6 +34,12 @@ def script(body: str) -> list[str]:
     return ["bash", "-c", PRELUDE + body]
 
 
+def heed_signals() -> None:
+    """Undoes what nohup, or a shell that ran the tests in the background, has done."""
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTSTP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def is_alive(pid: int) -> bool:
     return process_state(pid) not in "ZX"
 

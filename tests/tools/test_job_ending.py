@@ -5,7 +5,7 @@ import signal
 import subprocess
 import time
 
-from support import HOST, MPIEXEC, ToolTest, finish, process_state, read_numbers, script
+from support import HOST, MPIEXEC, ToolTest, finish, heed_signals, process_state, read_numbers, script
 
 # Prints the ids of the supervisor, a wrapper script, its program, and a child that has left the session.
 WRAPPED = script("sleep 100 & program=$!; setsid sleep 100 & echo $PPID $$ $program $!; wait")
@@ -43,6 +43,11 @@ class Failures(ToolTest):
             result = self.run_command(MPIEXEC, "sleep", 100, ":", *aborting)
             self.assertEqual((result.returncode, result.stdout, result.stderr), (status, "last", "why\n"))
 
+    def test_rank_that_explains_a_failure_may_be_the_last_to_exit(self) -> None:
+        result = self.run_command(MPIEXEC, *script("touch ready; await failing; echo usage; exit 1"), ":",
+                                  *script("await ready; touch failing; exit 1"))
+        self.assertEqual((result.returncode, result.stdout), (1, "usage\n"))
+
     def test_time_limit(self) -> None:
         result = self.run_command(MPIEXEC, "-n", 2, "sleep", 100, env={"MPIEXEC_TIMEOUT": "1"})
         self.assert_one_message(result, 124, "time limit of 1 s")
@@ -51,7 +56,7 @@ class Failures(ToolTest):
 class Signals(ToolTest):
     def start_ranks(self, body: str) -> tuple[subprocess.Popen[str], list[int]]:
         job = self.start(MPIEXEC, "-n", 2, *script(f"{body}; echo $$; while :; do sleep 100 & wait; done"),
-                         preexec_fn=lambda: [signal.signal(s, signal.SIG_DFL) for s in (signal.SIGINT, signal.SIGHUP)])
+                         preexec_fn=heed_signals)
         return job, read_numbers(job, 2)
 
     def test_handlers_run_once(self) -> None:

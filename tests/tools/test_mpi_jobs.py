@@ -6,7 +6,7 @@ import shlex
 import signal
 from pathlib import Path
 
-from support import HOST, MPIEXEC, TREE, ToolTest, finish, read_numbers, script
+from support import HOST, MPIEXEC, TREE, ToolTest, finish, heed_signals, read_numbers, script
 
 PROBE = TREE / "tests/bin/job_probe"
 BROKEN_RESOLVER = TREE / "tests/lib/libbroken_resolver.so"
@@ -66,7 +66,7 @@ class Ending(ToolTest):
                                ("kill all", -9)):
             with self.subTest(ending):
                 job = self.start(MPIEXEC, "-n", 2, PROBE, "wait", env={"TMPDIR": str(self.folder)},
-                                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+                                 preexec_fn=heed_signals)
                 ranks = read_numbers(job, 2)
                 self.assert_no_files_in_use(ranks)
                 if ending == "interrupt":

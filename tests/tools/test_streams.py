@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from support import MPIEXEC, ToolTest, finish, script
+from support import MPIEXEC, ToolTest, finish, heed_signals, script
 
 
 class Output(ToolTest):
@@ -84,6 +84,17 @@ class Input(ToolTest):
     def test_only_rank_0_reads(self) -> None:
         self.assertEqual(self.lines(MPIEXEC, "-l", "-n", 3, "wc", "-c", input="x" * 1000000),
                          ["[0] 1000000", "[1] 0", "[2] 0"])
+
+    def test_rank_0_reads_the_controlling_terminal_and_ctrl_c_ends_the_job(self) -> None:
+        keyboard, terminal = pty.openpty()
+        self.addCleanup(os.close, keyboard)
+        self.addCleanup(os.close, terminal)
+        job = self.start("sh", "-c", 'exec "$@" <"$0"', os.ttyname(terminal), MPIEXEC, "-n", 2, "cat",
+                         preexec_fn=heed_signals)
+        os.write(keyboard, b"typed\n")
+        self.assertEqual(job.stdout.readline(), "typed\n")
+        os.write(keyboard, b"\x03")
+        self.assertEqual(finish(job).returncode, 130)
 
     def test_binary_data_passes_through(self) -> None:
         data = random.Random(1).randbytes(3 << 20)

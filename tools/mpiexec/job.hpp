@@ -11,7 +11,7 @@
 
 namespace weft::tools {
 
-enum class PmiStage { never_initialized, initialized, finalized };
+enum class PmiStage { never_initialized, initialized, finalized, aborted };
 
 class Job {
  public:

@@ -70,6 +70,11 @@ bool Node::has_running_ranks() const {
   return std::any_of(ranks_.begin(), ranks_.end(), [](const Rank& rank) { return rank.process != 0; });
 }
 
+bool Node::all_ended_or_aborted() const {
+  return std::all_of(ranks_.begin(), ranks_.end(),
+                     [](const Rank& rank) { return !rank.process || rank.pmi.stage() == PmiStage::aborted; });
+}
+
 void Node::signal_ranks(int signal) const {
   for (const Rank& rank : ranks_)
     if (rank.process && kill(-rank.process, signal) != 0) kill(rank.process, signal);

@@ -23,6 +23,8 @@ class Node {
   // Call on SIGCHLD.
   void reap();
   bool has_running_ranks() const;
+  // A rank that has aborted may still be there, waiting to be killed.
+  bool all_ended_or_aborted() const;
   // Reaches the programs inside wrapper scripts too.
   void signal_ranks(int signal) const;
   // Returns when the ranks, and all that they started, are gone.

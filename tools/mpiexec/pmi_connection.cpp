@@ -67,6 +67,7 @@ void PmiConnection::answer(std::string_view request) {
     stage_ = PmiStage::finalized;
     reply("cmd=finalize_ack rc=0");
   } else if (command == "abort") {
+    stage_ = PmiStage::aborted;
     job_.fail({status_of_abort(parse_integer(field(request, "exitcode")).value_or(exit_status::failed))});
   } else if (request.starts_with(redirect::open_mpi_request)) {
     job_.fail_rank(rank_, exit_status::failed, field(request, "library") + redirect::open_mpi_advice);

@@ -75,7 +75,7 @@ class Supervisor {
     if (asked_to_stop_at_) {
       // The program inside a wrapper script outlives the script, and holds its streams.
       serve_until([&] { return all_ended() && !output_.has_open_sources(); }, time_to_obey_user);
-    } else if (!serve_until(all_ended, time_to_exit_unasked)) {
+    } else if (!serve_until([&] { return node_.all_ended_or_aborted(); }, time_to_exit_unasked)) {
       node_.signal_ranks(SIGTERM);
       serve_until(all_ended, time_to_obey_sigterm);
     }
