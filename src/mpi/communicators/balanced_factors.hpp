@@ -8,8 +8,8 @@
 
 namespace weft::mpi {
 
-// Splits a number into factors whose largest and smallest differ least. Of several such splits it takes the first in
-// lexicographic order. It is a branch-and-bound search over the number's divisors.
+// Splits a number into factors whose largest and smallest differ least, by a branch-and-bound search of its divisors.
+// A tie goes to the larger smallest factor, as in MPICH, and then to the first split in lexicographic order.
 class BalancedFactors {
  public:
   // The factors come largest first. `number` and `count` must be positive.
@@ -47,11 +47,16 @@ class BalancedFactors {
     return found == primes_.rend() ? 1 : *found;
   }
 
+  // What every factor must reach for a split that starts with `largest` to replace the best so far.
+  int least_factor_to_win(int largest) const {
+    if (best_.empty()) return 1;
+    return largest == best_.front() ? best_.back() + 1 : best_.back() + (largest - best_.front());
+  }
+
   // Tries the ways to follow `chosen_` with `count` factors of `rest`.
   void extend(int rest, int count) {
     if (count == 0) {
       best_ = chosen_;
-      best_spread_ = chosen_.front() - chosen_.back();
       return;
     }
     const int lowest = largest_prime_of(rest), highest = chosen_.empty() ? rest : std::min(rest, chosen_.back());
@@ -60,9 +65,8 @@ class BalancedFactors {
     for (; next != divisors_.end() && *next <= highest; ++next) {
       const int factor = *next;
       if (rest % factor != 0) continue;
-      // To beat the best split, every factor must reach this. Larger choices leave even less for the others.
-      const int needed = std::max(1, (chosen_.empty() ? factor : chosen_.front()) - best_spread_ + 1);
-      if (power(needed, count - 1) > rest / factor) break;
+      const int needed = least_factor_to_win(chosen_.empty() ? factor : chosen_.front());
+      if (power(needed, count - 1) > rest / factor) break;  // larger factors leave even less for the others
       if (factor < needed) continue;
       chosen_.push_back(factor);
       extend(rest / factor, count - 1);
@@ -71,7 +75,6 @@ class BalancedFactors {
   }
 
   std::vector<int> primes_, divisors_{1}, chosen_, best_;
-  int best_spread_ = INT_MAX;
 };
 
 }  // namespace weft::mpi
