@@ -9,13 +9,14 @@
 namespace weft::mpi {
 
 // Splits a number into factors whose largest and smallest differ least, by a branch-and-bound search of its divisors.
-// A tie goes to the larger smallest factor, as in MPICH, and then to the first split in lexicographic order.
+// As in MPICH, a tie goes to the split with the larger smallest factor, then the larger second smallest, and so on.
 class BalancedFactors {
  public:
   // The factors come largest first. `number` and `count` must be positive.
   static std::vector<int> of(int number, int count) {
     BalancedFactors search(number);
     search.extend(number, std::min(count, more_than_any_int_has));
+    std::reverse(search.best_.begin(), search.best_.end());
     search.best_.resize(count, 1);
     return std::move(search.best_);
   }
@@ -47,27 +48,24 @@ class BalancedFactors {
     return found == primes_.rend() ? 1 : *found;
   }
 
-  // What every factor must reach for a split that starts with `largest` to replace the best so far.
-  int least_factor_to_win(int largest) const {
-    if (best_.empty()) return 1;
-    return largest == best_.front() ? best_.back() + 1 : best_.back() + (largest - best_.front());
-  }
+  // What no factor may exceed if a split that starts with `smallest` is to beat the best so far.
+  int limit_to_win(int smallest) const { return best_.empty() ? INT_MAX : best_.back() - best_.front() + smallest - 1; }
 
-  // Tries the ways to follow `chosen_` with `count` factors of `rest`.
+  // Tries the ways to follow `chosen_`, which rises, with `count` factors of `rest`.
   void extend(int rest, int count) {
     if (count == 0) {
       best_ = chosen_;
       return;
     }
-    const int lowest = largest_prime_of(rest), highest = chosen_.empty() ? rest : std::min(rest, chosen_.back());
-    auto next = std::partition_point(divisors_.begin(), divisors_.end(),
-                                     [&](int divisor) { return divisor < lowest || power(divisor, count) < rest; });
-    for (; next != divisors_.end() && *next <= highest; ++next) {
+    const int largest_prime = largest_prime_of(rest), lowest = chosen_.empty() ? 1 : chosen_.back();
+    auto next = std::partition_point(divisors_.rbegin(), divisors_.rend(),
+                                     [&](int divisor) { return power(divisor, count) > rest; });
+    for (; next != divisors_.rend() && *next >= lowest; ++next) {
       const int factor = *next;
       if (rest % factor != 0) continue;
-      const int needed = least_factor_to_win(chosen_.empty() ? factor : chosen_.front());
-      if (power(needed, count - 1) > rest / factor) break;  // larger factors leave even less for the others
-      if (factor < needed) continue;
+      const int limit = limit_to_win(chosen_.empty() ? factor : chosen_.front());
+      // Smaller factors would leave even more for the others.
+      if (std::max(factor, largest_prime) > limit || power(limit, count - 1) < rest / factor) break;
       chosen_.push_back(factor);
       extend(rest / factor, count - 1);
       chosen_.pop_back();
