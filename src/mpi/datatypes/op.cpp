@@ -116,7 +116,7 @@ Reducer Op::reducer(Datatype& type) const {
 void Op::apply(const void* in, void* inout, Count count, Datatype& type) const {
   const Buffer left = type.buffer(in, count), right = type.buffer(inout, count);
   const Reducer elementwise = reducer(type);
-  if (left.size == 0) return;
+  if (count == 0 || type.size() == 0) return;
   if (in == inout) fail(ErrorClass::buffer, "inbuf and inoutbuf are both {}", in);
   if (!function_) return apply_kernel(elementwise, left, right);
   for (Count done = 0, part = 0; done < count; done += part) {

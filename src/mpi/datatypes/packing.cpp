@@ -73,6 +73,7 @@ class NumberFormat {
   Representation representation_;
 };
 
+// Holds many short rows at once, since finding a position in a layout can cost more than converting a row.
 using Staging = std::array<std::byte, 4096>;
 
 // Calls `visit(format, numbers, position)` for each row of like numbers in `count` elements. A row fits in a Staging,
@@ -90,8 +91,9 @@ void for_each_row(const Signature& signature, Count count, Visit visit) {
     const bool is_scalar = pattern.parts.empty();
     const Count taken = is_scalar ? std::min<Count>(stack.back().count, sizeof(Staging) / pattern.amount.bytes) : 1;
     if ((stack.back().count -= taken) == 0) stack.pop_back();
-    for (auto part = pattern.parts.rbegin(); part != pattern.parts.rend(); ++part)
-      stack.push_back({part->pattern.get(), part->count});
+    std::for_each(pattern.parts.rbegin(), pattern.parts.rend(), [&](const Signature& part) {
+      stack.push_back({part.pattern.get(), part.count});
+    });
     if (!is_scalar) continue;
     const NumberFormat format(pattern);
     visit(format, taken * format.per_scalar, position);
@@ -138,10 +140,15 @@ void pack_external(Process&, std::string_view datarep, const void* inbuf, Count 
   const Count length = external_size(datarep, incount, *datatype);
   std::byte* external = packed_bytes(outbuf, outsize, position.get(), length);
   Staging native;
+  Count staged_from = 0, staged_to = 0;
   for_each_row(datatype->map().signature(), incount, [&](const NumberFormat& format, Count numbers, Count start) {
-    data.pack(start, numbers * format.size, native.data());
+    if (start + numbers * format.size > staged_to) {
+      staged_from = start;
+      staged_to = std::min(start + std::ssize(native), data.size);
+      data.pack(start, staged_to - start, native.data());
+    }
     for (Count i = 0; i < numbers; ++i, external += format.external_size)
-      format.to_external(&native[i * format.size], external);
+      format.to_external(&native[start - staged_from + i * format.size], external);
   });
   position.set(position.get() + length);
 }
@@ -152,11 +159,17 @@ void unpack_external(Process&, std::string_view datarep, const void* inbuf, Coun
   const Count length = external_size(datarep, outcount, *datatype);
   const std::byte* external = packed_bytes(inbuf, insize, position.get(), length);
   Staging native;
+  Count staged_from = 0;
+  const auto flush_up_to = [&](Count end) {
+    if (end > staged_from) data.unpack(staged_from, end - staged_from, native.data());
+    staged_from = end;
+  };
   for_each_row(datatype->map().signature(), outcount, [&](const NumberFormat& format, Count numbers, Count start) {
+    if (start + numbers * format.size > staged_from + std::ssize(native)) flush_up_to(start);
     for (Count i = 0; i < numbers; ++i, external += format.external_size)
-      format.from_external(external, &native[i * format.size]);
-    data.unpack(start, numbers * format.size, native.data());
+      format.from_external(external, &native[start - staged_from + i * format.size]);
   });
+  flush_up_to(data.size);
   position.set(position.get() + length);
 }
 

@@ -164,6 +164,8 @@ void define_datatypes(Process& process) {
            TypeMap::pair(pair.basic, process.predefined<Datatype>(pair.value).map(),
                          process.predefined<Datatype>(pair.index).map()));
   }
+  // One handle has both names, and programs expect MPICH's choice.
+  process.predefined<Datatype>("MPI_C_FLOAT_COMPLEX").set_name("MPI_C_COMPLEX");
   define(process, "MPI_LB", TypeMap::lower_marker());
   define(process, "MPI_UB", TypeMap::upper_marker());
 }
