@@ -1,0 +1,86 @@
+if(NOT TARGET mpi)
+  return()
+endif()
+
+# Each program is built twice: NAME_mpi for the MPICH ABI, and NAME_mpi_abi for the standard one.
+set(abis mpi mpi_abi)
+set(usual_ranks 1 2 3 7)
+
+# The same source need not be linted twice.
+function(lint_only_mpich_abi target abi)
+  if(abi STREQUAL mpi_abi)
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+endfunction()
+
+foreach(abi IN LISTS abis)
+  add_library(support_${abi} STATIC support/world.cpp support/type_map.cpp support/random_type.cpp)
+  target_include_directories(support_${abi} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(support_${abi} PUBLIC ${abi} Threads::Threads)
+  # This code fills and compares every buffer, and would otherwise take longer than the messages.
+  target_compile_options(support_${abi} PRIVATE -O2)
+  lint_only_mpich_abi(support_${abi} ${abi})
+
+  add_library(harness_${abi} STATIC support/harness.cpp)
+  target_link_libraries(harness_${abi} PUBLIC support_${abi} GTest::gtest)
+  lint_only_mpich_abi(harness_${abi} ${abi})
+endforeach()
+
+function(add_mpi_program name source library)
+  foreach(abi IN LISTS abis)
+    add_executable(${name}_${abi} ${source})
+    target_link_libraries(${name}_${abi} PRIVATE ${library}_${abi})
+    lint_only_mpich_abi(${name}_${abi} ${abi})
+  endforeach()
+endfunction()
+
+function(add_mpi_command name)
+  add_test(NAME mpi.${name} COMMAND ${ARGN})
+  set_tests_properties(mpi.${name} PROPERTIES TIMEOUT 180 SKIP_RETURN_CODE 77)
+endfunction()
+
+# Adds the tests mpi.NAME.RANKS, and mpi.NAME.RANKS.abi for the standard ABI.
+#   PROGRAM    defaults to NAME
+#   RANKS      defaults to the usual counts
+#   ABI_RANKS  the counts for the standard ABI, if any
+#   UNDER      a command that is given the whole launch line
+function(add_mpi_runs name)
+  cmake_parse_arguments(PARSE_ARGV 1 run "" PROGRAM "RANKS;ABI_RANKS;UNDER;ARGUMENTS")
+  if(NOT run_PROGRAM)
+    set(run_PROGRAM ${name})
+  endif()
+  if(NOT run_RANKS)
+    set(run_RANKS ${usual_ranks})
+  endif()
+  foreach(ranks IN LISTS run_RANKS)
+    set(launch ${run_UNDER} $<TARGET_FILE:mpiexec> -n ${ranks})
+    add_mpi_command(${name}.${ranks} ${launch} $<TARGET_FILE:${run_PROGRAM}_mpi> ${run_ARGUMENTS})
+    if(ranks IN_LIST run_ABI_RANKS)
+      add_mpi_command(${name}.${ranks}.abi ${launch} $<TARGET_FILE:${run_PROGRAM}_mpi_abi> ${run_ARGUMENTS})
+    endif()
+  endforeach()
+endfunction()
+
+foreach(subject attributes collectives communicators datatypes environment invalid_arguments limits
+        overlapping_collectives point_to_point random_datatypes reduction_order reductions requests threads topologies)
+  add_mpi_program(${subject} ${subject}_test.cpp harness)
+endforeach()
+
+foreach(subject attributes collectives communicators datatypes environment invalid_arguments overlapping_collectives
+        point_to_point random_datatypes reductions requests topologies)
+  add_mpi_runs(${subject} ABI_RANKS 3)
+endforeach()
+add_mpi_runs(threads ABI_RANKS 2 ARGUMENTS --thread-multiple)
+add_mpi_runs(limits RANKS 2)
+add_mpi_runs(non_commutative PROGRAM reduction_order RANKS 1 2 3 5 8 ABI_RANKS 3
+             ARGUMENTS --gtest_filter=NonCommutative.*)
+add_mpi_runs(in_place_ireduce PROGRAM reduction_order RANKS 1 2 3 4 5 ARGUMENTS --gtest_filter=InPlaceIreduce.*)
+
+foreach(subject collectives point_to_point random_datatypes requests)
+  add_mpi_runs(${subject}_without_kernel_copy PROGRAM ${subject} RANKS 3 UNDER env WEFT_KERNEL_COPY=off)
+endforeach()
+foreach(subject point_to_point requests)
+  add_mpi_runs(${subject}_with_locking PROGRAM ${subject} RANKS 2 ARGUMENTS --thread-multiple)
+endforeach()
+
+add_subdirectory(jobs)

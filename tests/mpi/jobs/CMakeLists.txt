@@ -1,0 +1,44 @@
+# Tests that need a process or a job to themselves.
+foreach(job crowded_allreduces denied_kernel_copy fatal_error finalize_delivers flood idle_rank lifecycle profiling
+        repeatable_sum)
+  add_mpi_program(${job} ${job}.cpp support)
+endforeach()
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+
+foreach(level RANGE 3)
+  math(EXPR ranks "${level} + 1")
+  add_mpi_runs(lifecycle RANKS ${ranks} ABI_RANKS ${ranks} ARGUMENTS ${ranks} ${level})
+endforeach()
+add_mpi_command(lifecycle.no_launcher $<TARGET_FILE:lifecycle_mpi> 1 0)
+add_mpi_runs(finalize_delivers RANKS 2)
+add_mpi_runs(finalize_delivers_without_kernel_copy PROGRAM finalize_delivers RANKS 2 UNDER env WEFT_KERNEL_COPY=off)
+add_mpi_runs(profiling RANKS 2 ABI_RANKS 2)
+
+function(add_fatal_error mistake ranks message)
+  add_mpi_runs(fatal_${mistake} PROGRAM fatal_error RANKS ${ranks} ABI_RANKS ${ranks} ARGUMENTS ${mistake}
+               UNDER ${here}/fails_with.sh ${message})
+endfunction()
+add_fatal_error(bad_rank 3 "rank 2 on [^ ]+: MPI_Send.*4321")
+add_fatal_error(truncation 2 "rank 1 on [^ ]+: MPI_Recv.*4096.*1024")
+add_fatal_error(bad_tag_with_errors_abort 2 "rank 1 on [^ ]+: MPI_Send.*-77")
+add_fatal_error(before_init 1 ".*MPI_Barrier.*MPI_Init")
+
+add_mpi_runs(crowded_allreduces RANKS 8 UNDER ${here}/on_two_cores.sh)
+set_tests_properties(mpi.crowded_allreduces.8 PROPERTIES TIMEOUT 60)
+add_mpi_runs(idle_rank RANKS 3)
+add_mpi_runs(flood RANKS 2)
+add_mpi_runs(repeatable_sum RANKS 3 4 5 6 7 8 9 UNDER ${here}/same_twice.sh)
+
+foreach(when before_init after_init mid_run)
+  add_mpi_runs(kernel_copy_denied_${when} PROGRAM denied_kernel_copy RANKS 2 ARGUMENTS ${when} UNDER ${here}/quietly.sh)
+endforeach()
+add_mpi_runs(tiny_dev_shm PROGRAM collectives RANKS 3 ARGUMENTS --gtest_filter=*/Blocking
+             UNDER ${here}/with_tiny_dev_shm.sh)
+
+# This one loads MPI itself.
+add_executable(signal_dispositions signal_dispositions.cpp)
+target_link_libraries(signal_dispositions PRIVATE ${CMAKE_DL_LIBS})
+foreach(abi IN LISTS abis)
+  add_mpi_command(signal_dispositions.${abi} $<TARGET_FILE:mpiexec> -n 2 $<TARGET_FILE:signal_dispositions>
+                  $<TARGET_FILE:${abi}>)
+endforeach()

@@ -1,0 +1,59 @@
+// Usage: denied_kernel_copy before_init|after_init|mid_run
+// Large messages arrive though the kernel refuses to copy between processes, as it does in many containers.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <string_view>
+
+#include "support/job.hpp"
+
+using namespace weft::test;
+
+namespace {
+
+void deny_kernel_copy() {
+  sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 1, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  const sock_fprog filter{std::size(rules), rules};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+    std::exit(exit_skipped);
+  REQUIRE(process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == -1 && errno == EPERM);
+}
+
+void exchange_eight_mebibytes() {
+  constexpr int count = 2 << 20;
+  Ints values = blank(count);
+  MPI_Sendrecv(pattern(rank, count).data(), count, MPI_INT, right, 0, values.data(), count, MPI_INT, left, 0, world,
+               MPI_STATUS_IGNORE);
+  REQUIRE(values == pattern(left, count));
+  MPI_Bcast(values.data(), count, MPI_INT, 1, world);
+  REQUIRE(values == pattern(0, count));
+  MPI_Allreduce(pattern(rank, count).data(), values.data(), count, MPI_INT, MPI_SUM, world);
+  REQUIRE(values == sum_of_patterns(sequence(0, ranks), count));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  REQUIRE(argc == 2);
+  const std::string_view when = argv[1];
+  if (when == "before_init") deny_kernel_copy();
+  const Job job;
+  if (when == "after_init") deny_kernel_copy();
+  exchange_eight_mebibytes();
+  if (when == "mid_run") {
+    // On one rank only, so that the ranks disagree on what is allowed.
+    if (rank == 0) deny_kernel_copy();
+    exchange_eight_mebibytes();
+  }
+}

@@ -1,0 +1,126 @@
+// Reductions in which the order of the operands, or a root's own operand, is easily lost.
+#include "support/collective_forms.hpp"
+#include "support/harness.hpp"
+
+namespace weft::test {
+namespace {
+
+// A buffer of 2x2 matrices, stored by rows. With `spaced`, each lies before its own address, between two gaps.
+class NonCommutative : public testing::TestWithParam<std::tuple<bool, bool>> {
+ protected:
+  static constexpr int counts[] = {1, 9, 9000};
+
+  static int stride() { return spaced ? 6 : 4; }
+  static int first_entry() { return spaced ? -5 : 0; }
+  static int* origin(Ints& buffer) { return buffer.data() + (spaced ? stride() : 0); }
+
+  static Type choose_matrix_type(bool with_gaps) {
+    spaced = with_gaps;
+    const int offset = first_entry();
+    const Type entries(MPI_Type_create_indexed_block, 1, 4, &offset, MPI_UNSIGNED);
+    const MPI_Aint extent = stride() * sizeof(unsigned);
+    return Type(MPI_Type_create_resized, entries, spaced ? -extent : 0, extent);
+  }
+
+  static void multiply(void* in, void* inout, int* count, MPI_Datatype*) {
+    const int step = stride();
+    const unsigned* a = static_cast<unsigned*>(in) + first_entry();
+    unsigned* b = static_cast<unsigned*>(inout) + first_entry();
+    for (int i = 0; i < *count; ++i, a += step, b += step) {
+      const unsigned top_left = a[0] * b[0] + a[1] * b[2], top_right = a[0] * b[1] + a[1] * b[3];
+      b[2] = a[2] * b[0] + a[3] * b[2];
+      b[3] = a[2] * b[1] + a[3] * b[3];
+      b[0] = top_left;
+      b[1] = top_right;
+    }
+  }
+
+  static Ints matrices_of(int process, int count) {
+    Ints buffer = pattern(process, count * stride());
+    int* values = buffer.data();
+    for (int i = 0; spaced && i < count; ++i) values[6 * i] = values[6 * i + 5] = untouched;
+    return buffer;
+  }
+
+  static Ints serial_product(int processes, int count) {
+    Ints product = matrices_of(processes - 1, count);
+    for (int process = processes - 2; process >= 0; --process) {
+      Ints factor = matrices_of(process, count);
+      multiply(origin(factor), origin(product), &count, nullptr);
+    }
+    return product;
+  }
+
+  // Reduces `count` matrices from each rank in each form. The receive buffer must then start with `expected`.
+  void check(int count, const Ints& expected, const std::function<Operation(Form, const void*, void*)>& bind) const {
+    for (Form form : forms) {
+      Ints mine = matrices_of(rank, count), result = in_place ? mine : blank(mine.size());
+      bind(form, in_place ? MPI_IN_PLACE : origin(mine), origin(result)).run();
+      EXPECT_INTS(slice(result, 0, expected.size()), expected) << name_of(form) << ", count " << count;
+    }
+  }
+
+  // Static, because the operation has no other way to see it.
+  static inline bool spaced;
+  const bool in_place = std::get<0>(GetParam());
+  const Type type = choose_matrix_type(std::get<1>(GetParam()));
+  const Op op{MPI_Op_create, multiply, 0};
+};
+
+TEST_P(NonCommutative, ReduceAtEachRoot) {
+  for (int count : counts) {
+    const Ints product = serial_product(ranks, count);
+    for (int root = 0; root < ranks; ++root)
+      check(count, rank == root ? product : Ints{}, [&](Form form, const void* from, void* to) {
+        return reduce(form, in_place && rank != root ? to : from, rank == root ? to : nullptr, count, type, op, root,
+                      world);
+      });
+  }
+}
+
+TEST_P(NonCommutative, Allreduce) {
+  for (int count : counts)
+    check(count, serial_product(ranks, count),
+          [&](Form form, const void* from, void* to) { return allreduce(form, from, to, count, type, op, world); });
+}
+
+TEST_P(NonCommutative, Scans) {
+  for (int count : counts) {
+    check(count, serial_product(rank + 1, count),
+          [&](Form form, const void* from, void* to) { return scan(form, from, to, count, type, op, world); });
+    check(count, rank > 0 ? serial_product(rank, count) : Ints{},
+          [&](Form form, const void* from, void* to) { return exscan(form, from, to, count, type, op, world); });
+  }
+}
+
+TEST_P(NonCommutative, ReduceScatter) {
+  for (int count : counts) {
+    const int share = count / 2 + 1, total = share * ranks;
+    const Ints expected = slice(serial_product(ranks, total), rank * share * stride(), share * stride());
+    const Ints shares(ranks, share);
+    check(total, expected, [&](Form form, const void* from, void* to) {
+      return reduce_scatter_block(form, from, to, share, type, op, world);
+    });
+    check(total, expected, [&](Form form, const void* from, void* to) {
+      return reduce_scatter(form, from, to, shares.data(), type, op, world);
+    });
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, NonCommutative, testing::Combine(testing::Bool(), testing::Bool()), [](const auto& info) {
+  return std::string(std::get<0>(info.param) ? "InPlace" : "OutOfPlace") +
+         (std::get<1>(info.param) ? "WithNegativeBound" : "");
+});
+
+TEST(InPlaceIreduce, KeepsTheRootsOwnContribution) {
+  for (int count = 1; count <= 1 << 18; count *= 2)
+    for (int root = 0; root < ranks; ++root) {
+      Ints values = sequence(1 << rank, count, 0);
+      wait_for(post(MPI_Ireduce, rank == root ? MPI_IN_PLACE : values.data(), rank == root ? values.data() : nullptr,
+                    count, MPI_INT, MPI_SUM, root, world));
+      EXPECT_INTS(values, sequence(rank == root ? (1 << ranks) - 1 : 1 << rank, count, 0)) << "root " << root;
+    }
+}
+
+}  // namespace
+}  // namespace weft::test
