@@ -23,6 +23,7 @@ const Basic basics[] = {{MPI_CHAR, 1, "char"},   {MPI_SHORT, 2, "short"},   {MPI
 // Gaps in bytes are multiples of this, so that no extent is padded.
 constexpr int alignment = 8;
 constexpr int deepest_nesting = 4;
+constexpr int most_runs = 4, longest_run = 4, longest_period = most_runs * longest_run;
 
 template <class Value>
 std::ostream& operator<<(std::ostream& stream, const std::vector<Value>& values) {
@@ -250,9 +251,12 @@ class Generator {
   ModelledType structure(SignatureView signature, int depth) {
     std::vector<ModelledType> members;
     Ints lengths, widths;
+    // Cutting a long signature within its period would leave parts that only more structs can describe.
+    const int unit = signature.size() <= longest_period ? 1 : signature.size() / repetitions(signature).back();
     while (!signature.empty()) {
-      const int longest = signature.size() - members.empty();
-      const SignatureView part = signature.first(members.size() == 3 ? longest : random_.between(1, longest));
+      const int most_units = signature.size() / unit - members.empty();
+      const SignatureView part =
+          signature.first(unit * (members.size() == 3 ? most_units : random_.between(1, most_units)));
       signature = signature.subspan(part.size());
       lengths.push_back(pick(repetitions(part)));
       members.push_back(type_for(part.first(part.size() / lengths.back()), depth - 1));
@@ -303,8 +307,8 @@ Bytes Random::bytes(std::size_t count) {
 Signature random_signature(Random& random, int bytes) {
   Signature period;
   int period_bytes = 0;
-  for (int runs = random.one_in(2) ? 1 : random.between(2, 4); runs > 0; --runs) {
-    const int kind = random.between(0, std::size(basics) - 1), length = random.between(1, 4);
+  for (int runs = random.one_in(2) ? 1 : random.between(2, most_runs); runs > 0; --runs) {
+    const int kind = random.between(0, std::size(basics) - 1), length = random.between(1, longest_run);
     period.insert(period.end(), length, kind);
     period_bytes += length * basics[kind].size;
   }
