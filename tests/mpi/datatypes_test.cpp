@@ -206,12 +206,13 @@ TEST(Bounds, AStructIsPaddedAsInC) {
     };
     Record sent[3];
     for (int i = 0; i < 3; ++i) {
+      const int nonzero = i + 1;
       sent[i] = {static_cast<char>('a' + i), {}, static_cast<char>('x' + i)};
       if constexpr (std::is_aggregate_v<Value>) {
-        sent[i].value.value = i + 1;
+        sent[i].value.value = nonzero;
         sent[i].value.index = i + 4;
       } else {
-        sent[i].value = static_cast<Value>(i + 1);
+        sent[i].value = static_cast<Value>(nonzero);
       }
     }
     check_records(predefined, {0, offsetof(Record, value), offsetof(Record, after)}, sizeof(Record),

@@ -15,10 +15,11 @@ TypeMap TypeMap::basic(int size) { return {.entries = {{0, size}}, .size = size,
 
 TypeMap TypeMap::array(const std::vector<Axis>& axes, const TypeMap& element) {
   TypeMap inner = element;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+  for (std::size_t remaining = axes.size(); remaining > 0; --remaining) {
+    const Axis& axis = axes[remaining - 1];
     TypeMap outer;
-    for (int index : axis->selected) outer.append(inner, index * inner.extent());
-    inner = outer.resized(0, axis->size * inner.extent());
+    for (int index : axis.selected) outer.append(inner, index * inner.extent());
+    inner = outer.resized(0, axis.size * inner.extent());
   }
   return inner;
 }
