@@ -1,7 +1,3 @@
-if(NOT TARGET mpi)
-  return()
-endif()
-
 add_executable(halo halo.c)
 target_link_libraries(halo PRIVATE mpi m)
 set_target_properties(halo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

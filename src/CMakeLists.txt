@@ -6,6 +6,8 @@ execute_process(
   COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/api/generator/generate.py ${PROJECT_BINARY_DIR} ${PROJECT_VERSION}
   COMMAND_ERROR_IS_FATAL ANY)
 
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
 # Calls within a library and between libraries go straight to their targets.
 add_compile_options(-fno-plt -fno-semantic-interposition)
 

@@ -21,7 +21,6 @@ inline constexpr Abi this_abi{
 #endif
     .proc_null = MPI_PROC_NULL,
     .any_source = MPI_ANY_SOURCE,
-    .bsend_overhead = MPI_BSEND_OVERHEAD,
     .default_darg = MPI_DISTRIBUTE_DFLT_DARG,
     .orders = EnumValues<Order>::all,
     .distributions = EnumValues<Distribution>::all,
@@ -171,7 +170,7 @@ struct BufferAddress {
   }
 };
 
-struct SendSpace {
+struct AttachedBuffer {
   using Core = void*;
   static void* from_c(void* address) { return address == MPI_BUFFER_AUTOMATIC ? automatic_buffer : address; }
   static void store(void*& target, void* address) {

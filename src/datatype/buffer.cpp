@@ -17,4 +17,10 @@ void copy(const Buffer& from, const Buffer& to) {
   }
 }
 
+std::vector<std::byte> packed_copy(const Buffer& data) {
+  std::vector<std::byte> copy(data.size);
+  data.pack(0, data.size, copy.data());
+  return copy;
+}
+
 }  // namespace weft::datatype

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "datatype/layout.hpp"
 
@@ -25,6 +26,10 @@ struct Buffer {
   template <class T>
   static Buffer of(const T& value) {
     return contiguous(&value, sizeof value);
+  }
+  template <class T>
+  static Buffer of_all(const std::vector<T>& values) {
+    return contiguous(values.data(), values.size() * sizeof(T));
   }
 
   bool is_contiguous() const { return layout == nullptr; }
@@ -51,5 +56,6 @@ struct Buffer {
 
 // Copies all of `from` to the start of `to`, which must be at least as large.
 void copy(const Buffer& from, const Buffer& to);
+std::vector<std::byte> packed_copy(const Buffer& data);
 
 }  // namespace weft::datatype

@@ -29,7 +29,6 @@ inline void* const automatic_buffer = reinterpret_cast<void*>(-2);
 struct Abi {
   int version, subversion;  // -1 unless it is the standard ABI
   int proc_null, any_source;
-  int bsend_overhead;
   // MPI_Type_get_contents returns these among plain integers.
   int default_darg;
   std::array<int, 2> orders;

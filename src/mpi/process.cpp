@@ -6,6 +6,7 @@
 #include "mpi/error_codes.hpp"
 #include "mpi/error_handler.hpp"
 #include "mpi/info.hpp"
+#include "mpi/messages/addressing.hpp"
 #include "mpi/runtime.hpp"
 
 namespace weft::mpi {
@@ -19,6 +20,7 @@ Process::Process() : error_codes_(std::make_unique<ErrorCodes>()) {
   define_infos(*this);
   define_keyvals(*this);
   define_groups(*this);
+  define_messages(*this);
 }
 
 Process::~Process() = default;

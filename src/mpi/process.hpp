@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <concepts>
 #include <memory>
 #include <string_view>
 
@@ -38,7 +39,7 @@ class Process {
   }
 
   // Makes a handle for the user, who must free it.
-  template <class T>
+  template <std::derived_from<Object> T>
   Handle<T> publish(T& object) {
     table<T>().add_user_reference(object);
     return Handle<T>(&object);

@@ -1,7 +1,3 @@
-if(NOT TARGET mpi)
-  return()
-endif()
-
 # Each program is built twice: NAME_mpi for the MPICH ABI, and NAME_mpi_abi for the standard one.
 set(abis mpi mpi_abi)
 set(usual_ranks 1 2 3 7)

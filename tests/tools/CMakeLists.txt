@@ -8,9 +8,7 @@ endfunction()
 
 weft_add_tool_tests(binding command_line job_ending pmi_server redirection scripts streams weft_command wrappers)
 
-if(TARGET mpi)
-  add_executable(job_probe job_probe.c)
-  target_link_libraries(job_probe PRIVATE mpi)
-  add_library(broken_resolver MODULE broken_resolver.c)
-  weft_add_tool_tests(installed_tree mpi_jobs)
-endif()
+add_executable(job_probe job_probe.c)
+target_link_libraries(job_probe PRIVATE mpi)
+add_library(broken_resolver MODULE broken_resolver.c)
+weft_add_tool_tests(installed_tree mpi_jobs)

@@ -7,7 +7,7 @@
 #include <climits>
 #include <cstring>
 
-#include "common/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace weft::tools {
 namespace {

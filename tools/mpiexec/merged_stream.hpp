@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "common/descriptor.hpp"
+#include "base/descriptor.hpp"
 #include "mpiexec/poller.hpp"
 
 namespace weft::tools {

@@ -1,7 +1,7 @@
 #include "mpiexec/plan.hpp"
 
-#include <sys/utsname.h>
 
+#include "base/host.hpp"
 #include "common/paths.hpp"
 #include "common/words.hpp"
 #include "mpiexec/binding.hpp"
@@ -12,15 +12,9 @@ namespace {
 // As many processes as Linux can have.
 constexpr size_t most_ranks = 1 << 22;
 
-std::string local_host_name() {
-  utsname system{};
-  uname(&system);
-  return system.nodename;
-}
-
 // By its spelling alone: a name server may be slow, wrong or absent.
 bool is_local(const std::string& host) {
-  const std::string name = lower_case(host), own = lower_case(local_host_name());
+  const std::string name = lower_case(host), own = lower_case(host_name());
   return is_one_of(name, {"localhost", "localhost.localdomain", "127.0.0.1", own}) || own.starts_with(name + ".") ||
          name.starts_with(own + ".");
 }
@@ -63,9 +57,9 @@ Plan make_plan(const Options& options, Topology& local_topology) {
   for (const Host& host : options.hosts)
     if (!is_local(host.name))
       stop(exit_status::usage, "cannot start ranks on {}: mpiexec starts them on this host only, which is {}",
-           host.name, local_host_name());
+           host.name, host_name());
 
-  Plan plan{.hosts = {local_host_name()},
+  Plan plan{.hosts = {host_name()},
             .binding = options.binding,
             .report_bindings = options.report_bindings,
             .label_output = options.label_output,

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/descriptor.hpp"
+#include "base/descriptor.hpp"
 #include "mpiexec/job.hpp"
 
 namespace weft::tools {

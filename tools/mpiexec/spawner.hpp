@@ -6,7 +6,7 @@
 #include <csignal>
 #include <map>
 
-#include "common/descriptor.hpp"
+#include "base/descriptor.hpp"
 #include "common/executable.hpp"
 #include "mpiexec/output.hpp"
 #include "mpiexec/plan.hpp"

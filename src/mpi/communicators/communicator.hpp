@@ -1,28 +1,73 @@
-// A communicator: who is in it, and what is attached to it.
+// A communicator: who is in it, how they reach each other, and what is attached to it.
 #pragma once
 
+#include <map>
+#include <string>
+
+#include "messaging/context.hpp"
 #include "messaging/peer_list.hpp"
 #include "mpi/attributes.hpp"
 #include "mpi/communicators/topology.hpp"
 #include "mpi/error_handler.hpp"
 
+namespace weft::collective {
+class Team;
+}
+namespace weft::messaging {
+class Lane;
+}
+
 namespace weft::mpi {
+
+class SendSpace;
 
 class Communicator final : public HandlerOwner {
  public:
-  Communicator(messaging::PeerList members, int rank) : members_(std::move(members)), rank_(rank) {}
+  // `remote` is the other group of an intercommunicator.
+  Communicator(Runtime& runtime, messaging::PeerList members, int rank, messaging::PeerList remote = {});
+  ~Communicator() override;
+
+  // Makes it usable, once its ranks have agreed on a context.
+  void open(messaging::Context context);
 
   int rank() const { return rank_; }
   int size() const { return members_.size(); }
-  bool is_inter() const { return false; }
+  bool is_inter() const { return is_inter_; }
   const messaging::PeerList& members() const { return members_; }
+  // Those whom a rank in a call refers to: the remote group if there is one, or else the members.
+  const messaging::PeerList& partners() const { return partners_; }
+
+  Runtime& runtime() const { return runtime_; }
+  messaging::Context context() const { return context_; }
+  messaging::Lane& lane() const { return lane_ ? *lane_ : (fail_not_open(), *lane_); }
+  collective::Team& team() const { return lane_ ? *team_ : (fail_not_open(), *team_); }
+
+  void require_intra() const;
+  void require_inter() const;
+
+  std::string name() const;
+  void set_name(std::string_view name);
+  std::map<std::string, std::string> hints() const;
+  void add_hints(const Info* info);
 
   Attributes attributes;
   std::shared_ptr<const Topology> topology;
+  std::unique_ptr<SendSpace> send_space;
 
  private:
-  messaging::PeerList members_;
-  int rank_;
+  [[noreturn]] static void fail_not_open();
+
+  messaging::Lane* lane_ = nullptr;
+  messaging::Context context_;
+  const int rank_;
+  const bool is_inter_;
+  const messaging::PeerList partners_, members_;
+  Runtime& runtime_;
+  std::unique_ptr<collective::Team> team_;
+
+  mutable std::mutex mutex_;  // guards the rest
+  std::string name_;
+  std::map<std::string, std::string> hints_;
 };
 
 }  // namespace weft::mpi

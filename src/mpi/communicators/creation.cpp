@@ -1,13 +1,253 @@
 #include "mpi/communicators/creation.hpp"
 
+#include <algorithm>
+
+#include "collective/between_groups.hpp"
+#include "collective/by_message.hpp"
+#include "collective/within_group.hpp"
+#include "mpi/calls.hpp"
+#include "mpi/collectives/launch.hpp"
+#include "mpi/communicators/group.hpp"
+#include "mpi/info.hpp"
+#include "mpi/messages/addressing.hpp"
+
 namespace weft::mpi {
+namespace {
 
-std::shared_ptr<Communicator> split(Process&, Communicator& parent, int color, int) {
-  return color == undefined ? nullptr : std::make_shared<Communicator>(parent.members(), parent.rank());
+using collective::Blocks;
+using collective::Call;
+using collective::Task;
+using collective::Team;
+using datatype::Buffer;
+using messaging::Context;
+using messaging::PeerList;
+using messaging::Traffic;
+
+std::shared_ptr<Communicator> make_child(const Communicator& parent, PeerList members, int rank, PeerList remote = {}) {
+  auto child = std::make_shared<Communicator>(parent.runtime(), std::move(members), rank, std::move(remote));
+  child->set_error_handler(parent.error_handler());
+  return child;
 }
 
-std::vector<std::vector<int>> exchange_lists(Communicator&, const std::vector<std::vector<int>>& lists) {
-  return lists;
+// Communicators that are made by one call have no ranks in common, and so can share a context.
+Context propose_context(const Team& team) { return team.rank() == 0 ? team.engine().new_context() : Context(); }
+Context choose(Context ours, Context theirs) { return {std::min(ours.value, theirs.value)}; }
+
+// `child` may be null on ranks that have no part in it.
+Task agree_and_open(Call call, Communicator* child) {
+  Context context = propose_context(call.team);
+  co_await collective::within_group::broadcast(call, Buffer::of(context), 0);
+  Context theirs = context;
+  if (call.team.is_inter()) co_await collective::between_groups::swap(call, Buffer::of(context), Buffer::of(theirs));
+  if (child) child->open(choose(context, theirs));
 }
 
+void open(Communicator& parent, Communicator* child) {
+  parent.team().run([&](Call call) { return agree_and_open(call, child); });
+}
+
+void duplicate(Process& process, Communicator& parent, const Info* hints, Out<Handle<Communicator>> result,
+               const Form& form) {
+  const auto child =
+      make_child(parent, parent.members(), parent.rank(), parent.is_inter() ? parent.partners() : PeerList());
+  child->topology = parent.topology;
+  child->add_hints(hints);
+  const Handle<Communicator> handle = process.publish(child);
+  // A blocking duplicate runs its callbacks after the collective, so that a failing one leaves no other rank waiting.
+  if (form.mode == Form::Mode::blocking) open(parent, child.get());
+  try {
+    parent.attributes.copy_to(parent, child->attributes);
+  } catch (...) {
+    child->attributes.clear(*child);
+    process.table<Communicator>().drop_user_reference(*child);
+    result.set({});
+    throw;
+  }
+  if (form.mode != Form::Mode::blocking)
+    launch(parent, form, {}, [child](Call call) { return agree_and_open(call, child.get()); });
+  result.set(handle);
+}
+
+struct Wish {
+  int color, key;
+  Context context;
+};
+
+// The peers that chose `color`, in the order of their keys.
+PeerList peers_with(int color, const std::vector<Wish>& wishes, const PeerList& peers) {
+  std::vector<int> chosen;
+  for (int rank = 0; rank < peers.size(); ++rank)
+    if (wishes[rank].color == color) chosen.push_back(rank);
+  std::stable_sort(chosen.begin(), chosen.end(), [&](int a, int b) { return wishes[a].key < wishes[b].key; });
+  for (int& rank : chosen) rank = peers[rank];
+  return PeerList(std::move(chosen));
+}
+
+void require_subset(const Group& group, const Communicator& comm) {
+  for (int rank = 0; rank < group.members.size(); ++rank)
+    if (!comm.members().rank_of(group.members[rank]))
+      fail(ErrorClass::group, "rank {} of the group is not in the communicator", rank);
+}
+
+Task swap_with(Call call, int peer, Buffer ours, Buffer theirs) {
+  collective::Exchange exchange(call);
+  exchange.send(peer, ours);
+  exchange.receive(peer, theirs);
+  co_await exchange.finish();
+}
+
+}  // namespace
+
+std::shared_ptr<Communicator> split(Process&, Communicator& parent, int color, int key) {
+  Team& team = parent.team();
+  const Wish wish{color, key, propose_context(team)};
+  std::vector<Wish> ours(parent.size()), theirs(parent.is_inter() ? parent.partners().size() : 0);
+  const Blocks places(Buffer::of(ours[0]), sizeof wish);
+  team.run([&](Call call) { return collective::within_group::allgather(call, Buffer::of(wish), places); });
+  if (parent.is_inter())
+    team.run([&](Call call) {
+      return collective::between_groups::swap(call, Buffer::of_all(ours), Buffer::of_all(theirs));
+    });
+
+  if (color == undefined) return nullptr;
+  const PeerList members = peers_with(color, ours, parent.members());
+  const PeerList remote = parent.is_inter() ? peers_with(color, theirs, parent.partners()) : PeerList();
+  if (parent.is_inter() && remote.size() == 0) return nullptr;
+  auto child = make_child(parent, members, members.rank_of(team.engine().self()).value_or(0), remote);
+  child->open(choose(ours[0].context, (parent.is_inter() ? theirs : ours)[0].context));
+  return child;
+}
+
+std::vector<std::vector<int>> exchange_lists(Communicator& comm, const std::vector<std::vector<int>>& lists) {
+  std::vector<std::size_t> lengths(comm.size());
+  for (int rank = 0; rank < comm.size(); ++rank) lengths[rank] = lists[rank].size();
+  const Blocks each_length(Buffer::of(lengths[0]), sizeof lengths[0]);
+  comm.team().run([&](Call call) { return collective::alltoall_in_place(call, each_length); });
+
+  std::vector<std::vector<int>> received(comm.size());
+  std::vector<collective::by_message::Edge> outgoing, incoming;
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    received[rank].resize(lengths[rank]);
+    if (!lists[rank].empty()) outgoing.push_back({rank, Buffer::of_all(lists[rank])});
+    if (!received[rank].empty()) incoming.push_back({rank, Buffer::of_all(received[rank])});
+  }
+  comm.team().run([&](Call call) { return collective::by_message::along_edges(call, outgoing, incoming); });
+  return received;
+}
+
+namespace call {
+
+void comm_dup(Process& process, Handle<Communicator> comm, Out<Handle<Communicator>> copy) {
+  duplicate(process, *comm, nullptr, copy, Form::blocking());
+}
+
+void comm_dup_with_info(Process& process, Handle<Communicator> comm, Handle<Info> info,
+                        Out<Handle<Communicator>> copy) {
+  duplicate(process, *comm, info.or_null(), copy, Form::blocking());
+}
+
+void comm_idup(Process& process, Handle<Communicator> comm, Out<Handle<Communicator>> copy,
+               Out<Handle<Request>> request) {
+  duplicate(process, *comm, nullptr, copy, Form::nonblocking(request));
+}
+
+void comm_idup_with_info(Process& process, Handle<Communicator> comm, Handle<Info> info, Out<Handle<Communicator>> copy,
+                         Out<Handle<Request>> request) {
+  duplicate(process, *comm, info.or_null(), copy, Form::nonblocking(request));
+}
+
+void comm_split(Process& process, Handle<Communicator> comm, int color, int key, Out<Handle<Communicator>> result) {
+  Communicator& parent = *comm;
+  if (color != undefined) require_not_negative(color, "color");
+  result.set(process.publish(split(process, parent, color, key)));
+}
+
+// The node is the only level of the hardware that Weft tells apart.
+void comm_split_type(Process& process, Handle<Communicator> comm, SplitType type, int key, Handle<Info> info,
+                     Out<Handle<Communicator>> result) {
+  Communicator& parent = *comm;
+  const bool is_guided = type == SplitType::hw_guided || type == SplitType::resource_guided;
+  const bool by_node = type == SplitType::shared ||
+                       (is_guided && !info.is_null() && info->get("mpi_hw_resource_type") == "mpi_shared_memory");
+  result.set(process.publish(split(process, parent, by_node ? 0 : undefined, key)));
+}
+
+void comm_create(Process& process, Handle<Communicator> comm, Handle<Group> group, Out<Handle<Communicator>> result) {
+  Communicator& parent = *comm;
+  require_subset(*group, parent);
+  const bool is_member = group->rank != undefined;
+  if (parent.is_inter())
+    return result.set(process.publish(split(process, parent, is_member ? 0 : undefined, group->rank)));
+  const auto child = is_member ? make_child(parent, group->members, group->rank) : nullptr;
+  open(parent, child.get());
+  result.set(process.publish(child));
+}
+
+void comm_create_group(Process& process, Handle<Communicator> comm, Handle<Group> group, int tag,
+                       Out<Handle<Communicator>> result) {
+  comm->require_intra();
+  require_subset(*group, *comm);
+  if (tag < 0) fail_tag(tag);
+  if (group->rank == undefined) return result.set({});
+  Team founders(process.runtime().collectives, comm->context(), Traffic::create_group, tag, group->members,
+                group->rank);
+  Context context = propose_context(founders);
+  founders.run([&](Call call) { return collective::by_message::broadcast(call, Buffer::of(context), 0); });
+  const auto child = make_child(*comm, group->members, group->rank);
+  child->open(context);
+  result.set(process.publish(child));
+}
+
+void intercomm_create(Process& process, Handle<Communicator> local_comm, int local_leader,
+                      Handle<Communicator> peer_comm, int remote_leader, int tag, Out<Handle<Communicator>> result) {
+  Communicator& local = *local_comm;
+  local.require_intra();
+  if (!is_partner(local, local_leader)) fail_rank(local, "local leader", local_leader);
+  struct {
+    Context context;
+    std::int64_t size;
+  } ours{}, theirs{};
+  std::vector<int> remote;
+  if (local.rank() == local_leader) {
+    if (!is_partner(*peer_comm, remote_leader)) fail_rank(*peer_comm, "remote leader", remote_leader);
+    if (tag < 0) fail_tag(tag);
+    const int leader = peer_comm->partners()[remote_leader];
+    Team bridge(process.runtime().collectives, peer_comm->context(), Traffic::create_inter, tag, local.members(),
+                local_leader);
+    ours = {bridge.engine().new_context(), local.size()};
+    bridge.run([&](Call call) { return swap_with(call, leader, Buffer::of(ours), Buffer::of(theirs)); });
+    theirs.context = choose(ours.context, theirs.context);
+    remote.resize(theirs.size);
+    const std::vector<int> members = local.members().to_vector();
+    bridge.run([&](Call call) { return swap_with(call, leader, Buffer::of_all(members), Buffer::of_all(remote)); });
+  }
+  local.team().run([&](Call call) { return collective::broadcast(call, Buffer::of(theirs), local_leader); });
+  remote.resize(theirs.size);
+  local.team().run([&](Call call) { return collective::broadcast(call, Buffer::of_all(remote), local_leader); });
+  for (const int peer : remote)
+    if (const auto rank = local.members().rank_of(peer))
+      fail(ErrorClass::comm, "rank {} of local_comm is in both groups", *rank);
+  const auto child = make_child(local, local.members(), local.rank(), PeerList(std::move(remote)));
+  child->open(theirs.context);
+  result.set(process.publish(child));
+}
+
+void intercomm_merge(Process& process, Handle<Communicator> intercomm, int high, Out<Handle<Communicator>> result) {
+  Communicator& parent = *intercomm;
+  parent.require_inter();
+  // Groups that ask for the same end are ordered by their first peers.
+  const std::array<int, 2> ours{high != 0, parent.members()[0]};
+  std::array<int, 2> theirs{};
+  parent.team().run(
+      [&](Call call) { return collective::between_groups::swap(call, Buffer::of(ours), Buffer::of(theirs)); });
+  std::vector<int> peers = parent.members().to_vector();
+  const std::vector<int> others = parent.partners().to_vector();
+  peers.insert(ours < theirs ? peers.end() : peers.begin(), others.begin(), others.end());
+  const auto child =
+      make_child(parent, PeerList(std::move(peers)), parent.rank() + (ours < theirs ? 0 : others.size()));
+  open(parent, child.get());
+  result.set(process.publish(child));
+}
+
+}  // namespace call
 }  // namespace weft::mpi

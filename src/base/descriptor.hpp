@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace weft::tools {
+namespace weft {
 
 // Owns a file descriptor.
 class Descriptor {
@@ -27,4 +27,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace weft::tools
+}  // namespace weft

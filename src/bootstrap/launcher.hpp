@@ -1,0 +1,40 @@
+// Whatever started this process: it says who we are, and carries the few strings that ranks need to find each other.
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace weft::bootstrap {
+
+struct Identity {
+  int rank = 0;
+  int size = 1;
+  int application_number = 0;
+  int universe_size = 1;
+};
+
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+
+  const Identity& identity() const { return identity_; }
+
+  // Keys and values are short words of letters, digits and dashes.
+  virtual void put(const std::string& key, const std::string& value) = 0;
+  // Returns when every rank has called it. What they put before is then there to get.
+  virtual void fence() = 0;
+  virtual std::string get(int rank, const std::string& key) = 0;
+
+  virtual void finalize() = 0;
+  // Asks for the end of every rank. The caller exits afterwards.
+  virtual void abort(int exit_status) = 0;
+  virtual bool has_died() const = 0;
+
+ protected:
+  Identity identity_;
+};
+
+// Without a launcher, the process is a job of its own.
+std::unique_ptr<Launcher> connect_to_launcher();
+
+}  // namespace weft::bootstrap

@@ -1,0 +1,59 @@
+#include "collective/board.hpp"
+
+#include <utility>
+
+namespace weft::collective {
+
+const char* Purpose::name() const {
+  constexpr std::array names{"barrier",        "broadcast", "reduce",    "allreduce",
+                             "reduce-scatter", "scan",      "allgather", "alltoall"};
+  return names.at(static_cast<int>(kind));
+}
+
+memory::Offset Board::create(memory::Arena& arena, int size) { return arena.allocate_zeroed(size * sizeof(Member)); }
+
+Board::Board(transport::shm::Node& node, memory::Offset offset, const messaging::PeerList& members, int rank)
+    : node_(node), offset_(offset), members_(node.arena().at<Member>(offset)), peers_(members), rank_(rank) {}
+
+Board::~Board() {
+  if (++members_[0].departures < peers_.size()) return;
+  for (int member = 0; member < peers_.size(); ++member) free_staging(members_[member]);
+  node_.arena().free(offset_, peers_.size() * sizeof(Member));
+}
+
+bool Board::have_all_finished(Step step) {
+  Step least = UINT64_MAX;
+  for (int member = 0; member < peers_.size() && least >= step; ++member)
+    least = std::min(least, members_[member].finished.load(std::memory_order_acquire));
+  if (least >= step) all_finished_ = least;
+  return least >= step;
+}
+
+std::byte* Board::stage_outside(Slot& own, Step step, std::int64_t length) {
+  memory::Offset& block = members_[rank_].staging[step % depth];
+  std::uint8_t& bits = members_[rank_].staging_bits[step % depth];
+  if (!block || length > std::int64_t{1} << bits) {
+    if (block) {
+      staging_size_ -= std::int64_t{1} << bits;
+      node_.arena().free(std::exchange(block, 0), std::size_t{1} << bits);
+    }
+    bits = std::bit_width(static_cast<std::uint64_t>(length - 1));
+    block = node_.arena().allocate(std::size_t{1} << bits);
+    staging_size_ += std::int64_t{1} << bits;
+  }
+  own.outside = block;
+  return node_.arena().at(block);
+}
+
+const std::byte* Board::payload(int member, Step step, std::int64_t length) const {
+  const Slot& posted = slot(member, step);
+  return length <= inline_size ? posted.payload.data() : node_.arena().at(posted.outside);
+}
+
+void Board::free_staging(Member& member) {
+  for (Step i = 0; i < depth; ++i)
+    if (member.staging[i])
+      node_.arena().free(std::exchange(member.staging[i], 0), std::size_t{1} << member.staging_bits[i]);
+}
+
+}  // namespace weft::collective

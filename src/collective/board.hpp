@@ -1,0 +1,113 @@
+// The shared memory through which a team's ranks on one node run collectives.
+//
+// A collective is a sequence of steps, which all members count alike. In a step a member may post once, and may read
+// the others' posts. Every word has a single writer. A member can run `depth` steps ahead of the slowest.
+#pragma once
+
+#include "messaging/peer_list.hpp"
+#include "transport/shm/node.hpp"
+
+namespace weft::collective {
+
+// What a post is for. Members compare it, so that ranks in different calls get an error instead of each other's bytes.
+struct Purpose {
+  const char* name() const;
+
+  enum class Kind : std::int32_t { barrier, broadcast, reduce, allreduce, reduce_scatter, scan, allgather, alltoall };
+  Kind kind;
+  std::int32_t root = 0;
+  std::int64_t size = 0;
+
+  bool operator==(const Purpose&) const = default;
+};
+
+class Board {
+ public:
+  using Step = std::uint64_t;
+
+  // One member makes the memory, and all of them attach to it.
+  static memory::Offset create(memory::Arena& arena, int size);
+  Board(transport::shm::Node& node, memory::Offset offset, const messaging::PeerList& members, int rank);
+  Board(const Board&) = delete;
+  // The last member to leave frees the memory.
+  ~Board();
+
+  Step next_step() { return ++last_step_; }
+
+  bool has_room(Step step) { return step <= all_finished_ + depth || have_all_finished(step - depth); }
+  // Where to write the `length` bytes of the post, once there is room.
+  std::byte* stage(Step step, std::int64_t length) {
+    Slot& own = slot(rank_, step);
+    return length <= inline_size ? own.payload.data() : stage_outside(own, step, length);
+  }
+  void post(Step step, const Purpose& purpose) {
+    Slot& own = slot(rank_, step);
+    own.purpose = purpose;
+    own.step.store(step, std::memory_order_release);
+    wake_members();
+  }
+
+  bool has_posted(int member, Step step) const {
+    return slot(member, step).step.load(std::memory_order_acquire) == step;
+  }
+  const Purpose& purpose(int member, Step step) const { return slot(member, step).purpose; }
+  // `length` is the one that the member staged.
+  const std::byte* payload(int member, Step step, std::int64_t length) const;
+
+  // A member posts only after it has finished all steps but the last, so posts from everyone spare a look at
+  // `finished`.
+  void note_all_posted(Step step) { all_finished_ = std::max(all_finished_ + 2, step) - 2; }
+  // This member will read nothing more of `step` or of earlier ones.
+  void finish(Step step) {
+    members_[rank_].finished.store(step, std::memory_order_release);
+    wake_members();
+  }
+
+  bool is_idle() { return all_finished_ == last_step_ || have_all_finished(last_step_); }
+  std::int64_t staging_size() const { return staging_size_; }
+  // Only while idle.
+  void free_staging() {
+    free_staging(members_[rank_]);
+    staging_size_ = 0;
+  }
+
+ private:
+  static constexpr Step depth = 4;
+  static constexpr std::int64_t inline_size = 40;
+
+  struct alignas(memory::cache_line) Slot {
+    std::atomic<Step> step;
+    Purpose purpose;
+    union {
+      std::array<std::byte, inline_size> payload;
+      memory::Offset outside;
+    };
+  };
+
+  struct Member {
+    std::array<Slot, depth> slots;
+    std::atomic<Step> finished;
+    // Each slot's block for larger posts, and the logarithm of its size.
+    std::array<memory::Offset, depth> staging;
+    std::array<std::uint8_t, depth> staging_bits;
+    std::atomic<int> departures;  // of all members; only the first member's is used
+  };
+
+  Slot& slot(int member, Step step) const { return members_[member].slots[step % depth]; }
+  bool have_all_finished(Step step);
+  std::byte* stage_outside(Slot& own, Step step, std::int64_t length);
+  void free_staging(Member& member);
+  void wake_members() const {
+    for (int member = 0; member < peers_.size(); ++member) node_.resident(peers_[member]).doorbell.ring();
+  }
+
+  transport::shm::Node& node_;
+  const memory::Offset offset_;
+  Member* const members_;
+  const messaging::PeerList peers_;
+  const int rank_;
+  Step last_step_ = 0, all_finished_ = 0;
+  std::int64_t staging_size_ = 0;
+};
+
+}  // namespace weft::collective

@@ -1,0 +1,129 @@
+// The collectives on a board that only move data.
+#include <algorithm>
+
+#include "collective/board_steps.hpp"
+#include "collective/by_message.hpp"
+#include "collective/on_board.hpp"
+
+namespace weft::collective::on_board {
+namespace {
+
+constexpr std::int64_t KiB = 1024;
+
+// Small chunks let readers start early; large ones need fewer steps.
+std::int64_t chunk_for(std::int64_t size) { return std::clamp(size / 4 / KiB * KiB, 8 * KiB, 128 * KiB); }
+
+// How many of a block's bytes lie in the chunk at `position`.
+std::int64_t length_at(std::int64_t position, std::int64_t chunk, std::int64_t size) {
+  return std::clamp<std::int64_t>(size - position, 0, chunk);
+}
+
+}  // namespace
+
+Task make_board(Call call) {
+  Team& team = call.team;
+  transport::shm::Node& node = team.engine().node();
+  memory::Offset offset = team.rank() == 0 ? Board::create(node.arena(), team.size()) : 0;
+  co_await by_message::broadcast(call, Buffer::of(offset), 0);
+  team.board = std::make_unique<Board>(node, offset, team.members(), team.rank());
+}
+
+void note_disagreement(Call call, int member, const Purpose& theirs, const Purpose& ours) {
+  if (theirs.kind != ours.kind)
+    call.fail_later(ErrorClass::other, text("rank {} is in another collective: {}", member, theirs.name()));
+  else if (theirs.root != ours.root)
+    call.fail_later(ErrorClass::root, text("the root is {} here but {} on rank {}", ours.root, theirs.root, member));
+  else
+    call.fail_later(ErrorClass::truncate,
+                    text("the data has {} bytes here but {} on rank {}", ours.size, theirs.size, member));
+}
+
+Task barrier(Call call) {
+  co_await open_board(call);
+  Board& board = *call.team.board;
+  const Purpose purpose{Purpose::Kind::barrier};
+  const Step step = board.next_step();
+  co_await room(call, step);
+  board.post(step, purpose);
+  co_await posts(call, step, 0, call.team.size());
+  agree(call, step, call.team.size(), purpose);
+  board.finish(step);
+}
+
+// Readers follow the root's size, so that a buffer of the wrong size does not put them out of step.
+Task broadcast(Call call, Buffer data, int root) {
+  co_await open_board(call);
+  Board& board = *call.team.board;
+  Purpose purpose{Purpose::Kind::broadcast, root, data.size};
+  std::int64_t position = 0;
+  do {
+    const Step step = board.next_step();
+    if (call.team.rank() == root) {
+      co_await room(call, step);
+      const std::int64_t length = length_at(position, chunk_for(data.size), data.size);
+      data.pack(position, length, board.stage(step, length));
+      board.post(step, purpose);
+    } else {
+      co_await posts(call, step, root, root + 1);
+      const Purpose posted = board.purpose(root, step);
+      if (posted != purpose) note_disagreement(call, root, posted, purpose);
+      purpose.size = posted.kind == purpose.kind ? posted.size : 0;
+      const std::int64_t length = length_at(position, chunk_for(purpose.size), purpose.size);
+      data.unpack(position, length_at(position, length, data.size), board.payload(root, step, length));
+    }
+    board.finish(step);
+    position += chunk_for(purpose.size);
+  } while (position < purpose.size);
+}
+
+Task allgather(Call call, Buffer input, const Blocks& outputs) {
+  co_await open_board(call);
+  Board& board = *call.team.board;
+  const int size = call.team.size(), rank = call.team.rank();
+  Purpose purpose{Purpose::Kind::allgather};
+  for (int member = 0; member < size; ++member) purpose.size = std::max(purpose.size, outputs[member].size);
+  const std::int64_t chunk = chunk_for(purpose.size);
+  bool agreed = true;
+  for (std::int64_t position = 0; agreed && (position == 0 || position < purpose.size); position += chunk) {
+    const Step step = board.next_step();
+    co_await room(call, step);
+    const std::int64_t staged = length_at(position, chunk, outputs[rank].size);
+    input.pack(position, length_at(position, staged, input.size), board.stage(step, staged));
+    board.post(step, purpose);
+    if (position == 0) copy_own_block(call, input, outputs[rank]);
+    co_await posts(call, step, 0, size);
+    agreed = agree(call, step, size, purpose);
+    for (int distance = 1; agreed && distance < size; ++distance) {
+      const int member = (rank + distance) % size;
+      const std::int64_t length = length_at(position, chunk, outputs[member].size);
+      outputs[member].unpack(position, length, board.payload(member, step, length));
+    }
+    board.finish(step);
+  }
+}
+
+// A post holds the blocks for the members after the poster, in order round the team.
+Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
+  co_await open_board(call);
+  Board& board = *call.team.board;
+  const int size = call.team.size(), rank = call.team.rank();
+  const std::int64_t block = inputs[0].size, length = block * (size - 1);
+  const Purpose purpose{Purpose::Kind::alltoall, 0, block};
+  const Step step = board.next_step();
+  co_await room(call, step);
+  std::byte* staged = board.stage(step, length);
+  for (int distance = 1; distance < size; ++distance)
+    inputs[(rank + distance) % size].pack(0, block, staged + (distance - 1) * block);
+  board.post(step, purpose);
+  copy_own_block(call, inputs[rank], outputs[rank]);
+  co_await posts(call, step, 0, size);
+  const bool agreed = agree(call, step, size, purpose);
+  for (int distance = 1; agreed && distance < size; ++distance) {
+    const int member = (rank - distance + size) % size;
+    outputs[member].unpack(0, std::min(block, outputs[member].size),
+                           board.payload(member, step, length) + (distance - 1) * block);
+  }
+  board.finish(step);
+}
+
+}  // namespace weft::collective::on_board

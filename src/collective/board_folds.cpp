@@ -1,0 +1,135 @@
+// The reductions on a board. Every element is the same chain of operations, in rank order, whoever computes it.
+#include <algorithm>
+
+#include "collective/board_steps.hpp"
+#include "collective/on_board.hpp"
+
+namespace weft::collective::on_board {
+namespace {
+
+constexpr std::int64_t KiB = 1024;
+constexpr std::int64_t direct_chunk = 64 * KiB, largest_share = 32 * KiB, largest_chunk = 256 * KiB;
+
+// Packed bytes of the input or of the result.
+struct Span {
+  std::int64_t begin, end;
+
+  std::int64_t length() const { return std::max<std::int64_t>(end - begin, 0); }
+  Span within(const Span& other) const { return {std::max(begin, other.begin), std::min(end, other.end)}; }
+};
+
+std::int64_t whole_elements(const Fold& fold, std::int64_t bytes) {
+  const std::int64_t element = std::max<std::int64_t>(fold.reducer->element_size, 1);
+  return std::max<std::int64_t>((bytes + element - 1) / element, 1) * element;
+}
+
+Span wanted(const Fold& fold) { return {fold.position, fold.position + fold.output.size}; }
+
+// Folds `part` of the chunk that was posted at `step`.
+void fold_posts(Call call, const Fold& fold, Step step, Span chunk, Span part, int contributors, const std::byte* own,
+                std::byte* out) {
+  std::vector<const std::byte*>& operands = call.team.operands;
+  operands.resize(contributors);
+  for (int member = 0; member < contributors; ++member) {
+    const std::byte* first = member == call.team.rank() ? own : call.team.board->payload(member, step, chunk.length());
+    operands[member] = first + (part.begin - chunk.begin);
+  }
+  fold.reducer->fold(operands, out, part.length());
+}
+
+}  // namespace
+
+Task fold_directly(Call call, Fold fold, int contributors) {
+  co_await open_board(call);
+  Board& board = *call.team.board;
+  const Span all{0, fold.input.size};
+  const std::int64_t chunk_size = all.end <= direct_chunk ? direct_chunk : whole_elements(fold, direct_chunk);
+  // An in-place result that is moved to the front could overwrite input that is still to be read.
+  const bool reads_own_input = fold.input.is_contiguous() && fold.position == 0;
+  const bool is_only_reader = fold.purpose.kind == Purpose::Kind::reduce && fold.purpose.root == call.team.rank();
+  std::vector<std::byte> packed_result;
+  bool agreed = true;
+  for (std::int64_t position = 0; agreed && (position == 0 || position < all.end); position += chunk_size) {
+    const Span chunk = Span{position, position + chunk_size}.within(all), part = chunk.within(wanted(fold));
+    const Step step = board.next_step();
+    if (!is_only_reader || !reads_own_input) {
+      co_await room(call, step);
+      fold.input.pack(position, chunk.length(), board.stage(step, chunk.length()));
+      board.post(step, fold.purpose);
+    }
+    if (part.length() > 0) {
+      co_await posts(call, step, 0, contributors);
+      agreed = agree(call, step, contributors, fold.purpose);
+    }
+    if (part.length() > 0 && agreed) {
+      const std::byte* own =
+          reads_own_input ? fold.input.base + position : board.payload(call.team.rank(), step, chunk.length());
+      const std::int64_t place = part.begin - fold.position;
+      if (fold.output.is_contiguous()) {
+        fold_posts(call, fold, step, chunk, part, contributors, own, fold.output.base + place);
+      } else {
+        packed_result.resize(part.length());
+        fold_posts(call, fold, step, chunk, part, contributors, own, packed_result.data());
+        fold.output.unpack(place, part.length(), packed_result.data());
+      }
+    }
+    board.finish(step);
+  }
+}
+
+// Each round posts a chunk of input, then collects the chunk before it, and then reduces its own share of the new one.
+// So there is one wait for the others in a round, and not two.
+Task fold_in_shares(Call call, Fold fold) {
+  co_await open_board(call);
+  Board& board = *call.team.board;
+  const int size = call.team.size(), rank = call.team.rank();
+  const Span all{0, fold.input.size};
+  const std::int64_t share_size =
+      whole_elements(fold, std::min({largest_share, largest_chunk / size, all.end / size + 1}));
+  const std::int64_t chunk_size = share_size * size;
+  const auto share_of = [=](int member, std::int64_t position) {
+    return Span{position + member * share_size, position + (member + 1) * share_size}.within(all);
+  };
+
+  Step results = 0;
+  for (std::int64_t position = 0;; position += chunk_size) {
+    const Span chunk = Span{position, position + chunk_size}.within(all), own_share = share_of(rank, position);
+    const Step inputs = chunk.length() > 0 ? board.next_step() : 0;
+    const std::byte* own = nullptr;
+    if (inputs) {
+      co_await room(call, inputs);
+      std::byte* staged = board.stage(inputs, chunk.length());
+      // Nobody else reads this rank's share, which can stay where it is unless it needs packing.
+      const Span kept = fold.input.is_contiguous() && own_share.length() > 0 ? own_share : Span{chunk.end, chunk.end};
+      fold.input.pack(position, kept.begin - position, staged);
+      fold.input.pack(kept.end, chunk.end - kept.end, staged + (kept.end - position));
+      own = fold.input.is_contiguous() ? fold.input.base + position : staged;
+      board.post(inputs, fold.purpose);
+    }
+
+    for (int distance = 0; results && distance < size; ++distance) {
+      const int member = (rank + distance) % size;
+      const Span share = share_of(member, position - chunk_size), part = share.within(wanted(fold));
+      if (part.length() == 0) continue;
+      co_await posts(call, results, member, member + 1);
+      fold.output.unpack(part.begin - fold.position, part.length(),
+                         board.payload(member, results, share.length()) + (part.begin - share.begin));
+    }
+    if (results) board.finish(results);
+    if (!inputs) break;
+
+    co_await posts(call, inputs, 0, size);
+    if (!agree(call, inputs, size, fold.purpose)) {
+      board.finish(inputs);
+      break;
+    }
+    results = board.next_step();
+    co_await room(call, results);
+    if (own_share.length() > 0)
+      fold_posts(call, fold, inputs, chunk, own_share, size, own, board.stage(results, own_share.length()));
+    board.post(results, fold.purpose);
+    board.finish(inputs);
+  }
+}
+
+}  // namespace weft::collective::on_board

@@ -1,0 +1,39 @@
+// The waits and checks that the algorithms on a board have in common.
+#pragma once
+
+#include "collective/team.hpp"
+
+namespace weft::collective::on_board {
+
+using Step = Board::Step;
+
+Task make_board(Call call);
+inline Task open_board(Call call) { return call.team.board ? Task() : make_board(call); }
+
+inline auto room(Call call, Step step) {
+  return call.until([board = call.team.board.get(), step] { return board->has_room(step); });
+}
+
+// The posts of members [first, end), apart from this one.
+inline auto posts(Call call, Step step, int first, int end) {
+  return call.until([board = call.team.board.get(), step, next = first, end, self = call.team.rank()]() mutable {
+    while (next < end && (next == self || board->has_posted(next, step))) ++next;
+    return next == end;
+  });
+}
+
+void note_disagreement(Call call, int member, const Purpose& theirs, const Purpose& ours);
+
+// Whether the posts of the members before `end`, which must be there, are all for `purpose`.
+inline bool agree(Call call, Step step, int end, const Purpose& purpose) {
+  Board& board = *call.team.board;
+  if (end == call.team.size()) board.note_all_posted(step);
+  for (int member = 0; member < end; ++member) {
+    if (member == call.team.rank() || board.purpose(member, step) == purpose) continue;
+    note_disagreement(call, member, board.purpose(member, step), purpose);
+    return false;
+  }
+  return true;
+}
+
+}  // namespace weft::collective::on_board

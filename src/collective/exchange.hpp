@@ -1,0 +1,38 @@
+// A batch of messages within a collective.
+#pragma once
+
+#include <forward_list>
+
+#include "collective/team.hpp"
+
+namespace weft::collective {
+
+// Copies a rank's block to itself, with the check that a message would get.
+void copy_own_block(Call call, const Buffer& input, const Buffer& output);
+// Notes an error if `size` bytes from `peer` are more than `space` holds.
+void check_room(Call call, int peer, std::int64_t size, const Buffer& space);
+
+class Exchange {
+ public:
+  explicit Exchange(Call call) : call_(call) {}
+  Exchange(const Exchange&) = delete;
+  ~Exchange();
+
+  // Messages between two peers match in the order in which they are started.
+  void send(int peer, const Buffer& data);
+  void receive(int peer, const Buffer& space);
+
+  // co_await it. More messages may be started afterwards.
+  auto finish() {
+    return call_.until([this] { return drop_finished(); });
+  }
+
+ private:
+  bool drop_finished();
+
+  Call call_;
+  std::forward_list<messaging::Send> sends_;
+  std::forward_list<messaging::Receive> receives_;
+};
+
+}  // namespace weft::collective

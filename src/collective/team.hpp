@@ -1,0 +1,167 @@
+// The ranks that run collectives together, one collective at a time, and the means by which a collective waits.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/error.hpp"
+#include "collective/board.hpp"
+#include "collective/task.hpp"
+#include "messaging/engine.hpp"
+
+namespace weft::collective {
+
+using datatype::Buffer;
+using messaging::PeerList;
+
+// What all the teams of a process share.
+struct Resources {
+  explicit Resources(messaging::Engine& engine) : engine(engine) {}
+
+  messaging::Engine& engine;
+  std::atomic<std::int64_t> staging_size = 0;  // of all boards
+};
+
+// One run of a collective. A blocking run waits in place, and so never suspends.
+struct Run {
+  bool is_blocking;
+  // An error after which the run must still do its part, for the other ranks' sake.
+  std::optional<Error> failure;
+
+  // While it is suspended: where, and for what.
+  std::coroutine_handle<> waiter;
+  bool (*is_ready)(void* condition) = nullptr;
+  void* condition = nullptr;
+};
+
+class Team;
+
+// The first argument of every algorithm.
+struct Call {
+  Run& run;
+  Team& team;
+
+  // co_await it to go on once `condition()` is true.
+  template <class Condition>
+  auto until(Condition condition) const;
+
+  void fail_later(ErrorClass error_class, const std::string& message) const {
+    if (!run.failure) run.failure.emplace(error_class, message);
+  }
+};
+
+class Team {
+ public:
+  // `remote` is the other group of an intercommunicator. Teams that share a context must differ in `tag`.
+  Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, int tag, PeerList members,
+       int rank, PeerList remote = {});
+  ~Team();
+
+  // A team of the same ranks whose collectives need not keep in order with this one's. All ranks make it alike.
+  std::unique_ptr<Team> make_sibling();
+
+  int rank() const { return rank_; }
+  int size() const { return members_.size(); }
+  bool is_inter() const { return remote_.size() > 0; }
+  const PeerList& members() const { return members_; }
+  // Those with whom data is exchanged.
+  const PeerList& partners() const { return is_inter() ? remote_ : members_; }
+
+  messaging::Engine& engine() const { return resources_.engine; }
+  messaging::Lane& lane() const { return lane_; }
+  messaging::Context context() const { return context_; }
+  messaging::Envelope envelope_from(int peer) const { return {context_.of(traffic_), peer, tag_}; }
+
+  // Runs `algorithm(call)`, which returns a Task, after all earlier collectives and to its end.
+  template <class Algorithm>
+  void run(Algorithm&& algorithm) {
+    const Turn turn(*this, turns_taken_++);
+    if (!turn.has_come()) engine().wait(context_, [&] { return turn.has_come(); });
+    Run run{true};
+    complete(algorithm(Call{run, *this}));
+    complete(settle(Call{run, *this}));
+    if (run.failure) throw Error(*run.failure);
+  }
+
+  std::unique_ptr<Board> board;            // made by the first collective that needs it
+  std::vector<const std::byte*> operands;  // scratch space for reductions
+
+ private:
+  friend class Background;
+
+  class Turn {
+   public:
+    Turn(Team& team, std::uint64_t number) : team_(team), number_(number) {}
+    Turn(const Turn&) = delete;
+    ~Turn() { team_.turns_ended_.store(number_ + 1, std::memory_order_release); }
+    bool has_come() const { return team_.turns_ended_.load(std::memory_order_acquire) == number_; }
+
+   private:
+    Team& team_;
+    std::uint64_t number_;
+  };
+
+  static void complete(const Task& task) {
+    task.start();
+    task.rethrow();
+  }
+  Task settle(Call call) {
+    return board && board->staging_size() != staging_size_ ? account_for_staging(call) : Task();
+  }
+  Task account_for_staging(Call call);
+
+  Resources& resources_;
+  messaging::Lane& lane_;
+  const messaging::Context context_;
+  const messaging::Traffic traffic_;
+  const int tag_, rank_;
+  const PeerList members_, remote_;
+  int siblings_ = 0;
+  std::int64_t staging_size_ = 0;
+  std::uint64_t turns_taken_ = 0;
+  std::atomic<std::uint64_t> turns_ended_ = 0;
+};
+
+template <class Condition>
+auto Call::until(Condition condition) const {
+  struct Awaiter {
+    Call call;
+    Condition condition;
+
+    bool await_ready() {
+      if (condition()) return true;
+      if (call.run.is_blocking) call.team.engine().wait(call.team.context(), std::ref(condition));
+      return call.run.is_blocking;
+    }
+    void await_suspend(std::coroutine_handle<> waiter) {
+      call.run.waiter = waiter;
+      call.run.condition = &condition;
+      call.run.is_ready = [](void* erased) { return (*static_cast<Condition*>(erased))(); };
+    }
+    void await_resume() {}
+  };
+  return Awaiter{*this, condition};
+}
+
+// A collective that runs while its caller does other things. It may be started again when it is done.
+class Background final : messaging::Activity {
+ public:
+  Background(Team& team, std::function<Task(Call)> algorithm) : team_(team), algorithm_(std::move(algorithm)) {}
+
+  void start();
+  bool is_done() const { return is_done_.load(std::memory_order_acquire); }
+  // Throws what the last run failed with, if anything.
+  void rethrow() const;
+
+ private:
+  Task take_turn(std::uint64_t number);
+  Outcome advance() override;
+
+  Team& team_;
+  const std::function<Task(Call)> algorithm_;
+  Run run_{false};
+  Task task_;
+  std::atomic<bool> is_done_ = true;
+};
+
+}  // namespace weft::collective

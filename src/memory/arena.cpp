@@ -1,0 +1,113 @@
+#include "memory/arena.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace weft::memory {
+namespace {
+
+// Sizes are rounded up to whole cache lines and three significant bits, which wastes less than a quarter.
+struct SizeClass {
+  explicit SizeClass(std::size_t wanted) {
+    const std::size_t last_line = (std::max<std::size_t>(wanted, 1) - 1) / cache_line;
+    const int shift = std::max(0, static_cast<int>(std::bit_width(last_line)) - 3);
+    index = 4 * shift + static_cast<int>(last_line >> shift);
+    size = (((last_line >> shift) + 1) << shift) * cache_line;
+  }
+
+  int index;
+  std::size_t size;
+};
+
+// A free list's head is a block's line number and, above it, a count of changes that exposes a stale read.
+constexpr std::uint64_t one_change = std::uint64_t{1} << 40;
+
+Offset first_block(std::uint64_t head) { return head % one_change * cache_line; }
+std::uint64_t changed(std::uint64_t head, Offset block) {
+  return head - head % one_change + one_change + block / cache_line % one_change;
+}
+
+}  // namespace
+
+struct alignas(cache_line) Arena::Header {
+  std::atomic<Offset> end;
+  Offset root;
+  std::array<std::atomic<std::uint64_t>, 4 * offset_bits> free_lists;
+};
+
+Descriptor Arena::create(std::size_t root_size) {
+  Descriptor file(memfd_create("weft", MFD_CLOEXEC));
+  if (file.number() < 0 || ftruncate(file.number(), sizeof(Header)) != 0) fail_with_errno("make shared memory");
+  Arena arena(std::move(file));
+  arena.header_->end = sizeof(Header);
+  arena.header_->root = arena.extend(SizeClass(root_size).size);
+  return std::move(arena.file_);
+}
+
+Arena::Arena(Descriptor file) : file_(std::move(file)), header_(at<Header>(0)) {}
+
+Arena::~Arena() {
+  for (int segment = 0; segment < std::ssize(segments_); ++segment)
+    if (segments_[segment]) munmap(segments_[segment], segment_start(segment + 1) - segment_start(segment));
+}
+
+Offset Arena::root() const { return header_->root; }
+
+std::byte* Arena::map(int segment) {
+  const std::size_t size = segment_start(segment + 1) - segment_start(segment);
+  void* mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.number(), segment_start(segment));
+  if (mapped == MAP_FAILED) fail_with_errno(text("map {} MiB of shared memory", size >> 20));
+  std::byte* earlier = nullptr;
+  if (segments_[segment].compare_exchange_strong(earlier, static_cast<std::byte*>(mapped))) return segments_[segment];
+  munmap(mapped, size);
+  return earlier;
+}
+
+Offset Arena::allocate(std::size_t size) {
+  const Offset block = reuse(size);
+  return block ? block : extend(SizeClass(size).size);
+}
+
+Offset Arena::allocate_zeroed(std::size_t size) {
+  const Offset block = reuse(size);
+  if (!block) return extend(SizeClass(size).size);
+  std::memset(at(block), 0, size);
+  return block;
+}
+
+Offset Arena::reuse(std::size_t size) {
+  if (size >> (offset_bits - 1)) fail(ErrorClass::no_mem, "cannot allocate {} bytes of shared memory", size);
+  auto& list = header_->free_lists[SizeClass(size).index];
+  for (std::uint64_t head = list; const Offset block = first_block(head);)
+    if (list.compare_exchange_weak(head, changed(head, at<std::atomic<Offset>>(block)->load()))) return block;
+  return 0;
+}
+
+void Arena::free(Offset block, std::size_t size) {
+  auto& list = header_->free_lists[SizeClass(size).index];
+  std::uint64_t head = list;
+  do {
+    at<std::atomic<Offset>>(block)->store(first_block(head), std::memory_order_relaxed);
+  } while (!list.compare_exchange_weak(head, changed(head, block)));
+}
+
+Offset Arena::extend(std::size_t size) {
+  Offset end = header_->end, block = 0;
+  do {
+    // A block lies within one segment.
+    for (block = end; segment_of(block) != segment_of(block + size - 1);) block = segment_start(segment_of(block) + 1);
+    if ((block + size) >> offset_bits) fail(ErrorClass::no_mem, "cannot allocate {} bytes of shared memory", size);
+  } while (!header_->end.compare_exchange_weak(end, block + size));
+  if (TEMP_FAILURE_RETRY(fallocate(file_.number(), 0, block, size)) != 0)
+    fail_with_errno(text("allocate {} bytes of shared memory", size));
+  return block;
+}
+
+}  // namespace weft::memory

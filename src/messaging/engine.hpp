@@ -1,0 +1,106 @@
+// Progress and waiting. Every wait, whatever it is for, moves all of the process's traffic along.
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "messaging/context.hpp"
+#include "messaging/lane.hpp"
+
+namespace weft::messaging {
+
+// Work that goes on in the background of other calls, such as a nonblocking collective.
+class Activity {
+ public:
+  enum class Outcome { blocked, advanced, finished };
+
+  // Never waits. After `finished` the engine forgets the activity.
+  virtual Outcome advance() = 0;
+
+ protected:
+  ~Activity() = default;
+};
+
+class Engine {
+ public:
+  // Ends the job. It gets the failures that belong to no call, after which messages could be lost.
+  using Fatal = std::function<void(const std::exception&)>;
+
+  Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal);
+
+  transport::shm::Node& node() { return node_; }
+  int self() const { return node_.self(); }
+  bool is_threaded() const { return is_threaded_; }
+
+  // Threads are likely to use different communicators, so these get different lanes.
+  Context new_context();
+  Lane& open_lane(Context context);
+  void add(Activity& activity, Context context);
+
+  // One round of progress, for a call that must not wait.
+  void poll(Context context) {
+    if (!progress(context) && node_.is_crowded()) sched_yield();
+  }
+
+  // Handles all that has arrived, on every lane.
+  void catch_up() {
+    for (int round = 0; round < 100 && progress_all();) ++round;
+  }
+
+  // `done` may turn true through progress, or through a write to shared memory followed by this rank's doorbell.
+  template <class Done>
+  void wait(Context context, Done done) {
+    for (Patience patience; !done();) {
+      if (progress(context))
+        patience = {};
+      else if (patience.spins++ < spin_limit && !node_.is_crowded())
+        relax_cpu();
+      else
+        rest(patience);
+    }
+  }
+
+ private:
+  static constexpr int spin_limit = 1000;
+
+  // A lane and the activities that belong to it.
+  struct Track {
+    Track(Engine& engine, int number);
+
+    Lane lane;
+    std::atomic<int> neglect = 0;  // grows with each round in which the other lanes are not looked at
+    std::atomic<bool> has_activities = false;
+    Lock activities_lock;
+    std::vector<Activity*> activities;
+  };
+
+  // How far a wait has come on its way from spinning, through yielding, to sleeping.
+  struct Patience {
+    int spins = 0;
+    std::chrono::steady_clock::time_point yield_until{};
+    std::chrono::microseconds sleep{};
+    std::optional<std::uint32_t> ticket;
+  };
+
+  Track& track(int number) { return *tracks_[number].load(std::memory_order_acquire); }
+  bool progress(Context context);
+  bool progress(Track& track);
+  bool progress_all();
+  static bool advance_activities(Track& track);
+  void rest(Patience& patience);
+
+  bootstrap::Launcher& launcher_;
+  const bool is_threaded_;
+  const Fatal fatal_;
+  transport::shm::Node node_;
+  transport::shm::KernelCopy kernel_;
+  transport::shm::Doorbell& doorbell_;
+  std::array<std::atomic<Track*>, transport::lane_count> tracks_{};
+  std::atomic<unsigned> open_lanes_ = 0;  // a bit for each
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Track>> owned_tracks_;
+  std::atomic<std::uint64_t> contexts_made_ = 0;
+};
+
+}  // namespace weft::messaging

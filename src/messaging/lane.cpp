@@ -1,0 +1,134 @@
+#include "messaging/lane.hpp"
+
+#include <algorithm>
+
+namespace weft::messaging {
+namespace {
+
+using transport::Packet;
+
+PacketKind kind_of(const Packet& packet) { return static_cast<PacketKind>(packet.kind); }
+bool is_eager(const Packet& message) { return kind_of(message) == PacketKind::eager; }
+
+Probed summary_of(const Packet& message) {
+  return {header_of<Envelope>(message), is_eager(message) ? message.length : message.payload_as<Offer>().size};
+}
+
+}  // namespace
+
+Lane::Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, int number, bool is_threaded)
+    : lock_(is_threaded), port_(node, number), outbox_(port_, node.size()), rendezvous_(node, kernel, outbox_) {}
+
+void Lane::start(Send& send) {
+  const std::lock_guard lock(lock_);
+  send.expect(1);
+  const bool is_small = send.data.size <= transport::largest_payload && !send.is_synchronous;
+  // Credit may have come back and not been read yet.
+  if (is_small && !outbox_.has_credit(send.peer, send.data.size)) poll();
+  if (is_small && outbox_.has_credit(send.peer, send.data.size))
+    outbox_.eager(send);
+  else
+    rendezvous_.offer(send);
+}
+
+void Lane::start(Receive& receive) {
+  const std::lock_guard lock(lock_);
+  receive.expect(1);
+  if (const Arrival::Owner arrival = take_arrival(receive.pattern))
+    deliver(receive, arrival->packet);
+  else
+    matcher_.post(receive);
+}
+
+void Lane::start(Receive& receive, const Arrival& taken) {
+  const std::lock_guard lock(lock_);
+  receive.expect(1);
+  deliver(receive, taken.packet);
+}
+
+void Lane::cancel(Send& send) {
+  const std::lock_guard lock(lock_);
+  if (!send.is_done() && (send.offer ? rendezvous_.withdraw(send) : outbox_.withdraw(send))) send.cancel();
+}
+
+void Lane::cancel(Receive& receive) {
+  const std::lock_guard lock(lock_);
+  if (receive.sequence == 0) return;
+  matcher_.remove(receive);
+  receive.cancel();
+}
+
+std::optional<Probed> Lane::probe(const Envelope& pattern, Arrival::Owner* taken) {
+  const std::lock_guard lock(lock_);
+  if (taken) {
+    *taken = take_arrival(pattern);
+    return *taken ? std::optional(summary_of((*taken)->packet)) : std::nullopt;
+  }
+  while (Arrival* arrival = matcher_.find_arrival(pattern)) {
+    const Packet& message = arrival->packet;
+    if (is_eager(message) || rendezvous_.is_open(message.payload_as<Offer>())) return summary_of(message);
+    matcher_.take(*arrival);
+  }
+  return std::nullopt;
+}
+
+// False for an offer that its sender has withdrawn.
+bool Lane::claim(const Packet& message) { return is_eager(message) || rendezvous_.claim(message.payload_as<Offer>()); }
+
+Arrival::Owner Lane::take_arrival(const Envelope& pattern) {
+  while (Arrival* found = matcher_.find_arrival(pattern))
+    if (Arrival::Owner arrival = matcher_.take(*found); claim(arrival->packet)) return arrival;
+  return nullptr;
+}
+
+bool Lane::exchange_packets() {
+  const std::unique_lock lock(lock_, std::try_to_lock);
+  if (!lock) return false;
+  const bool had_packet = port_.has_packet();
+  poll();
+  return (outbox_.has_backlog() && outbox_.flush()) || had_packet;
+}
+
+void Lane::poll() {
+  port_.poll([this](const Packet& packet) {
+    const bool had_posted = matcher_.has_posted();
+    handle(packet);
+    // After the last receive has its message, the next is best left in place: its receive will copy it only once.
+    return !had_posted || matcher_.has_posted();
+  });
+}
+
+void Lane::handle(const Packet& packet) {
+  switch (kind_of(packet)) {
+    case PacketKind::eager:
+    case PacketKind::offer: return on_message(packet);
+    case PacketKind::help: return rendezvous_.on_help(packet);
+    case PacketKind::finish: return rendezvous_.on_finish(packet);
+    case PacketKind::data: return Rendezvous::on_data(packet);
+    case PacketKind::written: return Rendezvous::on_written(packet);
+    case PacketKind::credit: return outbox_.add_credit(packet.peer, header_of<Progress>(packet).bytes);
+  }
+}
+
+void Lane::on_message(const Packet& message) {
+  Receive* receive = matcher_.find_posted(header_of<Envelope>(message));
+  if (!receive) return matcher_.keep(Arrival::copy_of(message));
+  if (!claim(message)) return;
+  matcher_.remove(*receive);
+  deliver(*receive, message);
+}
+
+void Lane::deliver(Receive& receive, const Packet& message) {
+  const Probed summary = summary_of(message);
+  receive.envelope = summary.envelope;
+  receive.size = summary.size;
+  if (is_eager(message)) {
+    receive.space.unpack(0, std::min(message.length, receive.space.size), message.payload);
+    outbox_.owe_credit(message.peer, message.length);
+  } else {
+    rendezvous_.accept(receive, message.peer, message.payload_as<Offer>());
+  }
+  receive.count(1);
+}
+
+}  // namespace weft::messaging

@@ -1,0 +1,59 @@
+// One independent stream of messages to and from every peer. Threads on different lanes share nothing.
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "base/lock.hpp"
+#include "messaging/matcher.hpp"
+#include "messaging/rendezvous.hpp"
+
+namespace weft::messaging {
+
+struct Probed {
+  Envelope envelope;
+  std::int64_t size;
+};
+
+class alignas(2 * memory::cache_line) Lane {
+ public:
+  Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, int number, bool is_threaded);
+
+  // Sends a small message at once, if it can. Otherwise the caller starts a Send.
+  bool try_send(int peer, const Envelope& envelope, const Buffer& data) {
+    if (data.size > transport::largest_payload) return false;
+    const std::lock_guard lock(lock_);
+    return outbox_.try_eager(peer, envelope, data);
+  }
+
+  void start(Send& send);
+  void start(Receive& receive);
+  // Either it ends as cancelled, now, or it goes on.
+  void cancel(Send& send);
+  void cancel(Receive& receive);
+
+  // Looks among the messages that have arrived. With `taken`, the message is moved there, out of any receive's reach.
+  std::optional<Probed> probe(const Envelope& pattern, Arrival::Owner* taken = nullptr);
+  void start(Receive& receive, const Arrival& taken);
+
+  // Handles arrived packets and sends waiting ones. Returns whether there were any.
+  bool progress() { return (port_.has_packet() || outbox_.has_backlog()) && exchange_packets(); }
+  bool has_backlog() const { return outbox_.has_backlog(); }
+
+ private:
+  bool exchange_packets();
+  void poll();
+  void handle(const transport::Packet& packet);
+  void on_message(const transport::Packet& packet);
+  bool claim(const transport::Packet& message);
+  Arrival::Owner take_arrival(const Envelope& pattern);
+  void deliver(Receive& receive, const transport::Packet& message);
+
+  Lock lock_;
+  transport::shm::Port port_;
+  Outbox outbox_;
+  Rendezvous rendezvous_;
+  Matcher matcher_;
+};
+
+}  // namespace weft::messaging

@@ -1,0 +1,52 @@
+#include "messaging/matcher.hpp"
+
+#include <utility>
+
+#include "messaging/protocol.hpp"
+
+namespace weft::messaging {
+namespace {
+
+Arrival& owner_of(Link& link, int shape) { return *reinterpret_cast<Arrival*>(&link - shape); }
+
+}  // namespace
+
+Arrival::Owner Arrival::copy_of(const transport::Packet& packet) {
+  Owner arrival(new (operator new(sizeof(Arrival) + packet.length)) Arrival);
+  auto* payload = reinterpret_cast<std::byte*>(arrival.get() + 1);
+  std::memcpy(payload, packet.payload, packet.length);
+  arrival->packet = packet;
+  arrival->packet.payload = payload;
+  return arrival;
+}
+
+Matcher::~Matcher() {
+  arrivals_[widest].for_each([](Link& link) { Arrival::Free()(&owner_of(link, widest)); });
+}
+
+void Matcher::index(Arrival& arrival, int shape) {
+  arrival.links[shape].key = in_shape(header_of<Envelope>(arrival.packet), shape);
+  arrivals_[shape].push(arrival.links[shape]);
+}
+
+void Matcher::keep(Arrival::Owner arrival) {
+  Arrival& kept = *arrival.release();
+  for (int shape = 0; shape < shape_count; ++shape)
+    if (is_indexed_[shape]) index(kept, shape);
+}
+
+Arrival* Matcher::search(const Envelope& pattern) {
+  const int shape = shape_of(pattern);
+  if (!std::exchange(is_indexed_[shape], true))
+    arrivals_[widest].for_each([&](Link& link) { index(owner_of(link, widest), shape); });
+  Link* link = arrivals_[shape].oldest(pattern);
+  return link ? &owner_of(*link, shape) : nullptr;
+}
+
+Arrival::Owner Matcher::take(Arrival& arrival) {
+  for (int shape = 0; shape < shape_count; ++shape)
+    if (is_indexed_[shape]) arrivals_[shape].remove(arrival.links[shape]);
+  return Arrival::Owner(&arrival);
+}
+
+}  // namespace weft::messaging

@@ -1,0 +1,84 @@
+// Receives that wait for a message, and messages that wait for a receive. Finding a match takes constant time.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "messaging/keyed_queues.hpp"
+#include "transport/packet.hpp"
+
+namespace weft::messaging {
+
+// A receive has one of four shapes: with or without a wildcard for the source, and for the tag.
+inline constexpr int shape_count = 4;
+
+// A message that came before its receive: a copy of its packet.
+struct Arrival {
+  struct Free {
+    void operator()(Arrival* arrival) const { operator delete(arrival); }
+  };
+  using Owner = std::unique_ptr<Arrival, Free>;
+
+  static Owner copy_of(const transport::Packet& packet);
+
+  std::array<Link, shape_count> links;  // under the key by which each shape of receive looks for it
+  transport::Packet packet;
+};
+
+class Matcher {
+ public:
+  Matcher() = default;
+  Matcher(const Matcher&) = delete;
+  ~Matcher();
+
+  bool has_posted() const { return !posted_.empty(); }
+
+  void post(Receive& receive) {
+    receive.key = receive.pattern;
+    receive.sequence = ++last_sequence_;
+    posted_.push(receive);
+    ++posted_by_shape_[shape_of(receive.key)];
+  }
+
+  void remove(Receive& receive) {
+    posted_.remove(receive);
+    --posted_by_shape_[shape_of(receive.key)];
+    receive.sequence = 0;
+  }
+
+  // The receive that was posted first, of those that match.
+  Receive* find_posted(const Envelope& envelope) {
+    Receive* first = nullptr;
+    for (int shape = 0; shape < shape_count; ++shape) {
+      if (posted_by_shape_[shape] == 0) continue;
+      auto* receive = static_cast<Receive*>(posted_.oldest(in_shape(envelope, shape)));
+      if (receive && (!first || receive->sequence < first->sequence)) first = receive;
+    }
+    return first;
+  }
+
+  void keep(Arrival::Owner arrival);
+  Arrival* find_arrival(const Envelope& pattern) { return arrivals_[widest].empty() ? nullptr : search(pattern); }
+  Arrival::Owner take(Arrival& arrival);
+
+ private:
+  static constexpr int widest = shape_count - 1;
+
+  static int shape_of(const Envelope& pattern) { return (pattern.source == any) + 2 * (pattern.tag == any); }
+  static Envelope in_shape(const Envelope& envelope, int shape) {
+    return {envelope.context, shape & 1 ? any : envelope.source, shape & 2 ? any : envelope.tag};
+  }
+
+  Arrival* search(const Envelope& pattern);
+  void index(Arrival& arrival, int shape);
+
+  KeyedQueues posted_;
+  std::array<std::size_t, shape_count> posted_by_shape_{};
+  std::uint64_t last_sequence_ = 0;
+
+  // Arrivals are indexed for a shape once a receive of that shape has looked for one.
+  std::array<KeyedQueues, shape_count> arrivals_;
+  std::array<bool, shape_count> is_indexed_{false, false, false, true};
+};
+
+}  // namespace weft::messaging

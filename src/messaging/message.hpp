@@ -1,0 +1,86 @@
+// Sends and receives. Whoever starts one owns it, and must keep it in place until it is done.
+#pragma once
+
+#include <atomic>
+#include <climits>
+#include <cstdint>
+
+#include "datatype/buffer.hpp"
+#include "memory/arena.hpp"
+
+namespace weft::messaging {
+
+using datatype::Buffer;
+
+// For a source or a tag.
+inline constexpr int any = INT_MIN;
+
+// A receive takes the oldest message whose envelope agrees with its own.
+struct Envelope {
+  std::uint64_t context;
+  std::int32_t source, tag;
+
+  bool operator==(const Envelope&) const = default;
+};
+
+// An entry in the matcher's queues.
+struct Link {
+  Envelope key;
+  Link *next, *previous;
+};
+
+class Completion {
+ public:
+  bool is_done() const { return done_.load(std::memory_order_acquire); }
+  bool was_cancelled() const { return cancelled_; }
+
+  void expect(std::int64_t units) {
+    outstanding_ = units;
+    cancelled_ = false;
+    done_.store(false, std::memory_order_relaxed);
+  }
+  // The owner may destroy the operation as soon as the last unit is counted.
+  void count(std::int64_t units) {
+    if ((outstanding_ -= units) == 0) done_.store(true, std::memory_order_release);
+  }
+  void add(std::int64_t units) { outstanding_ += units; }
+  void cancel() {
+    cancelled_ = true;
+    count(outstanding_);
+  }
+
+ private:
+  std::int64_t outstanding_ = 0;
+  bool cancelled_ = false;
+  std::atomic<bool> done_ = true;
+};
+
+struct Send : Completion {
+  Send() = default;
+  Send(int peer, const Envelope& envelope, const Buffer& data) : peer(peer), envelope(envelope), data(data) {}
+
+  int peer;
+  bool is_synchronous = false;  // done only once it is matched
+  Envelope envelope;
+  Buffer data;
+
+  // Set while the data is offered rather than sent.
+  memory::Offset offer = 0;
+  std::uint64_t serial = 0;
+};
+
+struct Receive : Link, Completion {
+  Receive() = default;
+  Receive(const Envelope& pattern, const Buffer& space) : pattern(pattern), space(space) {}
+
+  Envelope pattern;
+  Buffer space;
+
+  // Of the message that matched. What `space` cannot hold is dropped.
+  Envelope envelope;
+  std::int64_t size = 0;
+
+  std::uint64_t sequence = 0;  // the order of posting; zero unless it is waiting for a match
+};
+
+}  // namespace weft::messaging

@@ -1,0 +1,85 @@
+#include "messaging/outbox.hpp"
+
+#include <algorithm>
+
+namespace weft::messaging {
+namespace {
+
+constexpr std::int64_t KiB = 1024, MiB = 1024 * KiB;
+
+// Generous, since many programs send a good deal before they receive, though the standard does not promise that works.
+std::int64_t credit_window(int peer_count) { return std::clamp(64 * MiB / peer_count, 256 * KiB, 16 * MiB); }
+
+}  // namespace
+
+Outbox::Outbox(transport::shm::Port& port, int peer_count)
+    : port_(port), window_(credit_window(peer_count)), accounts_(peer_count) {}
+
+Outbox::Account& Outbox::open_account(int peer) {
+  accounts_[peer] = std::make_unique<Account>();
+  accounts_[peer]->credit = window_;
+  return *accounts_[peer];
+}
+
+void Outbox::repay(int peer) {
+  control(peer, PacketKind::credit, to_header(Progress{nullptr, account(peer).owed}));
+  account(peer).owed = 0;
+}
+
+void Outbox::eager(Send& send) {
+  account(send.peer).credit -= cost_of(send.data.size);
+  submit(send.peer, {PacketKind::eager, to_header(send.envelope), &send, {0, send.data.size}});
+}
+
+void Outbox::stream(Send& send, Receive* receive, Range range) {
+  submit(send.peer, {PacketKind::data, to_header(Progress{receive, range.begin}), &send, range});
+}
+
+bool Outbox::withdraw(const Send& send) {
+  Account& to = account(send.peer);
+  const auto is_it = [&](const Pending& pending) { return pending.send == &send && pending.kind == PacketKind::eager; };
+  if (!to.backlog || std::erase_if(*to.backlog, is_it) == 0) return false;
+  to.credit += cost_of(send.data.size);
+  return true;
+}
+
+void Outbox::submit(int peer, Pending pending) {
+  Account& to = account(peer);
+  if (!to.backlog) {
+    if (transmit(peer, pending)) return;
+    to.backlog = std::make_unique<std::deque<Pending>>();
+    backlogged_.push_back(peer);
+    has_backlog_ = true;
+  }
+  to.backlog->push_back(pending);
+}
+
+// Returns whether all of it has left.
+bool Outbox::transmit(int peer, Pending& pending) {
+  const Buffer payload = pending.send ? pending.send->data : Buffer::of(pending.payload);
+  Range& range = pending.range;
+  do {
+    const std::int64_t length = std::min(range.length(), transport::largest_payload);
+    const auto fill = [&](std::byte* to) { payload.pack(range.begin, length, to); };
+    if (!port_.try_send(peer, kind_of(pending.kind), pending.header, length, fill)) return false;
+    ++packets_sent_;
+    range.begin += length;
+    pending.header[1] += length;  // only `data` takes several packets, and this is its position
+  } while (range.length() > 0);
+  if (pending.send) pending.send->count(1);
+  return true;
+}
+
+bool Outbox::flush() {
+  const std::uint64_t sent_before = packets_sent_;
+  std::erase_if(backlogged_, [&](int peer) {
+    auto& backlog = account(peer).backlog;
+    while (!backlog->empty() && transmit(peer, backlog->front())) backlog->pop_front();
+    if (backlog->empty()) backlog.reset();
+    return !backlog;
+  });
+  has_backlog_ = !backlogged_.empty();
+  return packets_sent_ != sent_before;
+}
+
+}  // namespace weft::messaging

@@ -1,0 +1,88 @@
+// Everything that a lane sends goes through here, in order: at once if the transport has room, else from a backlog.
+// It also keeps the credit that bounds how much a sender can make a receiver hold.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "messaging/protocol.hpp"
+#include "transport/shm/port.hpp"
+
+namespace weft::messaging {
+
+class Outbox {
+ public:
+  Outbox(transport::shm::Port& port, int peer_count);
+
+  bool has_credit(int peer, std::int64_t length) { return account(peer).credit >= cost_of(length); }
+
+  // Sends a small message if nothing stands in its way.
+  bool try_eager(int peer, const Envelope& envelope, const Buffer& data) {
+    Account& to = account(peer);
+    if (to.credit < cost_of(data.size) || to.backlog) return false;
+    const auto fill = [&](std::byte* payload) { data.pack(0, data.size, payload); };
+    if (!port_.try_send(peer, kind_of(PacketKind::eager), to_header(envelope), data.size, fill)) return false;
+    to.credit -= cost_of(data.size);
+    return true;
+  }
+
+  // These two count one unit of the send when its last byte has left.
+  void eager(Send& send);
+  void stream(Send& send, Receive* receive, Range range);
+  // Takes back an eager send that has not left.
+  bool withdraw(const Send& send);
+
+  template <class Payload>
+  void control(int peer, PacketKind kind, const transport::Header& header, const Payload& payload) {
+    Pending pending{kind, header, nullptr, {0, sizeof payload}};
+    static_assert(sizeof payload <= sizeof pending.payload);
+    std::memcpy(pending.payload.data(), &payload, sizeof payload);
+    submit(peer, pending);
+  }
+  void control(int peer, PacketKind kind, const transport::Header& header) { submit(peer, {kind, header}); }
+
+  // The receiver's side of an eager message that has been taken, and the sender's side of the answer.
+  void owe_credit(int peer, std::int64_t length) {
+    if ((account(peer).owed += cost_of(length)) >= window_ / 4) repay(peer);
+  }
+  void add_credit(int peer, std::int64_t credit) { account(peer).credit += credit; }
+
+  // Any thread may ask.
+  bool has_backlog() const { return has_backlog_.load(std::memory_order_relaxed); }
+  // Returns whether anything left.
+  bool flush();
+
+ private:
+  struct Pending {
+    PacketKind kind;
+    transport::Header header;
+    Send* send;   // whose data is the payload; null for a control packet
+    Range range;  // what is left of the payload
+    std::array<std::byte, sizeof(Offer)> payload;
+  };
+
+  struct Account {
+    std::int64_t credit, owed = 0;
+    std::unique_ptr<std::deque<Pending>> backlog;  // null when empty
+  };
+
+  static transport::Kind kind_of(PacketKind kind) { return static_cast<transport::Kind>(kind); }
+  // About what the receiver's memory holds for a message that nobody has asked for.
+  static std::int64_t cost_of(std::int64_t length) { return length + 192; }
+
+  Account& account(int peer) { return accounts_[peer] ? *accounts_[peer] : open_account(peer); }
+  Account& open_account(int peer);
+  void repay(int peer);
+  void submit(int peer, Pending pending);
+  bool transmit(int peer, Pending& pending);
+
+  transport::shm::Port& port_;
+  const std::int64_t window_;
+  std::vector<std::unique_ptr<Account>> accounts_;
+  std::vector<int> backlogged_;
+  std::uint64_t packets_sent_ = 0;
+  std::atomic<bool> has_backlog_ = false;
+};
+
+}  // namespace weft::messaging

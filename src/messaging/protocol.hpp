@@ -1,0 +1,65 @@
+// The packets that two lanes exchange.
+//
+// A small message is one `eager` packet, paid for with credit that the receiver returns once it has taken the message.
+// Any other message is an `offer`. When a receive matches it, the receiver copies what it can by itself, may ask the
+// sender to `help`, and ends with `finish`, which names the bytes that must come through the transport as `data`.
+#pragma once
+
+#include <bit>
+
+#include "messaging/message.hpp"
+#include "transport/packet.hpp"
+
+namespace weft::messaging {
+
+enum class PacketKind : transport::Kind {
+  eager,    // header: Envelope; payload: the message
+  offer,    // header: Envelope; payload: Offer
+  help,     // header: Pair; payload: Destination
+  finish,   // header: Pair; payload: Range
+  data,     // header: Progress, with the position; payload: bytes of the message
+  written,  // header: Progress, with the number of bytes that the sender has copied
+  credit,   // header: Progress, with the credit
+};
+
+// Pointers in packets are used only by the process that they came from.
+struct Pair {
+  Send* send;
+  Receive* receive;
+};
+
+struct Progress {
+  Receive* receive;
+  std::int64_t bytes;
+};
+
+struct Offer {
+  Send* send;
+  std::int64_t size;
+  const std::byte* address;  // null unless the bytes are contiguous
+  memory::Offset record;     // an OfferRecord
+  std::uint64_t serial;
+};
+
+struct Destination {
+  std::byte* address;
+  std::int64_t length;
+};
+
+struct Range {
+  std::int64_t begin, end;
+
+  std::int64_t length() const { return end - begin; }
+};
+
+template <class T>
+transport::Header to_header(const T& value) {
+  return std::bit_cast<transport::Header>(value);
+}
+
+template <class T>
+T header_of(const transport::Packet& packet) {
+  return std::bit_cast<T>(packet.header);
+}
+
+}  // namespace weft::messaging

@@ -1,0 +1,43 @@
+// Messages that wait at the sender until a receive matches: large ones, synchronous ones, and those without credit.
+//
+// Where the kernel can copy between the two buffers, both ranks copy at once: the receiver takes chunks from the front
+// and the sender from the back, so the receiver finishes alone if the sender is busy. Otherwise the sender streams the
+// bytes through the transport, packing while the receiver unpacks.
+#pragma once
+
+#include "messaging/outbox.hpp"
+#include "transport/shm/kernel_copy.hpp"
+
+namespace weft::messaging {
+
+class Rendezvous {
+ public:
+  Rendezvous(transport::shm::Node& node, transport::shm::KernelCopy& kernel, Outbox& outbox)
+      : node_(node), kernel_(kernel), outbox_(outbox) {}
+
+  // The sender's side.
+  void offer(Send& send);
+  // Succeeds unless a receive has claimed the offer, and needs nothing from the receiver.
+  bool withdraw(Send& send);
+  void on_help(const transport::Packet& packet);
+  void on_finish(const transport::Packet& packet);
+
+  // The receiver's side. An offer is accepted only after it has been claimed.
+  bool is_open(const Offer& offer);
+  bool claim(const Offer& offer);
+  void accept(Receive& receive, int peer, const Offer& offer);
+  static void on_data(const transport::Packet& packet);
+  static void on_written(const transport::Packet& packet);
+
+ private:
+  Range pull(Receive& receive, int peer, const Offer& offer, std::int64_t length);
+  void retire(Send& send);
+
+  transport::shm::Node& node_;
+  transport::shm::KernelCopy& kernel_;
+  Outbox& outbox_;
+  std::uint64_t last_serial_ = 0;
+  std::vector<memory::Offset> spare_records_;  // never freed: a withdrawn offer's receiver may still look at one
+};
+
+}  // namespace weft::messaging

@@ -1,0 +1,209 @@
+// The collectives that move data without combining it.
+#include "collective/by_message.hpp"
+#include "mpi/calls.hpp"
+#include "mpi/collectives/launch.hpp"
+#include "mpi/collectives/role.hpp"
+#include "mpi/datatypes/datatype.hpp"
+
+namespace weft::mpi {
+namespace {
+
+using collective::Blocks;
+using collective::Call;
+using collective::Task;
+using datatype::Buffer;
+
+// A buffer of one block, or of one for each partner, as a call describes it. Nothing is checked until it is used.
+class Operand {
+ public:
+  // Every block has `count` elements.
+  Operand(const void* address, Count count, Handle<Datatype> type) : address_(address), count_(count), type_(type) {}
+  // Displacements count elements.
+  Operand(const void* address, const Array<Count>& counts, const Array<Count>& displacements, Handle<Datatype> type)
+      : address_(address), type_(type), counts_(&counts), displacements_(&displacements) {}
+  // Displacements count bytes.
+  Operand(const void* address, const Array<Count>& counts, const Array<Count>& displacements,
+          const Array<Handle<Datatype>>& types)
+      : address_(address), counts_(&counts), displacements_(&displacements), types_(&types) {}
+
+  const void* address() const { return address_; }
+  Buffer single() const { return type_->buffer(address_, count_); }
+
+  Blocks blocks(int count) const {
+    if (count == 0) return {};
+    if (!counts_) {
+      const Buffer first = single();
+      return {first, count_ * type_->extent()};
+    }
+    std::vector<Buffer> blocks(count);
+    for (int i = 0; i < count; ++i) {
+      // Programs leave the type of an empty block unset.
+      if (types_ && (*counts_)[i] == 0) continue;
+      const Datatype& type = types_ ? *(*types_)[i] : *type_;
+      const Count shift = (*displacements_)[i] * (types_ ? 1 : type.extent());
+      blocks[i] = type.buffer(address_ == in_place ? address_ : datatype::displace(address_, shift), (*counts_)[i]);
+    }
+    return Blocks(std::move(blocks));
+  }
+
+  // These two must outlive the collective.
+  Object* type() const { return type_.object(); }
+  std::vector<std::shared_ptr<Datatype>> listed_types(int count) const {
+    std::vector<std::shared_ptr<Datatype>> types;
+    for (int i = 0; types_ && i < count; ++i)
+      if ((*counts_)[i] != 0 && !(*types_)[i]->is_predefined()) types.push_back(retain(*(*types_)[i]));
+    return types;
+  }
+
+ private:
+  const void* address_;
+  Count count_ = 0;
+  Handle<Datatype> type_;
+  const Array<Count>* counts_ = nullptr;
+  const Array<Count>* displacements_ = nullptr;
+  const Array<Handle<Datatype>>* types_ = nullptr;
+};
+
+// `one` is each leaf's block and `many` is the root's blocks. Data goes from the leaves if `gathers`.
+void run_rooted(Communicator& comm, const Operand& one, const Operand& many, int root, bool gathers, const Form& form) {
+  const Role role(comm, root);
+  Blocks blocks = many.blocks(role.is_root ? comm.partners().size() : 0);
+  const bool stays = role.is_root && is_in_place(comm, one.address());
+  const Buffer own = stays ? blocks[comm.rank()] : role.is_leaf ? one.single() : Buffer();
+  launch(comm, form, {one.type(), many.type()}, [role, own, gathers, blocks = std::move(blocks)](Call call) {
+    if (!role.takes_part()) return Task();
+    return gathers ? collective::gather(call, own, blocks, role.root)
+                   : collective::scatter(call, blocks, own, role.root);
+  });
+}
+
+void run_allgather(Communicator& comm, const Operand& input, const Operand& output, const Form& form) {
+  Blocks blocks = output.blocks(comm.partners().size());
+  const Buffer own = is_in_place(comm, input.address()) ? blocks[comm.rank()] : input.single();
+  launch(comm, form, {input.type(), output.type()},
+         [own, blocks = std::move(blocks)](Call call) { return collective::allgather(call, own, blocks); });
+}
+
+void run_alltoall(Communicator& comm, const Operand& input, const Operand& output, const Form& form) {
+  const int count = comm.partners().size();
+  const bool stays = is_in_place(comm, input.address());
+  Blocks inputs = input.blocks(stays ? 0 : count), outputs = output.blocks(count);
+  launch(comm, form, {input.type(), output.type()},
+         [stays, inputs = std::move(inputs), outputs = std::move(outputs),
+          types = std::pair(input.listed_types(stays ? 0 : count), output.listed_types(count))](Call call) {
+           return stays ? collective::alltoall_in_place(call, outputs) : collective::alltoall(call, inputs, outputs);
+         });
+}
+
+// With `is_shared`, every neighbour gets the same block.
+void run_neighborly(Communicator& comm, const Operand& input, bool is_shared, const Operand& output, const Form& form) {
+  if (!comm.topology) fail(ErrorClass::topology, "the communicator has no topology");
+  const Topology& topology = *comm.topology;
+  const int out_degree = std::ssize(topology.destinations), in_degree = std::ssize(topology.sources);
+  const Blocks inputs = input.blocks(out_degree), outputs = output.blocks(in_degree);
+  std::vector<collective::by_message::Edge> outgoing, incoming;
+  for (int i = 0; i < out_degree; ++i)
+    if (topology.destinations[i] != proc_null)
+      outgoing.push_back({topology.destinations[i], inputs[is_shared ? 0 : i]});
+  for (int i = 0; i < in_degree; ++i) {
+    // What goes down a dimension arrives from above. The order shows when both neighbours are one rank.
+    const int block = topology.kind == TopologyKind::cart ? i ^ 1 : i;
+    if (topology.sources[block] != proc_null) incoming.push_back({topology.sources[block], outputs[block]});
+  }
+  launch(comm, form, {input.type(), output.type()},
+         [outgoing = std::move(outgoing), incoming = std::move(incoming),
+          types = std::pair(input.listed_types(out_degree), output.listed_types(in_degree))](Call call) {
+           return collective::by_message::along_edges(call, outgoing, incoming);
+         });
+}
+
+}  // namespace
+
+namespace call {
+
+using Comm = Handle<Communicator>;
+using Type = Handle<Datatype>;
+using Counts = Array<Count>;
+
+void barrier(Process&, Comm comm, const Form& form) { launch(*comm, form, {}, collective::barrier); }
+
+void bcast(Process&, void* address, Count count, Type type, int root, Comm comm, const Form& form) {
+  const Role role(*comm, root);
+  const Buffer data = role.takes_part() ? type->buffer(address, count) : Buffer();
+  launch(*comm, form, {type.object()},
+         [role, data](Call call) { return role.takes_part() ? collective::broadcast(call, data, role.root) : Task(); });
+}
+
+void gather(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type, int root,
+            Comm comm, const Form& form) {
+  run_rooted(*comm, {in, in_count, in_type}, {out, count, type}, root, true, form);
+}
+
+void gatherv(Process&, const void* in, Count in_count, Type in_type, void* out, Counts counts, Counts displacements,
+             Type type, int root, Comm comm, const Form& form) {
+  run_rooted(*comm, {in, in_count, in_type}, {out, counts, displacements, type}, root, true, form);
+}
+
+void scatter(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type, int root,
+             Comm comm, const Form& form) {
+  run_rooted(*comm, {out, count, type}, {in, in_count, in_type}, root, false, form);
+}
+
+void scatterv(Process&, const void* in, Counts counts, Counts displacements, Type in_type, void* out, Count count,
+              Type type, int root, Comm comm, const Form& form) {
+  run_rooted(*comm, {out, count, type}, {in, counts, displacements, in_type}, root, false, form);
+}
+
+void allgather(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type, Comm comm,
+               const Form& form) {
+  run_allgather(*comm, {in, in_count, in_type}, {out, count, type}, form);
+}
+
+void allgatherv(Process&, const void* in, Count in_count, Type in_type, void* out, Counts counts, Counts displacements,
+                Type type, Comm comm, const Form& form) {
+  run_allgather(*comm, {in, in_count, in_type}, {out, counts, displacements, type}, form);
+}
+
+void alltoall(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type, Comm comm,
+              const Form& form) {
+  run_alltoall(*comm, {in, in_count, in_type}, {out, count, type}, form);
+}
+
+void alltoallv(Process&, const void* in, Counts in_counts, Counts in_displacements, Type in_type, void* out,
+               Counts counts, Counts displacements, Type type, Comm comm, const Form& form) {
+  run_alltoall(*comm, {in, in_counts, in_displacements, in_type}, {out, counts, displacements, type}, form);
+}
+
+void alltoallw(Process&, const void* in, Counts in_counts, Counts in_displacements, Array<Type> in_types, void* out,
+               Counts counts, Counts displacements, Array<Type> types, Comm comm, const Form& form) {
+  run_alltoall(*comm, {in, in_counts, in_displacements, in_types}, {out, counts, displacements, types}, form);
+}
+
+void neighbor_allgather(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type,
+                        Comm comm, const Form& form) {
+  run_neighborly(*comm, {in, in_count, in_type}, true, {out, count, type}, form);
+}
+
+void neighbor_allgatherv(Process&, const void* in, Count in_count, Type in_type, void* out, Counts counts,
+                         Counts displacements, Type type, Comm comm, const Form& form) {
+  run_neighborly(*comm, {in, in_count, in_type}, true, {out, counts, displacements, type}, form);
+}
+
+void neighbor_alltoall(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type,
+                       Comm comm, const Form& form) {
+  run_neighborly(*comm, {in, in_count, in_type}, false, {out, count, type}, form);
+}
+
+void neighbor_alltoallv(Process&, const void* in, Counts in_counts, Counts in_displacements, Type in_type, void* out,
+                        Counts counts, Counts displacements, Type type, Comm comm, const Form& form) {
+  run_neighborly(*comm, {in, in_counts, in_displacements, in_type}, false, {out, counts, displacements, type}, form);
+}
+
+void neighbor_alltoallw(Process&, const void* in, Counts in_counts, Counts in_displacements, Array<Type> in_types,
+                        void* out, Counts counts, Counts displacements, Array<Type> types, Comm comm,
+                        const Form& form) {
+  run_neighborly(*comm, {in, in_counts, in_displacements, in_types}, false, {out, counts, displacements, types}, form);
+}
+
+}  // namespace call
+}  // namespace weft::mpi

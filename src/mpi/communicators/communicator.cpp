@@ -1,0 +1,111 @@
+#include "mpi/communicators/communicator.hpp"
+
+#include <algorithm>
+
+#include "mpi/calls.hpp"
+#include "mpi/communicators/group.hpp"
+#include "mpi/info.hpp"
+#include "mpi/runtime.hpp"
+
+namespace weft::mpi {
+
+Communicator::Communicator(Runtime& runtime, messaging::PeerList members, int rank, messaging::PeerList remote)
+    : rank_(rank),
+      is_inter_(remote.size() > 0),
+      partners_(is_inter_ ? std::move(remote) : members),
+      members_(std::move(members)),
+      runtime_(runtime) {}
+
+Communicator::~Communicator() = default;
+
+void Communicator::open(messaging::Context context) {
+  context_ = context;
+  team_ = std::make_unique<collective::Team>(runtime_.collectives, context, messaging::Traffic::collective, 0, members_,
+                                             rank_, is_inter_ ? partners_ : messaging::PeerList());
+  lane_ = &team_->lane();
+}
+
+void Communicator::fail_not_open() {
+  fail(ErrorClass::comm, "the MPI_Comm_idup that makes the communicator has not completed");
+}
+
+void Communicator::require_intra() const {
+  if (is_inter_) fail(ErrorClass::comm, "the communicator is an intercommunicator");
+}
+
+void Communicator::require_inter() const {
+  if (!is_inter_) fail(ErrorClass::comm, "the communicator is not an intercommunicator");
+}
+
+std::string Communicator::name() const {
+  const std::lock_guard lock(mutex_);
+  return name_;
+}
+
+void Communicator::set_name(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  name_ = name.substr(0, name.find_last_not_of(' ') + 1);
+}
+
+std::map<std::string, std::string> Communicator::hints() const {
+  const std::lock_guard lock(mutex_);
+  return hints_;
+}
+
+// The standard's assertions are kept so that a program can read them back. Matching is as fast without them.
+void Communicator::add_hints(const Info* info) {
+  if (!info) return;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [key, value] : info->entries())
+    if (key.starts_with("mpi_assert_")) hints_[key] = value;
+}
+
+namespace call {
+
+void comm_rank(Process&, Handle<Communicator> comm, Out<int> rank) { rank.set(comm->rank()); }
+void comm_size(Process&, Handle<Communicator> comm, Out<int> size) { size.set(comm->size()); }
+void comm_test_inter(Process&, Handle<Communicator> comm, Out<int> flag) { flag.set(comm->is_inter()); }
+
+void comm_remote_size(Process&, Handle<Communicator> comm, Out<int> size) {
+  comm->require_inter();
+  size.set(comm->partners().size());
+}
+
+void comm_group(Process& process, Handle<Communicator> comm, Out<Handle<Group>> group) {
+  group.set(process.publish(std::make_shared<Group>(comm->members(), comm->rank())));
+}
+
+void comm_remote_group(Process& process, Handle<Communicator> comm, Out<Handle<Group>> group) {
+  comm->require_inter();
+  group.set(process.publish(std::make_shared<Group>(comm->partners(), undefined)));
+}
+
+void comm_compare(Process&, Handle<Communicator> first, Handle<Communicator> second, Out<Comparison> result) {
+  if (&*first == &*second) return result.set(Comparison::ident);
+  result.set(std::max({Comparison::congruent, compare(first->members(), second->members()),
+                       compare(first->partners(), second->partners())}));
+}
+
+void comm_set_name(Process&, Handle<Communicator> comm, std::string_view name) { comm->set_name(name); }
+
+void comm_get_name(Process&, Handle<Communicator> comm, Text name, Out<int> length) {
+  length.set(name.set(comm.is_null() ? "MPI_COMM_NULL" : comm->name()));
+}
+
+void comm_set_info(Process&, Handle<Communicator> comm, Handle<Info> info) { comm->add_hints(info.or_null()); }
+
+void comm_get_info(Process& process, Handle<Communicator> comm, Out<Handle<Info>> info) {
+  const auto hints = comm->hints();
+  info.set(process.publish(std::make_shared<Info>(Info::Entries(hints.begin(), hints.end()))));
+}
+
+void comm_free(Process& process, InOut<Handle<Communicator>> handle) {
+  Communicator& comm = *handle.get();
+  if (comm.is_predefined()) fail(ErrorClass::comm, "{} cannot be freed", comm.name());
+  comm.attributes.clear(comm);
+  if (comm.send_space) comm.send_space->flush();
+  process.release(handle);
+}
+
+}  // namespace call
+}  // namespace weft::mpi

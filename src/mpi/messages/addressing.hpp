@@ -1,0 +1,62 @@
+// From a call's ranks and tags to peers and envelopes, and from a matched message back to a status.
+#pragma once
+
+#include "messaging/lane.hpp"
+#include "mpi/communicators/communicator.hpp"
+
+namespace weft::mpi {
+
+static_assert(any_source == messaging::any && any_tag == messaging::any);
+
+[[noreturn]] void fail_rank(const Communicator& comm, const char* role, int rank,
+                            ErrorClass error_class = ErrorClass::rank);
+[[noreturn]] void fail_tag(int tag);
+[[noreturn]] void fail_truncated(const messaging::Receive& receive);
+
+inline bool is_partner(const Communicator& comm, int rank) { return rank >= 0 && rank < comm.partners().size(); }
+
+// A checked send. Its peer is `proc_null` if it goes nowhere.
+struct Outgoing {
+  Outgoing(const Communicator& comm, const datatype::Buffer& data, int destination, int tag)
+      : envelope{comm.context().value, comm.rank(), tag}, data(data) {
+    if (is_partner(comm, destination))
+      peer = comm.partners()[destination];
+    else if (destination != proc_null)
+      fail_rank(comm, "destination", destination);
+    if (tag < 0) fail_tag(tag);
+  }
+
+  // Returns whether the send is complete.
+  bool try_now(messaging::Lane& lane) const { return peer == proc_null || lane.try_send(peer, envelope, data); }
+
+  int peer = proc_null;
+  messaging::Envelope envelope;
+  datatype::Buffer data;
+};
+
+inline messaging::Envelope pattern_for(const Communicator& comm, int source, int tag) {
+  if (!is_partner(comm, source) && source != any_source && source != proc_null) fail_rank(comm, "source", source);
+  if (tag < 0 && tag != any_tag) fail_tag(tag);
+  return {comm.context().value, source, tag};
+}
+
+inline constexpr Status from_nobody{proc_null, any_tag};
+
+// A receive from `proc_null` is never started, and so is done from the outset.
+inline void start_receive(messaging::Lane& lane, messaging::Receive& receive) {
+  if (receive.pattern.source != proc_null) lane.start(receive);
+}
+
+inline Status status_of(const messaging::Receive& receive) {
+  if (receive.pattern.source == proc_null) return from_nobody;
+  if (receive.was_cancelled()) return {any_source, any_tag, 0, true};
+  return {receive.envelope.source, receive.envelope.tag, std::min(receive.size, receive.space.size)};
+}
+
+inline void check_size(const messaging::Receive& receive) {
+  if (receive.size > receive.space.size && !receive.was_cancelled()) fail_truncated(receive);
+}
+
+void define_messages(Process& process);
+
+}  // namespace weft::mpi

@@ -1,0 +1,307 @@
+// Waiting for, testing, starting and freeing requests, and the fields of a status.
+#include "mpi/calls.hpp"
+#include "mpi/error_codes.hpp"
+#include "mpi/runtime.hpp"
+
+namespace weft::mpi {
+namespace {
+
+constexpr Status empty_status{any_source, any_tag, 0, false, ErrorCode()};
+
+Request& in_use(Handle<Request> handle) {
+  Request& request = *handle;
+  if (!request.operation) fail(ErrorClass::request, "the request has already been completed or freed");
+  return request;
+}
+
+// Null for a null handle and for a persistent request that is not started.
+Request* active(Handle<Request> handle) {
+  if (handle.is_null()) return nullptr;
+  Request& request = in_use(handle);
+  return request.is_active ? &request : nullptr;
+}
+
+// An error that belongs to a request goes to its communicator's handler.
+Failure failure_of(const Request& request, const std::exception& error) {
+  Failure failure = describe(error);
+  failure.owner = request.comm;
+  return failure;
+}
+
+template <class Action>
+void on_behalf_of(const Request& request, Action action) try {
+  action();
+} catch (const std::exception& error) {
+  throw failure_of(request, error);
+}
+
+// Every wait and test is one of these three ways of looking at one, any, some or all of the requests.
+enum class Look {
+  wait,
+  test,
+  peek,  // tests, and leaves the request as it is
+};
+
+// Runs progress until `done`, or once, as `look` says. Returns `done()`.
+template <class Done>
+bool advance(Process& process, Look look, const Request& request, Done done) {
+  messaging::Engine& engine = process.runtime().engine;
+  if (look == Look::wait) {
+    engine.wait(request.context, done);
+    return true;
+  }
+  if (done()) return true;
+  engine.poll(request.context);
+  return done();
+}
+
+bool advance(Process& process, Look look, const Request& request) {
+  return advance(process, look, request, [&] { return request.operation->is_done(); });
+}
+
+// Ends a request that is done. `forget` sets the user's handle to null.
+template <class Forget>
+std::unique_ptr<Failure> conclude(Process& process, Look look, Request& request, Status& status, Forget forget) {
+  std::unique_ptr<Failure> failure;
+  try {
+    request.operation->report(status);
+  } catch (const std::exception& error) {
+    failure = std::make_unique<Failure>(failure_of(request, error));
+  }
+  if (look != Look::peek && request.is_persistent) {
+    request.is_active = false;
+  } else if (look != Look::peek) {
+    process.runtime().requests.recycle(request);
+    forget();
+  }
+  return failure;
+}
+
+template <class Forget>
+void look_at_one(Process& process, Look look, Handle<Request> handle, Out<Status> status, Out<int> flag,
+                 Forget forget) {
+  Request* request = active(handle);
+  const bool is_done = !request || advance(process, look, *request);
+  flag.set(is_done);
+  if (!request) status.set(empty_status);
+  if (!request || !is_done) return;
+  Status result;
+  const auto failure = conclude(process, look, *request, result, forget);
+  status.set(result);
+  if (failure) throw Failure(*failure);
+}
+
+// The user's array of requests.
+class RequestList {
+ public:
+  RequestList(Process& process, Look look, int count, const Array<Handle<Request>>& handles,
+              const OutArray<Handle<Request>>* writable = nullptr)
+      : process_(process), look_(look), count_(count), handles_(handles), writable_(writable) {
+    require_not_negative(count, "count", ErrorClass::count);
+  }
+  RequestList(Process& process, Look look, int count, const InOutArray<Handle<Request>>& handles)
+      : RequestList(process, look, count, handles, &handles) {}
+
+  void any(Out<int> index, Out<int> flag, Out<Status> status) const {
+    const std::optional<int> done = first_done();
+    index.set(done.value_or(undefined));
+    if (!done) return flag.set(false);
+    const Handle<Request> handle = *done == undefined ? Handle<Request>() : handles_[*done];
+    look_at_one(process_, look_, handle, status, flag, [&] { writable_->set(*done, {}); });
+  }
+
+  void some(Out<int> count, const OutArray<int>& indices, const InOutArray<Status>& statuses) {
+    indices.require(count_);
+    statuses.require(count_);
+    const std::optional<int> first = first_done();
+    if (!first || *first == undefined) return count.set(first.value_or(0));
+    for (int i = *first; i < count_; ++i) {
+      Request* request = active(handles_[i]);
+      if (!request || !request->operation->is_done()) continue;
+      indices.set(concluded_, i);
+      conclude_next(i, request, statuses);
+    }
+    count.set(concluded_);
+    if (failure_) throw Failure(*failure_);
+  }
+
+  void all(Out<int> flag, const InOutArray<Status>& statuses) {
+    statuses.require(count_);
+    for (int i = 0; look_ != Look::wait && i < count_; ++i)
+      if (const Request* request = active(handles_[i]); request && !advance(process_, look_, *request))
+        return flag.set(false);
+    for (int i = 0; i < count_; ++i) {
+      Request* request = active(handles_[i]);
+      if (request) advance(process_, look_, *request);
+      conclude_next(i, request, statuses);
+    }
+    flag.set(true);
+    if (failure_) throw Failure(*failure_);
+  }
+
+ private:
+  // `undefined` if no request is active, and empty if none of the active ones is done.
+  std::optional<int> first_done() const {
+    int first = 0, found = 0;
+    while (first < count_ && !active(handles_[first])) ++first;
+    if (first == count_) return undefined;
+    const bool is_found = advance(process_, look_, *handles_[first], [&] {
+      for (found = first; found < count_; ++found)
+        if (const Request* request = active(handles_[found]); request && request->operation->is_done()) return true;
+      return false;
+    });
+    return is_found ? std::optional(found) : std::nullopt;
+  }
+
+  // The statuses' error fields are written only if some request fails.
+  void conclude_next(int index, Request* request, const InOutArray<Status>& statuses) {
+    Status status = request ? Status() : empty_status;
+    if (request) {
+      if (const auto failure = conclude(process_, look_, *request, status, [&] { writable_->set(index, {}); }))
+        status.error = note(*failure, index, statuses);
+    }
+    if (failure_ && !status.error) status.error = ErrorCode();
+    statuses.set(concluded_++, status);
+  }
+
+  [[gnu::cold]] ErrorCode note(const Failure& failure, int index, const InOutArray<Status>& statuses) {
+    if (!failure_) {
+      failure_ = std::make_unique<Failure>(ErrorClass::in_status, text("request {}: {}", index, failure.what()));
+      failure_->code = ErrorCode::of(ErrorClass::in_status);
+      failure_->owner = failure.owner;
+      for (int i = 0; statuses.is_wanted() && i < concluded_; ++i) {
+        Status earlier = statuses[i];
+        earlier.error = ErrorCode();
+        statuses.set(i, earlier);
+      }
+    }
+    return failure.code ? *failure.code : process_.error_codes().record(failure.error_class(), failure.what());
+  }
+
+  Process& process_;
+  const Look look_;
+  const int count_;
+  const Array<Handle<Request>>& handles_;
+  const OutArray<Handle<Request>>* writable_;
+  int concluded_ = 0;
+  std::unique_ptr<Failure> failure_;
+};
+
+void start_one(Handle<Request> handle) {
+  Request& request = in_use(handle);
+  on_behalf_of(request, [&] {
+    if (!request.is_persistent) fail(ErrorClass::request, "the request is not persistent");
+    if (request.is_active) fail(ErrorClass::request, "the request has already been started");
+    request.operation->start();
+  });
+  request.is_active = true;
+}
+
+template <class Change>
+void change(const InOut<Status>& status, Change apply) {
+  Status changed = status.get();
+  apply(changed);
+  status.set(changed);
+}
+
+}  // namespace
+
+namespace call {
+
+using Handles = InOutArray<Handle<Request>>;
+
+void wait(Process& process, InOut<Handle<Request>> request, Out<Status> status) {
+  look_at_one(process, Look::wait, request.get(), status, {}, [&] { request.set({}); });
+}
+
+void test(Process& process, InOut<Handle<Request>> request, Out<int> flag, Out<Status> status) {
+  look_at_one(process, Look::test, request.get(), status, flag, [&] { request.set({}); });
+}
+
+void request_get_status(Process& process, Handle<Request> request, Out<int> flag, Out<Status> status) {
+  look_at_one(process, Look::peek, request, status, flag, [] {});
+}
+
+void waitany(Process& process, int count, Handles requests, Out<int> index, Out<Status> status) {
+  RequestList(process, Look::wait, count, requests).any(index, {}, status);
+}
+
+void testany(Process& process, int count, Handles requests, Out<int> index, Out<int> flag, Out<Status> status) {
+  RequestList(process, Look::test, count, requests).any(index, flag, status);
+}
+
+void request_get_status_any(Process& process, int count, Array<Handle<Request>> requests, Out<int> index, Out<int> flag,
+                            Out<Status> status) {
+  RequestList(process, Look::peek, count, requests).any(index, flag, status);
+}
+
+void waitsome(Process& process, int count, Handles requests, Out<int> done, OutArray<int> indices,
+              InOutArray<Status> statuses) {
+  RequestList(process, Look::wait, count, requests).some(done, indices, statuses);
+}
+
+void testsome(Process& process, int count, Handles requests, Out<int> done, OutArray<int> indices,
+              InOutArray<Status> statuses) {
+  RequestList(process, Look::test, count, requests).some(done, indices, statuses);
+}
+
+void request_get_status_some(Process& process, int count, Array<Handle<Request>> requests, Out<int> done,
+                             OutArray<int> indices, InOutArray<Status> statuses) {
+  RequestList(process, Look::peek, count, requests).some(done, indices, statuses);
+}
+
+void waitall(Process& process, int count, Handles requests, InOutArray<Status> statuses) {
+  RequestList(process, Look::wait, count, requests).all({}, statuses);
+}
+
+void testall(Process& process, int count, Handles requests, Out<int> flag, InOutArray<Status> statuses) {
+  RequestList(process, Look::test, count, requests).all(flag, statuses);
+}
+
+void request_get_status_all(Process& process, int count, Array<Handle<Request>> requests, Out<int> flag,
+                            InOutArray<Status> statuses) {
+  RequestList(process, Look::peek, count, requests).all(flag, statuses);
+}
+
+void start(Process&, InOut<Handle<Request>> request) { start_one(request.get()); }
+
+void startall(Process&, int count, Handles requests) {
+  require_not_negative(count, "count", ErrorClass::count);
+  for (int i = 0; i < count; ++i) start_one(requests[i]);
+}
+
+void cancel(Process&, InOut<Handle<Request>> handle) {
+  const Request& request = in_use(handle.get());
+  if (request.is_active) on_behalf_of(request, [&] { request.operation->cancel(); });
+}
+
+void request_free(Process& process, InOut<Handle<Request>> request) {
+  process.runtime().requests.abandon(in_use(request.get()));
+  request.set({});
+}
+
+void test_cancelled(Process&, const Status& status, Out<int> flag) { flag.set(status.cancelled); }
+void status_get_source(Process&, const Status& status, Out<int> source) { source.set(status.source); }
+void status_get_tag(Process&, const Status& status, Out<int> tag) { tag.set(status.tag); }
+void status_get_error(Process&, const Status& status, Out<ErrorCode> code) {
+  code.set(status.error.value_or(ErrorCode()));
+}
+
+void status_set_cancelled(Process&, InOut<Status> status, int flag) {
+  change(status, [=](Status& fields) { fields.cancelled = flag != 0; });
+}
+
+void status_set_source(Process&, InOut<Status> status, int source) {
+  change(status, [=](Status& fields) { fields.source = source; });
+}
+
+void status_set_tag(Process&, InOut<Status> status, int tag) {
+  change(status, [=](Status& fields) { fields.tag = tag; });
+}
+
+void status_set_error(Process&, InOut<Status> status, ErrorCode code) {
+  change(status, [=](Status& fields) { fields.error = code; });
+}
+
+}  // namespace call
+}  // namespace weft::mpi

@@ -1,0 +1,326 @@
+// Sends, receives and probes.
+#include "mpi/calls.hpp"
+#include "mpi/datatypes/datatype.hpp"
+#include "mpi/messages/addressing.hpp"
+#include "mpi/runtime.hpp"
+
+namespace weft::mpi {
+
+using datatype::Buffer;
+using messaging::Receive;
+using messaging::Send;
+
+// A message that MPI_Mprobe has set aside. MPI_MESSAGE_NO_PROC has neither field.
+class Message final : public Object {
+ public:
+  std::shared_ptr<Communicator> comm;
+  messaging::Arrival::Owner arrival;
+};
+
+void fail_rank(const Communicator& comm, const char* role, int rank, ErrorClass error_class) {
+  if (rank == any_source) fail(error_class, "the {} cannot be MPI_ANY_SOURCE", role);
+  if (rank == proc_null) fail(error_class, "the {} cannot be MPI_PROC_NULL", role);
+  if (rank == this_root) fail(error_class, "the {} cannot be MPI_ROOT", role);
+  fail(error_class, "the {} is {} but the {} has ranks 0 to {}", role, rank,
+       comm.is_inter() ? "remote group" : "communicator", comm.partners().size() - 1);
+}
+
+void fail_tag(int tag) {
+  if (tag == any_tag) fail(ErrorClass::tag, "the tag cannot be MPI_ANY_TAG");
+  fail(ErrorClass::tag, "the tag is {} but must not be negative", tag);
+}
+
+void fail_truncated(const Receive& receive) {
+  fail(ErrorClass::truncate, "got {} bytes from rank {} (tag {}) but the buffer holds {}", receive.size,
+       receive.envelope.source, receive.envelope.tag, receive.space.size);
+}
+
+namespace {
+
+enum class Mode { standard, synchronous, buffered };
+
+// The user may free a datatype while its layout is still in use.
+std::shared_ptr<Datatype> keep_layout(Datatype& type, const Buffer& buffer) {
+  return buffer.is_contiguous() ? nullptr : retain(type);
+}
+
+class SendOperation final : public Operation {
+ public:
+  SendOperation(Communicator& comm, const Outgoing& outgoing, Datatype& type, Mode mode)
+      : comm_(comm),
+        send_(outgoing.peer, outgoing.envelope, outgoing.data),
+        type_(keep_layout(type, outgoing.data)),
+        mode_(mode) {
+    send_.is_synchronous = mode == Mode::synchronous;
+  }
+
+  void start() override {
+    if (send_.peer == proc_null) return;
+    if (mode_ == Mode::buffered) return send_space_of(comm_).send(comm_, send_.peer, send_.envelope, send_.data);
+    comm_.lane().start(send_);
+  }
+  bool is_done() const override { return send_.is_done(); }
+  void report(Status& status) const override { status.cancelled = send_.was_cancelled(); }
+  void cancel() override { comm_.lane().cancel(send_); }
+
+ private:
+  Communicator& comm_;
+  Send send_;
+  std::shared_ptr<Datatype> type_;
+  Mode mode_;
+};
+
+class ReceiveOperation final : public Operation {
+ public:
+  ReceiveOperation(messaging::Lane& lane, const messaging::Envelope& pattern, const Buffer& space, Datatype& type,
+                   messaging::Arrival::Owner matched = nullptr)
+      : lane_(lane), receive_(pattern, space), type_(keep_layout(type, space)), matched_(std::move(matched)) {}
+
+  void start() override { matched_ ? lane_.start(receive_, *matched_) : start_receive(lane_, receive_); }
+  bool is_done() const override { return receive_.is_done(); }
+  void report(Status& status) const override {
+    status = status_of(receive_);
+    check_size(receive_);
+  }
+  void cancel() override { lane_.cancel(receive_); }
+
+ private:
+  messaging::Lane& lane_;
+  Receive receive_;
+  std::shared_ptr<Datatype> type_;
+  messaging::Arrival::Owner matched_;
+};
+
+class ExchangeOperation final : public Operation {
+ public:
+  struct Parts {
+    SendOperation send;
+    ReceiveOperation receive;
+    std::vector<std::byte> copy;  // what is sent, if the receive replaces the original
+  };
+
+  explicit ExchangeOperation(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+  void start() override {
+    parts_->send.start();
+    parts_->receive.start();
+  }
+  bool is_done() const override { return parts_->send.is_done() && parts_->receive.is_done(); }
+  void report(Status& status) const override { parts_->receive.report(status); }
+
+ private:
+  std::unique_ptr<Parts> parts_;
+};
+
+void wait_for(const Communicator& comm, const messaging::Completion& operation) {
+  comm.runtime().engine.wait(comm.context(), [&] { return operation.is_done(); });
+}
+
+void send_and_wait(const Communicator& comm, const Outgoing& outgoing, Mode mode) {
+  Send send(outgoing.peer, outgoing.envelope, outgoing.data);
+  send.is_synchronous = mode == Mode::synchronous;
+  comm.lane().start(send);
+  wait_for(comm, send);
+}
+
+void send_and_receive(const Communicator& comm, const Outgoing& outgoing, Receive& receive, Out<Status> status) {
+  Send send(outgoing.peer, outgoing.envelope, outgoing.data);
+  if (!outgoing.try_now(comm.lane())) comm.lane().start(send);
+  start_receive(comm.lane(), receive);
+  wait_for(comm, receive);
+  wait_for(comm, send);
+  status.set(status_of(receive));
+  check_size(receive);
+}
+
+Handle<Request> send_request(Mode mode, bool is_persistent, const void* address, Count count, Datatype& type,
+                             int destination, int tag, Communicator& comm) {
+  const Outgoing outgoing(comm, type.buffer(address, count), destination, tag);
+  Requests& requests = comm.runtime().requests;
+  if (mode == Mode::standard && !is_persistent && outgoing.try_now(comm.lane())) return requests.already_done();
+  return requests.make<SendOperation>(&comm, is_persistent, comm, outgoing, type, mode);
+}
+
+Handle<Request> receive_request(bool is_persistent, void* address, Count count, Datatype& type, int source, int tag,
+                                Communicator& comm) {
+  const Buffer space = type.buffer(address, count);
+  return comm.runtime().requests.make<ReceiveOperation>(&comm, is_persistent, comm.lane(),
+                                                        pattern_for(comm, source, tag), space, type);
+}
+
+Handle<Request> exchange_request(Communicator& comm, const Outgoing& outgoing, Datatype& send_type,
+                                 const messaging::Envelope& pattern, const Buffer& space, Datatype& receive_type,
+                                 std::vector<std::byte> copy = {}) {
+  std::unique_ptr<ExchangeOperation::Parts> parts(new ExchangeOperation::Parts{
+      {comm, outgoing, send_type, Mode::standard}, {comm.lane(), pattern, space, receive_type}, std::move(copy)});
+  return comm.runtime().requests.make<ExchangeOperation>(&comm, false, std::move(parts));
+}
+
+// With `message`, it sets the message aside. Returns whether there was one.
+bool probe_for(Process& process, Communicator& comm, int source, int tag, bool waits,
+               const Out<Handle<Message>>* message, Out<Status> status) {
+  const messaging::Envelope pattern = pattern_for(comm, source, tag);
+  if (source == proc_null) {
+    if (message) message->set(Handle<Message>(&process.predefined<Message>("MPI_MESSAGE_NO_PROC")));
+    status.set(from_nobody);
+    return true;
+  }
+  std::optional<messaging::Probed> probed;
+  messaging::Arrival::Owner arrival;
+  const auto is_found = [&] { return (probed = comm.lane().probe(pattern, message ? &arrival : nullptr)).has_value(); };
+  messaging::Engine& engine = process.runtime().engine;
+  if (waits) {
+    engine.wait(comm.context(), is_found);
+  } else if (!is_found()) {
+    engine.poll(comm.context());
+    is_found();
+  }
+  if (!probed) return false;
+  status.set({probed->envelope.source, probed->envelope.tag, probed->size});
+  if (message) {
+    const auto kept = std::make_shared<Message>();
+    kept->comm = retain(comm);
+    kept->arrival = std::move(arrival);
+    message->set(process.publish(kept));
+  }
+  return true;
+}
+
+Handle<Request> receive_matched(Process& process, void* address, Count count, Handle<Datatype> type,
+                                const InOut<Handle<Message>>& handle) {
+  Message& message = *handle.get();
+  const Buffer space = type->buffer(address, count);
+  Communicator& comm = message.comm ? *message.comm : process.predefined<Communicator>("MPI_COMM_SELF");
+  const messaging::Envelope pattern{0, message.arrival ? any_source : proc_null, any_tag};
+  const Handle<Request> request = process.runtime().requests.make<ReceiveOperation>(
+      &comm, false, comm.lane(), pattern, space, *type, message.arrival ? std::move(message.arrival) : nullptr);
+  process.release(handle);
+  return request;
+}
+
+}  // namespace
+
+void define_messages(Process& process) { process.predefine("MPI_MESSAGE_NO_PROC", std::make_shared<Message>()); }
+
+namespace call {
+
+using Comm = Handle<Communicator>;
+using Type = Handle<Datatype>;
+using NewRequest = Out<Handle<Request>>;
+
+void send(Process&, const void* address, Count count, Type type, int destination, int tag, Comm handle) {
+  const Communicator& comm = *handle;
+  const Outgoing outgoing(comm, type->buffer(address, count), destination, tag);
+  if (!outgoing.try_now(comm.lane())) send_and_wait(comm, outgoing, Mode::standard);
+}
+
+void ssend(Process&, const void* address, Count count, Type type, int destination, int tag, Comm comm) {
+  const Outgoing outgoing(*comm, type->buffer(address, count), destination, tag);
+  if (outgoing.peer != proc_null) send_and_wait(*comm, outgoing, Mode::synchronous);
+}
+
+void bsend(Process&, const void* address, Count count, Type type, int destination, int tag, Comm comm) {
+  SendOperation(*comm, Outgoing(*comm, type->buffer(address, count), destination, tag), *type, Mode::buffered).start();
+}
+
+void recv(Process&, void* address, Count count, Type type, int source, int tag, Comm handle, Out<Status> status) {
+  const Communicator& comm = *handle;
+  Receive receive(pattern_for(comm, source, tag), type->buffer(address, count));
+  start_receive(comm.lane(), receive);
+  wait_for(comm, receive);
+  if (status.is_wanted()) status.set(status_of(receive));
+  check_size(receive);
+}
+
+void isend(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
+  request.set(send_request(Mode::standard, false, address, count, *type, to, tag, *comm));
+}
+
+void issend(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
+  request.set(send_request(Mode::synchronous, false, address, count, *type, to, tag, *comm));
+}
+
+void ibsend(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
+  request.set(send_request(Mode::buffered, false, address, count, *type, to, tag, *comm));
+}
+
+void send_init(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
+  request.set(send_request(Mode::standard, true, address, count, *type, to, tag, *comm));
+}
+
+void ssend_init(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
+  request.set(send_request(Mode::synchronous, true, address, count, *type, to, tag, *comm));
+}
+
+void bsend_init(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
+  request.set(send_request(Mode::buffered, true, address, count, *type, to, tag, *comm));
+}
+
+void irecv(Process&, void* address, Count count, Type type, int source, int tag, Comm comm, NewRequest request) {
+  request.set(receive_request(false, address, count, *type, source, tag, *comm));
+}
+
+void recv_init(Process&, void* address, Count count, Type type, int source, int tag, Comm comm, NewRequest request) {
+  request.set(receive_request(true, address, count, *type, source, tag, *comm));
+}
+
+void sendrecv(Process&, const void* send_address, Count send_count, Type send_type, int destination, int send_tag,
+              void* address, Count count, Type type, int source, int tag, Comm handle, Out<Status> status) {
+  const Communicator& comm = *handle;
+  const Outgoing outgoing(comm, send_type->buffer(send_address, send_count), destination, send_tag);
+  Receive receive(pattern_for(comm, source, tag), type->buffer(address, count));
+  send_and_receive(comm, outgoing, receive, status);
+}
+
+void sendrecv_replace(Process&, void* address, Count count, Type type, int destination, int send_tag, int source,
+                      int tag, Comm comm, Out<Status> status) {
+  Receive receive(pattern_for(*comm, source, tag), type->buffer(address, count));
+  const std::vector<std::byte> copy = packed_copy(receive.space);
+  send_and_receive(*comm, Outgoing(*comm, Buffer::of_all(copy), destination, send_tag), receive, status);
+}
+
+void isendrecv(Process&, const void* send_address, Count send_count, Type send_type, int destination, int send_tag,
+               void* address, Count count, Type type, int source, int tag, Comm comm, NewRequest request) {
+  const Outgoing outgoing(*comm, send_type->buffer(send_address, send_count), destination, send_tag);
+  request.set(exchange_request(*comm, outgoing, *send_type, pattern_for(*comm, source, tag),
+                               type->buffer(address, count), *type));
+}
+
+void isendrecv_replace(Process&, void* address, Count count, Type type, int destination, int send_tag, int source,
+                       int tag, Comm comm, NewRequest request) {
+  const Buffer space = type->buffer(address, count);
+  std::vector<std::byte> copy = packed_copy(space);
+  const Outgoing outgoing(*comm, Buffer::of_all(copy), destination, send_tag);
+  request.set(exchange_request(*comm, outgoing, *type, pattern_for(*comm, source, tag), space, *type, std::move(copy)));
+}
+
+void probe(Process& process, int source, int tag, Comm comm, Out<Status> status) {
+  probe_for(process, *comm, source, tag, true, nullptr, status);
+}
+
+void iprobe(Process& process, int source, int tag, Comm comm, Out<int> flag, Out<Status> status) {
+  flag.set(probe_for(process, *comm, source, tag, false, nullptr, status));
+}
+
+void mprobe(Process& process, int source, int tag, Comm comm, Out<Handle<Message>> message, Out<Status> status) {
+  probe_for(process, *comm, source, tag, true, &message, status);
+}
+
+void improbe(Process& process, int source, int tag, Comm comm, Out<int> flag, Out<Handle<Message>> message,
+             Out<Status> status) {
+  message.set({});
+  flag.set(probe_for(process, *comm, source, tag, false, &message, status));
+}
+
+void imrecv(Process& process, void* address, Count count, Type type, InOut<Handle<Message>> message,
+            NewRequest request) {
+  request.set(receive_matched(process, address, count, type, message));
+}
+
+void mrecv(Process& process, void* address, Count count, Type type, InOut<Handle<Message>> message,
+           Out<Status> status) {
+  wait(process, {{}, receive_matched(process, address, count, type, message)}, status);
+}
+
+}  // namespace call
+}  // namespace weft::mpi

@@ -1,0 +1,30 @@
+#include "mpi/messages/request.hpp"
+
+namespace weft::mpi {
+
+Requests::Requests(ObjectTable& table, messaging::Engine& engine) : table_(table) {
+  for (auto& pool : pools_) pool = std::make_unique<Pool>(engine.is_threaded());
+  already_done_ = &*make<Operation>(nullptr, false);
+}
+
+Request& Requests::add_request() {
+  const auto request = std::make_shared<Request>();
+  table_.add_user_reference(*request);
+  return *request;
+}
+
+void Requests::abandon(Request& request) {
+  if (!request.is_active || request.operation->is_done()) return recycle(request);
+  const std::lock_guard lock(abandoned_mutex_);
+  abandoned_.emplace_back(&request, std::exchange(request.operation, nullptr));
+  if (abandoned_.size() < next_sweep_) return;
+  std::erase_if(abandoned_, [this](const auto& entry) {
+    if (!entry.second->is_done()) return false;
+    entry.first->operation = entry.second;
+    recycle(*entry.first);
+    return true;
+  });
+  next_sweep_ = 2 * abandoned_.size();
+}
+
+}  // namespace weft::mpi

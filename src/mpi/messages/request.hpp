@@ -1,0 +1,103 @@
+// Requests: handles on operations that are under way, or that can be started.
+#pragma once
+
+#include "messaging/engine.hpp"
+#include "mpi/communicators/communicator.hpp"
+
+namespace weft::mpi {
+
+// What a request does. Each kind of request is a subclass.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  virtual void start() {}
+  virtual bool is_done() const { return true; }
+  // Fills in the status of an operation that is done, and then throws if the operation failed.
+  virtual void report(Status& /*status*/) const {}
+  virtual void cancel() {}
+};
+
+// A request and its handle are made once and then used again and again, for one operation after another.
+class Request final : public Object {
+ public:
+  // Null unless the user holds the request.
+  Operation* operation = nullptr;
+  bool is_persistent = false, is_active = false;
+  messaging::Context context;
+  std::shared_ptr<Communicator> comm;  // whose error handler applies; may be null
+
+ private:
+  friend class Requests;
+
+  Request* next_ = nullptr;
+  alignas(std::max_align_t) std::array<std::byte, 256> storage_;
+};
+
+class Requests {
+ public:
+  Requests(ObjectTable& table, messaging::Engine& engine);
+
+  // `comm` may be null. A request that is not persistent is started at once.
+  template <class O, class... Arguments>
+  Handle<Request> make(Communicator* comm, bool is_persistent, Arguments&&... arguments) {
+    static_assert(sizeof(O) <= sizeof(Request::storage_));
+    Request& request = take(comm ? comm->context() : messaging::Context());
+    if (comm) request.comm = retain(*comm);
+    request.is_persistent = is_persistent;
+    request.is_active = !is_persistent;
+    try {
+      O* operation = new (request.storage_.data()) O(std::forward<Arguments>(arguments)...);
+      request.operation = operation;
+      if (!is_persistent) operation->start();
+    } catch (...) {
+      recycle(request);
+      throw;
+    }
+    return Handle<Request>(&request);
+  }
+
+  // Stands for any operation that was complete at once and has nothing to report.
+  Handle<Request> already_done() const { return Handle<Request>(already_done_); }
+
+  // The operation must be done or not started.
+  void recycle(Request& request) {
+    if (&request == already_done_) return;
+    if (request.operation) std::exchange(request.operation, nullptr)->~Operation();
+    request.comm.reset();
+    Pool& pool = *pools_[request.context.lane()];
+    const std::lock_guard lock(pool.lock);
+    request.next_ = std::exchange(pool.first, &request);
+  }
+
+  // Takes the request from the user. Its operation, if it is under way, goes on.
+  void abandon(Request& request);
+
+ private:
+  struct alignas(2 * memory::cache_line) Pool {
+    explicit Pool(bool is_threaded) : lock(is_threaded) {}
+
+    Lock lock;
+    Request* first = nullptr;
+  };
+
+  Request& take(messaging::Context context) {
+    Pool& pool = *pools_[context.lane()];
+    const std::lock_guard lock(pool.lock);
+    Request& request = pool.first ? *pool.first : add_request();
+    pool.first = request.next_;
+    request.context = context;
+    return request;
+  }
+  Request& add_request();
+
+  ObjectTable& table_;
+  std::array<std::unique_ptr<Pool>, transport::lane_count> pools_;
+  Request* already_done_ = nullptr;
+
+  std::mutex abandoned_mutex_;
+  std::vector<std::pair<Request*, Operation*>> abandoned_;
+  std::size_t next_sweep_ = 0;
+};
+
+}  // namespace weft::mpi

@@ -1,0 +1,139 @@
+// A queue of packets in shared memory, with one reader. With one writer it is a ring; with many, an inbox.
+//
+// Each packet takes one slot, a cache line that the reader polls. A small payload travels inside the slot. A larger one
+// takes the next bytes of the data area; both ends work out where, from the lengths of the packets before it.
+#pragma once
+
+#include <atomic>
+
+#include "memory/arena.hpp"
+#include "transport/packet.hpp"
+
+namespace weft::transport::shm {
+
+using memory::cache_line;
+
+// All zero bytes is an empty channel.
+struct Channel {
+  static constexpr std::uint32_t slot_count = 256, data_size = 128 * 1024;
+
+  struct alignas(cache_line) Slot {
+    std::atomic<std::uint16_t> stamp;  // the packet's number, written last
+    std::uint16_t length;
+    std::uint16_t sender;
+    Kind kind;
+    Header header;
+    std::array<std::byte, 40> payload;
+  };
+  static_assert(sizeof(Slot) == cache_line && largest_payload <= UINT16_MAX && 2 * largest_payload <= data_size);
+
+  // How many slots and data bytes have been used, ever.
+  struct alignas(8) Cursor {
+    std::uint32_t slots, bytes;
+
+    static bool fits_slot(std::uint32_t length) { return length <= sizeof(Slot::payload); }
+    static std::uint32_t in_lines(std::uint32_t length) { return (length + cache_line - 1) / cache_line * cache_line; }
+
+    Cursor after(std::uint32_t length) const {
+      if (fits_slot(length)) return {slots + 1, bytes};
+      const std::uint32_t before_end = data_size - bytes % data_size;
+      return {slots + 1, bytes + (length > before_end ? before_end : 0) + in_lines(length)};
+    }
+    bool is_within_a_lap_of(Cursor consumed) const {
+      return slots - consumed.slots <= slot_count && bytes - consumed.bytes <= data_size;
+    }
+  };
+
+  // Both are for the packet that ends at `end`.
+  Slot& slot(Cursor end) { return slots[(end.slots - 1) % slot_count]; }
+  std::byte* payload(Cursor end, std::uint32_t length) {
+    return Cursor::fits_slot(length) ? slot(end).payload.data()
+                                     : &data[(end.bytes - Cursor::in_lines(length)) % data_size];
+  }
+
+  // The gaps are there because processors fetch lines in pairs.
+  alignas(cache_line) std::atomic<Cursor> reserved;  // by the writers of an inbox
+  Slot first_gap;
+  alignas(cache_line) std::atomic<Cursor> consumed;  // read by a ring's writer only when it seems to have no room
+  Slot second_gap;
+  std::array<Slot, slot_count> slots;
+  std::array<std::byte, data_size> data;
+};
+
+class ChannelWriter {
+ public:
+  ChannelWriter() = default;
+  ChannelWriter(Channel* channel, bool is_inbox) : channel_(channel), is_inbox_(is_inbox) {}
+
+  bool is_open() const { return channel_ != nullptr; }
+  bool is_inbox() const { return is_inbox_; }
+
+  // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room.
+  template <class Fill>
+  bool try_write(int sender, Kind kind, const Header& header, std::uint32_t length, Fill fill) {
+    if (!(is_inbox_ ? reserve_among_others(length) : reserve_alone(length))) return false;
+    fill(channel_->payload(end_, length));
+    Channel::Slot& slot = channel_->slot(end_);
+    slot.length = length;
+    slot.sender = sender;
+    slot.kind = kind;
+    slot.header = header;
+    slot.stamp.store(end_.slots, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  bool reserve_alone(std::uint32_t length) {
+    const Channel::Cursor end = end_.after(length);
+    if (!end.is_within_a_lap_of(consumed_)) {
+      consumed_ = channel_->consumed.load(std::memory_order_acquire);
+      if (!end.is_within_a_lap_of(consumed_)) return false;
+    }
+    end_ = end;
+    return true;
+  }
+
+  bool reserve_among_others(std::uint32_t length) {
+    consumed_ = channel_->consumed.load(std::memory_order_acquire);
+    Channel::Cursor start = channel_->reserved;
+    do {
+      end_ = start.after(length);
+      if (!end_.is_within_a_lap_of(consumed_)) return false;
+    } while (!channel_->reserved.compare_exchange_weak(start, end_));
+    return true;
+  }
+
+  Channel* channel_ = nullptr;
+  Channel::Cursor end_{}, consumed_{};
+  bool is_inbox_ = false;
+};
+
+class ChannelReader {
+ public:
+  void open(Channel* channel) { channel_ = channel; }
+
+  // Any thread may ask, though the answer may be out of date.
+  bool has_packet() const {
+    const std::uint32_t next = read_slots_.load(std::memory_order_relaxed) + 1;
+    return channel_->slot({next}).stamp.load(std::memory_order_acquire) == static_cast<std::uint16_t>(next);
+  }
+
+  // Passes the next packet, which must be there, to `handle`. Its `peer` is the writer's `sender`.
+  template <class Handle>
+  void read(Handle handle) {
+    const Channel::Cursor start{read_slots_.load(std::memory_order_relaxed), read_bytes_};
+    const Channel::Slot& slot = channel_->slot({start.slots + 1});
+    const Channel::Cursor end = start.after(slot.length);
+    handle(Packet{slot.sender, slot.kind, slot.header, channel_->payload(end, slot.length), slot.length});
+    read_slots_.store(end.slots, std::memory_order_relaxed);
+    read_bytes_ = end.bytes;
+    channel_->consumed.store(end, std::memory_order_release);
+  }
+
+ private:
+  Channel* channel_ = nullptr;
+  std::atomic<std::uint32_t> read_slots_ = 0;
+  std::uint32_t read_bytes_ = 0;
+};
+
+}  // namespace weft::transport::shm

@@ -1,0 +1,30 @@
+// Copies straight between two ranks' private memory, where the kernel allows it.
+#pragma once
+
+#include <vector>
+
+#include "transport/shm/node.hpp"
+
+namespace weft::transport::shm {
+
+class KernelCopy {
+ public:
+  explicit KernelCopy(Node& node);
+
+  // Whether a copy is worth trying. Permission can be withdrawn at any time.
+  bool reaches(int resident);
+  // These return false if the kernel refuses. Part of the bytes may have been copied then.
+  bool read(int resident, std::byte* here, const std::byte* there, std::int64_t length);
+  bool write(int resident, const std::byte* here, std::byte* there, std::int64_t length);
+
+ private:
+  enum class Access : char { untried, allowed, denied };
+
+  template <class Call>
+  bool copy(Call call, int resident, const void* here, const void* there, std::size_t length);
+
+  Node& node_;
+  std::vector<std::atomic<Access>> access_;
+};
+
+}  // namespace weft::transport::shm

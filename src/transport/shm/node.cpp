@@ -1,0 +1,56 @@
+#include "transport/shm/node.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/cgroup.hpp"
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "bootstrap/handover.hpp"
+
+namespace weft::transport::shm {
+
+Descriptor Node::share_arena(bootstrap::Launcher& launcher) {
+  const bootstrap::Identity& identity = launcher.identity();
+  if (identity.size > UINT16_MAX)
+    fail(ErrorClass::other, "a node has {} ranks but may have at most {}", identity.size, UINT16_MAX);
+  if (identity.rank != 0) {
+    launcher.fence();
+    return bootstrap::Handover::fetch(launcher.get(0, "arena"));
+  }
+  Descriptor file = memory::Arena::create(sizeof(Shared) + identity.size * sizeof(Resident));
+  if (identity.size > 1) {
+    const bootstrap::Handover handover;
+    launcher.put("arena", handover.ticket());
+    launcher.fence();
+    handover.serve(file.number(), identity.size - 1);
+  }
+  return file;
+}
+
+Node::Node(bootstrap::Launcher& launcher)
+    : arena_(share_arena(launcher)),
+      size_(launcher.identity().size),
+      self_(launcher.identity().rank),
+      secret_(random_number()),
+      shared_(arena_.at<Shared>(arena_.root())),
+      residents_(reinterpret_cast<Resident*>(shared_ + 1)) {
+  resident(self_).pid = getpid();
+  resident(self_).secret = secret_;
+  resident(self_).secret_address = &secret_;
+  count_cpus();
+}
+
+// The last rank to arrive has seen everyone's CPUs.
+void Node::count_cpus() {
+  std::array<std::uint64_t, std::tuple_size_v<decltype(Shared::cpus)>> mine{};
+  if (sched_getaffinity(0, sizeof mine, reinterpret_cast<cpu_set_t*>(mine.data())) != 0) mine.fill(UINT64_MAX);
+  for (std::size_t i = 0; i < mine.size(); ++i)
+    if (mine[i]) shared_->cpus[i] |= mine[i];
+  if (++shared_->joined < size_) return;
+  int cpus = 0;
+  for (const auto& word : shared_->cpus) cpus += std::popcount(word.load());
+  shared_->has_a_cpu_each = size_ == 1 || (size_ <= cpus && size_ <= cgroup_cpu_limit());
+}
+
+}  // namespace weft::transport::shm

@@ -1,0 +1,57 @@
+// The ranks that share an arena, and what each shows the others.
+#pragma once
+
+#include <sys/types.h>
+
+#include "bootstrap/launcher.hpp"
+#include "memory/arena.hpp"
+#include "transport/packet.hpp"
+#include "transport/shm/doorbell.hpp"
+
+namespace weft::transport::shm {
+
+struct alignas(memory::cache_line) Resident {
+  // Peers read this line at every send. It changes only when the rank sleeps.
+  Doorbell doorbell;
+  pid_t pid;
+  // A number that the rank keeps at this address of its private memory.
+  std::uint64_t secret;
+  const void* secret_address;
+
+  alignas(memory::cache_line) std::array<std::atomic<memory::Offset>, lane_count> inboxes;
+  std::array<std::atomic<int>, lane_count> rings_granted;
+};
+
+class Node {
+ public:
+  // Collective over the job.
+  explicit Node(bootstrap::Launcher& launcher);
+
+  memory::Arena& arena() { return arena_; }
+  int size() const { return size_; }
+  int self() const { return self_; }
+  Resident& resident(int index) const { return residents_[index]; }
+
+  // Whether ranks outnumber the CPUs that they may use, so that a spinning rank keeps another from running.
+  bool is_crowded() const { return !shared_->has_a_cpu_each.load(std::memory_order_relaxed); }
+  // True for the first rank that asks: the one that tells the user why the job ends.
+  bool claim_last_word() { return !shared_->has_failed.exchange(true); }
+
+ private:
+  struct alignas(memory::cache_line) Shared {
+    std::atomic<bool> has_a_cpu_each, has_failed;
+    std::atomic<int> joined;
+    std::array<std::atomic<std::uint64_t>, 64> cpus;  // the union of the ranks' affinities
+  };
+
+  static Descriptor share_arena(bootstrap::Launcher& launcher);
+  void count_cpus();
+
+  memory::Arena arena_;
+  int size_, self_;
+  std::uint64_t secret_;
+  Shared* shared_;
+  Resident* residents_;
+};
+
+}  // namespace weft::transport::shm
