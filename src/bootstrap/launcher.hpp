@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace weft::bootstrap {
 
@@ -24,6 +25,10 @@ class Launcher {
   // Returns when every rank has called it. What they put before is then there to get.
   virtual void fence() = 0;
   virtual std::string get(int rank, const std::string& key) = 0;
+
+  // The node of each rank. Ranks on a node can share memory; nodes are numbered in the order of their first ranks.
+  // Every rank calls it once.
+  virtual std::vector<int> find_nodes() { return std::vector<int>(identity_.size); }
 
   virtual void finalize() = 0;
   // Asks for the end of every rank. The caller exits afterwards.
