@@ -20,7 +20,7 @@ class Launcher {
 
   const Identity& identity() const { return identity_; }
 
-  // Keys and values are short words of letters, digits and dashes.
+  // Keys are short words, each put once by a rank. Values have any length, and no spaces, semicolons or equals signs.
   virtual void put(const std::string& key, const std::string& value) = 0;
   // Returns when every rank has called it. What they put before is then there to get.
   virtual void fence() = 0;

@@ -13,6 +13,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "bootstrap/pmi_store.hpp"
 
 namespace weft::bootstrap {
 namespace {
@@ -39,7 +40,9 @@ std::optional<std::string> field(const std::string& line, const std::string& nam
   return line.substr(start, line.find(' ', start) - start);
 }
 
-class PmiWire final : public Launcher {
+bool is_success(const std::string& reply) { return field(reply, "rc").value_or("0") == "0"; }
+
+class PmiWire final : public PmiStore {
  public:
   explicit PmiWire(int socket) : socket_(socket) {
     if (fcntl(socket_, F_SETFD, FD_CLOEXEC) != 0)
@@ -56,13 +59,7 @@ class PmiWire final : public Launcher {
     identity_.universe_size = std::max(identity_.size, to_number(ask("get_universe_size", "size"), "size"));
   }
 
-  void put(const std::string& key, const std::string& value) override {
-    ask(text("put kvsname={} key={}-{} value={}", store_, key, identity_.rank, value));
-  }
   void fence() override { ask("barrier_in"); }
-  std::string get(int rank, const std::string& key) override {
-    return ask(text("get kvsname={} key={}-{}", store_, key, rank), "value");
-  }
 
   void finalize() override {
     ask("finalize");
@@ -82,6 +79,17 @@ class PmiWire final : public Launcher {
   }
 
  private:
+  void put_entry(const std::string& name, const std::string& value) override {
+    ask(text("put kvsname={} key={} value={}", store_, name, value));
+  }
+  std::string get_entry(int, const std::string& name) override {
+    return ask(text("get kvsname={} key={}", store_, name), "value");
+  }
+  std::string process_mapping() override {
+    const std::string reply = exchange(text("get kvsname={} key=PMI_process_mapping", store_));
+    return is_success(reply) ? field(reply, "value").value_or("") : "";
+  }
+
   // Under Yama a process may read only its descendants' memory. This extends that to whatever the launcher started.
   void let_siblings_copy() const {
     ucred launcher{};
@@ -108,11 +116,15 @@ class PmiWire final : public Launcher {
     return line;
   }
 
-  std::string ask(const std::string& request, const char* wanted = "cmd") const {
+  std::string exchange(const std::string& request) const {
     if (!tell(request)) fail_with_errno("write to the launcher");
-    const std::string reply = read_line();
+    return read_line();
+  }
+
+  std::string ask(const std::string& request, const char* wanted = "cmd") const {
+    const std::string reply = exchange(request);
     const auto value = field(reply, wanted);
-    if (!value || field(reply, "rc").value_or("0") != "0")
+    if (!value || !is_success(reply))
       fail(ErrorClass::other, "the launcher answered \"{}\" with \"{}\"", request, reply);
     return *value;
   }
