@@ -26,12 +26,25 @@ inline constexpr Setting redirect{
     "WEFT_REDIRECT", "auto",
     "How mpiexec and weft exec make a program load Weft in place of its MPICH: audit, preload, off, or auto to choose"};
 
+inline constexpr Setting remote_shell{"WEFT_REMOTE_SHELL", "ssh -x",
+                                      "How mpiexec reaches another host. The host's name and a command are added"};
+
+inline constexpr Setting launch_template{
+    "WEFT_LAUNCH_TEMPLATE", "",
+    "Another launcher's command for mpiexec to run in its own place, with %N for the ranks and %C for the program"};
+
+inline constexpr Setting host_timeout{"WEFT_HOST_TIMEOUT", "30",
+                                      "Seconds without a word from a host after which mpiexec ends the job"};
+
+inline constexpr Setting fan_out{"WEFT_FAN_OUT", "32", "The most hosts that each host of mpiexec's tree starts"};
+
 inline constexpr Setting c_compiler{"WEFT_CC", "",
                                     "The compiler that mpicc runs. If unset: MPICH_CC, OMPI_CC, I_MPI_CC, or else cc"};
 
 inline constexpr Setting cxx_compiler{
     "WEFT_CXX", "", "The compiler that mpicxx runs. If unset: MPICH_CXX, OMPI_CXX, I_MPI_CXX, or else c++"};
 
-inline constexpr std::array all{&kernel_copy, &redirect, &c_compiler, &cxx_compiler};
+inline constexpr std::array all{&kernel_copy,  &redirect, &remote_shell, &launch_template,
+                                &host_timeout, &fan_out,  &c_compiler,   &cxx_compiler};
 
 }  // namespace weft::settings

@@ -94,8 +94,8 @@ class Mistakes(ToolTest):
             ("--bind-to user:60000 true", "CPU 60000"),
             ("--map-by ppr:2 true", "ppr:N:LEVEL"),
             ("--map-by core:fast true", '"fast"'),
-            ("-host elsewhere.invalid true", "elsewhere.invalid"),
-            ("-f hosts true", "this host only"),
+            ("-host a:0 true", '"0"'),
+            ("-f absent true", "cannot read the host file absent"),
         ):
             with self.subTest(arguments):
                 self.assert_one_message(self.run_command(MPIEXEC, *arguments.split()), 2, fragment)

@@ -34,6 +34,13 @@ void Environment::unset(std::string_view name) {
   std::erase_if(entries_, [&](const std::string& entry) { return defines(entry, name); });
 }
 
+void Environment::update(const Environment& other) {
+  for (const std::string& entry : other.entries_) {
+    unset(entry.substr(0, entry.find('=')));
+    entries_.push_back(entry);
+  }
+}
+
 void Environment::prepend(std::string_view name, const std::string& item) {
   const std::string list = get(name).value_or("");
   const Words items = split(list, ':');

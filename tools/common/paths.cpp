@@ -19,12 +19,15 @@ std::string installation_prefix() {
   return program.substr(0, program.rfind('/', program.rfind('/') - 1));
 }
 
-std::string absolute_path(const std::string& path, const std::string& folder) {
-  if (path.starts_with('/')) return path;
-  if (!folder.empty()) return folder + "/" + path;
+std::string current_folder() {
   char current[PATH_MAX];
   if (!getcwd(current, sizeof current)) fail_with_errno("find the working directory");
-  return text("{}/{}", static_cast<const char*>(current), path);
+  return current;
+}
+
+std::string absolute_path(const std::string& path, const std::string& folder) {
+  if (path.starts_with('/')) return path;
+  return (folder.empty() ? current_folder() : folder) + "/" + path;
 }
 
 }  // namespace weft::tools

@@ -35,6 +35,32 @@ Words split(std::string_view list, char separator) {
   return parts;
 }
 
+Words split_command(std::string_view command) {
+  Words words;
+  bool in_word = false;
+  char quote = 0;
+  for (size_t at = 0; at < command.size(); ++at) {
+    const char letter = command[at];
+    const bool is_blank = !quote && std::isspace(static_cast<unsigned char>(letter));
+    if (!in_word && !is_blank) words.emplace_back();
+    in_word = !is_blank;
+    if (letter == '\\' && quote != '\'' && at + 1 < command.size())
+      words.back() += command[++at];
+    else if (quote ? letter == quote : letter == '"' || letter == '\'')
+      quote = quote ? 0 : letter;
+    else if (!is_blank)
+      words.back() += letter;
+  }
+  if (quote) stop(exit_status::usage, "a quote is not closed in: {}", command);
+  return words;
+}
+
+std::string quoted(std::string_view word) {
+  std::string result = "'";
+  for (const char letter : word) result += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return result + "'";
+}
+
 std::string join(const Words& words, std::string_view separator) {
   std::string joined;
   for (const std::string& word : words) joined.append(&word == words.data() ? "" : separator).append(word);

@@ -13,6 +13,10 @@ namespace weft::tools {
 
 // The parts between separators, without the empty ones.
 Words split(std::string_view list, char separator);
+// Splits at blanks as a shell does, heeding quotes and backslashes but expanding nothing.
+Words split_command(std::string_view command);
+// Makes a shell read `word` as it is.
+std::string quoted(std::string_view word);
 std::string join(const Words& words, std::string_view separator);
 std::string lower_case(std::string word);
 std::string_view base_name(std::string_view path);

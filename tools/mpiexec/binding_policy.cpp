@@ -67,6 +67,7 @@ void BindingPolicy::set_bind_to(const std::string& value) {
 
 void BindingPolicy::set_map_by(const std::string& value) {
   const Words fields = fields_of("--map-by", value);
+  hosts_in_turn = fields[0] == "node";
   size_t next = 0;
   if (fields[0] == "ppr") {
     if (fields.size() < 3) stop(exit_status::usage, "--map-by {} must have the form ppr:N:LEVEL", value);

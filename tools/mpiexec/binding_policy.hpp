@@ -15,6 +15,7 @@ using Cpus = std::vector<int>;
 struct BindingPolicy {
   // The machine is cut into domains, and ranks are dealt out over them in turn.
   Level map_level = Level::machine;
+  bool hosts_in_turn = false;  // The same is done first with the hosts.
   int parts_per_domain = 1;
   std::optional<int> ranks_per_domain;  // Fill each domain before the next.
 

@@ -1,48 +1,65 @@
 #include "mpiexec/job.hpp"
 
-#include <sys/random.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <cstring>
 
 namespace weft::tools {
-namespace {
 
-// Process ids repeat between containers that share a network, where ranks make socket names from this one.
-std::string unique_name() {
-  uint64_t random = 0;
-  if (getrandom(&random, sizeof random, GRND_NONBLOCK) < 0) random = time(nullptr);
-  return text("weft_{}_{:x}", getpid(), random);
+Job::Job(const Plan& plan, Link* parent)
+    : plan_(plan), parent_(parent), values_{{"PMI_process_mapping", plan.process_mapping}} {}
+
+void Job::put(const std::string& key, const std::string& value) {
+  values_[key] = value;
+  if (parent_) parent_->send(Kind::put, {key, value});
 }
 
-}  // namespace
+void Job::get(const std::string& key, std::function<void(const Value&)> answer) {
+  for (const auto* store : {&values_, &fetched_})
+    if (const auto found = store->find(key); found != store->end()) return answer(found->second);
+  if (!parent_) return answer(std::nullopt);
+  if (!unanswered_.contains(key)) parent_->send(Kind::get, {key});
+  unanswered_[key].push_back(std::move(answer));
+}
 
-Job::Job(const Plan& plan) : plan_(plan), name_(unique_name()) { put("PMI_process_mapping", plan.process_mapping()); }
-
-std::optional<std::string> Job::get(const std::string& key) const {
-  const auto found = values_.find(key);
-  if (found == values_.end()) return std::nullopt;
-  return found->second;
+void Job::take_fetched(const std::string& key, const Value& value) {
+  if (value) fetched_[key] = *value;
+  if (const auto asked = unanswered_.extract(key))
+    for (const auto& answer : asked.mapped()) answer(value);
 }
 
 void Job::enter_barrier() {
-  ++in_barrier_;
+  note_waiting_rank();
+  if (++in_barrier_ < plan_.here.ranks.size() + plan_.branch_count()) return;
+  if (parent_)
+    parent_->send(Kind::all_in_barrier);
+  else
+    barrier_may_open_ = true;
+}
+
+void Job::note_waiting_rank() {
+  if (std::exchange(has_waiting_rank_, true)) return;
+  if (parent_) parent_->send(Kind::one_in_barrier);
   check_barrier_can_open();
 }
 
 bool Job::open_barrier() {
-  if (in_barrier_ < plan_.size()) return false;
+  if (!std::exchange(barrier_may_open_, false)) return false;
   in_barrier_ = 0;
+  has_waiting_rank_ = false;
+  fetched_.clear();
   return true;
 }
 
+void Job::note_departure(const std::string& message) {
+  if (first_departure_) return;
+  first_departure_ = message;
+  if (parent_) parent_->send(Kind::departure, {message});
+  check_barrier_can_open();
+}
+
 void Job::check_barrier_can_open() {
-  if (in_barrier_ == 0 || !first_to_leave_) return;
-  const auto [rank, stage] = *first_to_leave_;
-  fail_rank(rank, exit_status::failed,
-            stage == PmiStage::never_initialized ? "exited without calling MPI_Init, where other ranks wait for it"
-                                                 : "exited while other ranks wait for it in a later MPI_Init");
+  if (has_waiting_rank_ && !barrier_may_open_ && first_departure_) fail({exit_status::failed, *first_departure_});
 }
 
 void Job::rank_ended(int rank, int wait_status, PmiStage stage) {
@@ -60,14 +77,17 @@ void Job::rank_ended(int rank, int wait_status, PmiStage stage) {
               text("exited with status {} without calling MPI_Finalize", status));
   } else if (status != 0) {
     fail_rank(rank, status, text("exited with status {}", status));
-  } else if (!first_to_leave_) {
-    first_to_leave_ = {rank, stage};
-    check_barrier_can_open();
+  } else {
+    note_departure(text("{}: exited {}", plan_.name_of(rank),
+                        stage == PmiStage::never_initialized ? "without calling MPI_Init, where other ranks wait for it"
+                                                             : "while other ranks wait for it in a later MPI_Init"));
   }
 }
 
 void Job::fail(Failure failure) {
-  if (!failure_) failure_ = std::move(failure);
+  if (failure_) return;
+  if (parent_) parent_->send(Kind::failure, {std::to_string(failure.status), failure.message});
+  failure_ = std::move(failure);
 }
 
 void Job::fail_rank(int rank, int status, std::string_view cause) {

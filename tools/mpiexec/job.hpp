@@ -1,13 +1,17 @@
 // What the whole job shares: the key-value store, the barrier, and the verdict.
-// It knows ranks only by number, and hears of them from the node that runs them.
+//
+// Each host has one, which hears from that host's ranks and from the hosts below it. It passes up what it cannot
+// settle, so the launcher's own has the last word.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "common/failure.hpp"
 #include "mpiexec/plan.hpp"
+#include "mpiexec/tree/link.hpp"
 
 namespace weft::tools {
 
@@ -15,19 +19,27 @@ enum class PmiStage { never_initialized, initialized, finalized, aborted };
 
 class Job {
  public:
-  explicit Job(const Plan& plan);
+  // The launcher has no parent.
+  Job(const Plan& plan, Link* parent);
 
   const Plan& plan() const { return plan_; }
-  const std::string& name() const { return name_; }
 
-  void put(const std::string& key, const std::string& value) { values_[key] = value; }
-  std::optional<std::string> get(const std::string& key) const;
+  using Value = std::optional<std::string>;
+  void put(const std::string& key, const std::string& value);
+  // Answers later if it must ask the parent.
+  void get(const std::string& key, std::function<void(const Value&)> answer);
+  void take_fetched(const std::string& key, const Value& value);
 
+  // For one rank, or for all the ranks of a branch.
   void enter_barrier();
-  // True once for each barrier, when all ranks are in it.
+  void note_waiting_rank();
+  void take_barrier_opening() { barrier_may_open_ = true; }
+  // True once for each barrier, when all ranks of the job are in it.
   bool open_barrier();
 
   void rank_ended(int rank, int wait_status, PmiStage stage);
+  // A rank has ended well, which becomes a failure with this message if others wait for it.
+  void note_departure(const std::string& message);
   // The user sent this signal to the job, so a rank that dies of it needs no explaining.
   void expect_signal(int signal) { expected_signal_ = signal; }
 
@@ -40,10 +52,14 @@ class Job {
   void check_barrier_can_open();
 
   const Plan& plan_;
-  std::string name_;
-  std::map<std::string, std::string> values_;
-  int in_barrier_ = 0;
-  std::optional<std::pair<int, PmiStage>> first_to_leave_;
+  Link* parent_;
+  std::map<std::string, std::string> values_;   // Put on this host or below it.
+  std::map<std::string, std::string> fetched_;  // From the parent, since the last barrier.
+  std::map<std::string, std::vector<std::function<void(const Value&)>>> unanswered_;
+  size_t in_barrier_ = 0;
+  bool has_waiting_rank_ = false;
+  bool barrier_may_open_ = false;
+  std::optional<std::string> first_departure_;
   int expected_signal_ = 0;
   std::optional<Failure> failure_;
 };

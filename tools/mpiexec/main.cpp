@@ -1,12 +1,17 @@
 // mpiexec: the command line becomes Options, those a Plan, and a supervisor runs the plan under a guardian.
+// On each other host the same program runs as an agent, whose supervisor gets its plan from the host above.
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 
+#include "mpiexec/launch_template.hpp"
 #include "mpiexec/options.hpp"
 #include "mpiexec/supervisor.hpp"
+#include "mpiexec/tree/agent.hpp"
+#include "mpiexec/tree/starter.hpp"
 
 namespace weft::tools {
 namespace {
@@ -18,14 +23,17 @@ void open_standard_streams() {
 }
 
 int launch(const Options& options) {
-  open_standard_streams();
   Topology topology;
   const Plan plan = make_plan(options, topology);
-  return run_guarded([&](const Signals& signals) { return supervise(plan, topology, signals); });
+  if (!options.launch_template.empty()) launch_by_template(options.launch_template, plan);
+  return run_guarded([&](const Signals& signals) { return supervise(plan, topology, signals, nullptr); });
 }
 
 int run(const Words& arguments) {
-  const Options options = parse_options(arguments);
+  open_standard_streams();
+  if (!arguments.empty() && arguments[0] == agent_flag) return act_as_agent({arguments.begin() + 1, arguments.end()});
+  const bool is_mpirun_rsh = std::string_view(program_invocation_short_name) == "mpirun_rsh";
+  const Options options = parse_options(arguments, is_mpirun_rsh ? Dialect::mpirun_rsh : Dialect::mpiexec);
   if (options.action == Options::Action::launch) return launch(options);
   print(options.action == Options::Action::show_help ? help_text() : "mpiexec (Weft) " WEFT_VERSION "\n");
   return EXIT_SUCCESS;

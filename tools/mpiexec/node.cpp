@@ -1,11 +1,8 @@
 #include "mpiexec/node.hpp"
 
-#include <sys/wait.h>
-
 #include "common/words.hpp"
 #include "mpiexec/binding.hpp"
 #include "mpiexec/guardian.hpp"
-#include "mpiexec/spawner.hpp"
 
 namespace weft::tools {
 namespace {
@@ -21,14 +18,12 @@ std::string describe(const Cpus& cpus) {
 
 }  // namespace
 
-void Node::start_ranks(Topology& topology, const sigset_t& signal_mask) {
+void Node::start_ranks(Topology& topology, const Inheritance& inheritance) {
   const Plan& plan = job_.plan();
-  std::vector<int> numbers;
-  for (int rank = 0; rank < plan.size(); ++rank)
-    if (plan.ranks[rank].host == host_) numbers.push_back(rank);
+  const std::vector<int>& numbers = plan.here.ranks;
   const int count = static_cast<int>(numbers.size());
 
-  const Spawner spawner(plan, numbers, signal_mask);
+  const Spawner spawner(plan, inheritance);
   const std::vector<Cpus> bindings = is_plainly_unbound(plan.binding, count) && !plan.report_bindings
                                          ? std::vector<Cpus>(count)
                                          : bind_ranks(plan.binding, count, topology);
@@ -39,7 +34,7 @@ void Node::start_ranks(Topology& topology, const sigset_t& signal_mask) {
       Spawner::Process process = spawner.spawn(rank, local, bindings[local], output_.connect(rank));
       ranks_.push_back({rank, process.id, PmiConnection(job_, rank, std::move(process.pmi_socket))});
     } catch (const Error& error) {
-      stop(exit_status::failed, "{}: {}", plan.name_of(rank), error.what());
+      return job_.fail_rank(rank, exit_status::failed, error.what());
     }
   }
 }
@@ -54,15 +49,12 @@ void Node::open_barrier() {
   for (Rank& rank : ranks_) rank.pmi.leave_barrier();
 }
 
-void Node::reap() {
-  int status = 0;
-  for (pid_t process; (process = waitpid(-1, &status, WNOHANG)) > 0;) {
-    for (Rank& rank : ranks_) {
-      if (rank.process != process) continue;
-      rank.process = 0;
-      rank.pmi.serve();  // Its last words may explain its end.
-      job_.rank_ended(rank.number, status, rank.pmi.stage());
-    }
+void Node::process_ended(pid_t process, int wait_status) {
+  for (Rank& rank : ranks_) {
+    if (rank.process != process) continue;
+    rank.process = 0;
+    rank.pmi.serve();  // Its last words may explain its end.
+    job_.rank_ended(rank.number, wait_status, rank.pmi.stage());
   }
 }
 

@@ -9,19 +9,19 @@
 #include "mpiexec/output.hpp"
 #include "mpiexec/pmi_connection.hpp"
 #include "mpiexec/poller.hpp"
+#include "mpiexec/spawner.hpp"
 #include "mpiexec/topology.hpp"
 
 namespace weft::tools {
 
 class Node {
  public:
-  Node(Job& job, Output& output, int host) : job_(job), output_(output), host_(host) {}
+  Node(Job& job, Output& output) : job_(job), output_(output) {}
 
-  void start_ranks(Topology& topology, const sigset_t& signal_mask);
+  void start_ranks(Topology& topology, const Inheritance& inheritance);
   void watch(Poller& poller);
   void open_barrier();
-  // Call on SIGCHLD.
-  void reap();
+  void process_ended(pid_t process, int wait_status);
   bool has_running_ranks() const;
   // A rank that has aborted may still be there, waiting to be killed.
   bool all_ended_or_aborted() const;
@@ -39,7 +39,6 @@ class Node {
 
   Job& job_;
   Output& output_;
-  int host_;
   std::vector<Rank> ranks_;
 };
 

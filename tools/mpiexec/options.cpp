@@ -2,7 +2,9 @@
 
 #include <cstdlib>
 
+#include "base/settings.hpp"
 #include "common/words.hpp"
+#include "mpiexec/hosts/host_file.hpp"
 
 namespace weft::tools {
 namespace {
@@ -53,24 +55,16 @@ void export_variable(const Use& use) {
     environment.inherited_names.push_back(variable);
 }
 
-void add_hosts(const Use& use) {
-  for (const std::string& entry : split(use.values[0], ',')) {
-    const size_t colon = entry.find(':');
-    Host& host = use.options.hosts.emplace_back(Host{entry.substr(0, colon)});
-    if (colon != std::string::npos)
-      host.slots = parse_count(entry.substr(colon + 1), text("{} {}:", use.flag, host.name));
-  }
+void add_hosts(const Use& use, const Hosts& hosts) {
+  use.options.hosts.insert(use.options.hosts.end(), hosts.begin(), hosts.end());
 }
 
-void refuse_host_file(const Use& use) {
-  stop(exit_status::usage, "{} {}: mpiexec starts ranks on this host only, and reads no host file", use.flag,
-       use.values[0]);
-}
+std::string_view without_dashes(std::string_view flag) { return flag.substr(flag.starts_with("--") ? 2 : 1); }
 
 void ignore(const Use&) {}
 
 constexpr Flag flags[] = {
-    {"-n -np -c", Values::one, "N", "Start N ranks of the program (default: one per core)",
+    {"-n -np -c", Values::one, "N", "Start N ranks of the program (default: one per slot of the hosts, or per core)",
      [](const Use& use) { use.program().ranks = use.count(); }},
     {"-wdir -wd", Values::one, "FOLDER", "Start the program in this folder",
      [](const Use& use) { use.program().working_directory = use.values[0]; }},
@@ -109,23 +103,37 @@ constexpr Flag flags[] = {
      [](const Use& use) { use.options.label_output = true; }},
     {"--timeout", Values::one, "SECONDS", "End the job after this long (default: MPIEXEC_TIMEOUT, or never)",
      [](const Use& use) { use.options.time_limit_seconds = use.count(); }},
-    {"-host -hosts -H", Values::one, "HOST[:SLOTS],...", "Where to run; only this host can be named", add_hosts},
+    {"-host -hosts -H", Values::one, "HOST[:SLOTS],...",
+     "Where to run (default: the Slurm, Flux or PBS allocation, or this host)",
+     [](const Use& use) { add_hosts(use, parse_host_list(use.values[0], use.flag)); }},
+    {"-f -hostfile -machinefile", Values::one, "FILE",
+     "The same from a file, with lines NAME, NAME:SLOTS or NAME slots=SLOTS",
+     [](const Use& use) { add_hosts(use, read_host_file(use.values[0])); }},
     {"-ppn -N --npernode -perhost", Values::one, "N", "Ranks per host",
      [](const Use& use) { use.options.ranks_per_host = use.count(); }},
+    {"-launcher -bootstrap", Values::one, "NAME",
+     "ssh or rsh: use that even inside an allocation. fork: ignore the allocation",
+     [](const Use& use) { use.options.launcher = use.values[0]; }},
+    {"-ssh -rsh", Values::none, "", "The same as -launcher ssh and -launcher rsh",
+     [](const Use& use) { use.options.launcher = without_dashes(use.flag); }},
+    {"-launcher-exec -bootstrap-exec --remote-shell", Values::one, "COMMAND",
+     "Reach other hosts with this (default: WEFT_REMOTE_SHELL)",
+     [](const Use& use) { use.options.remote_shell = use.values[0]; }},
+    {"--launch-template", Values::one, "COMMAND",
+     "Let another launcher start the ranks, as in 'srun -n %N -- %C' (default: WEFT_LAUNCH_TEMPLATE)",
+     [](const Use& use) { use.options.launch_template = use.values[0]; }},
+    {"-localhost", Values::one, "HOST", "The name or address at which an allocation's hosts reach this one",
+     [](const Use& use) { use.options.own_address = use.values[0]; }},
     {"-h --help", Values::none, "", "Print this text",
      [](const Use& use) { use.options.action = Options::Action::show_help; }},
     {"-V --version -info", Values::none, "", "Print the version",
      [](const Use& use) { use.options.action = Options::Action::show_version; }},
-    {"-f -hostfile -machinefile", Values::one, "FILE", "", refuse_host_file},
     {"--oversubscribe --allow-run-as-root -q --quiet -enable-x -disable-x -disable-hostname-propagation "
-     "--enable-prefix-by-default --noprefix",
+     "--enable-prefix-by-default --noprefix -export -export-all",
      Values::none, "", "", ignore},
-    {"-launcher -launcher-exec -bootstrap -rmk -demux -iface -localhost --prefix --rank-by", Values::one, "VALUE", "",
-     ignore},
+    {"-rmk -demux -iface --prefix --rank-by", Values::one, "VALUE", "", ignore},
     {"--mca --gmca --omca --prtemca --pmixmca", Values::two, "KEY VALUE", "", ignore},
 };
-
-std::string_view without_dashes(std::string_view flag) { return flag.substr(flag.starts_with("--") ? 2 : 1); }
 
 const Flag& find_flag(std::string_view typed) {
   Words names, spellings;
@@ -176,9 +184,21 @@ std::optional<int> time_limit_from_environment() {
   return parse_count(value, "MPIEXEC_TIMEOUT");
 }
 
+// mpirun_rsh takes hosts and variables between its flags and the program.
+void take_mpirun_rsh_words(Options& options, Position& next, Position end) {
+  const auto is_no_host = [](const std::string& word) { return word.find_first_of("/=") != std::string::npos; };
+  const int ranks = options.programs.back().ranks.value_or(0);
+  if (options.hosts.empty() && ranks > 0 && end - next > ranks && std::none_of(next, next + ranks, is_no_host)) {
+    options.hosts = parse_host_list(join(Words(next, next + ranks), ","), "mpirun_rsh");
+    next += ranks;
+  }
+  for (size_t equals; next != end && (equals = next->find('=')) < next->find('/') && equals > 0; ++next)
+    options.environment.assignments.emplace_back(next->substr(0, equals), next->substr(equals + 1));
+}
+
 }  // namespace
 
-Options parse_options(const Words& arguments) {
+Options parse_options(const Words& arguments, Dialect dialect) {
   Options options;
   const auto end = arguments.end();
   for (auto next = arguments.begin();; ++next) {
@@ -187,6 +207,7 @@ Options parse_options(const Words& arguments) {
       take_flag(options, next, end);
       if (options.action != Options::Action::launch) return options;
     }
+    if (dialect == Dialect::mpirun_rsh) take_mpirun_rsh_words(options, next, end);
     if (next != end && *next == "--") ++next;
     while (next != end && *next != ":") program.command.push_back(*next++);
     if (program.command.empty())
@@ -195,12 +216,14 @@ Options parse_options(const Words& arguments) {
     if (next == end) break;
   }
   if (!options.time_limit_seconds) options.time_limit_seconds = time_limit_from_environment();
+  if (options.launch_template.empty()) options.launch_template = settings::launch_template.text();
   return options;
 }
 
 std::string help_text() {
   std::string help =
-      "Usage: mpiexec [FLAG...] PROGRAM [ARGUMENT...] [: [FLAG...] PROGRAM [ARGUMENT...]]...\n\n"
+      "Usage: mpiexec [FLAG...] PROGRAM [ARGUMENT...] [: [FLAG...] PROGRAM [ARGUMENT...]]...\n"
+      "       mpirun_rsh [FLAG...] [HOST...] [NAME=VALUE...] PROGRAM [ARGUMENT...]\n\n"
       "Starts an MPI job. Programs that were built with MPICH load Weft in its place.\n"
       "Every flag works with one dash or two.\n\n";
   std::string ignored = "\nAccepted for other launchers' scripts, and ignored:\n";

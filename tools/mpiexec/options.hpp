@@ -7,6 +7,7 @@
 
 #include "common/failure.hpp"
 #include "mpiexec/binding_policy.hpp"
+#include "mpiexec/hosts/host.hpp"
 
 namespace weft::tools {
 
@@ -25,11 +26,6 @@ struct ProgramOptions {
   Words command;
 };
 
-struct Host {
-  std::string name;
-  std::optional<int> slots;
-};
-
 struct Options {
   enum class Action { launch, show_help, show_version };
 
@@ -37,15 +33,21 @@ struct Options {
   std::vector<ProgramOptions> programs;
   std::string working_directory;
   EnvironmentOptions environment;
-  std::vector<Host> hosts;
+  Hosts hosts;
   std::optional<int> ranks_per_host;
+  std::string launcher;
+  std::string remote_shell;
+  std::string launch_template;
+  std::string own_address;  // Where other hosts reach this one.
   BindingPolicy binding;
   bool report_bindings = false;
   bool label_output = false;
   std::optional<int> time_limit_seconds;
 };
 
-Options parse_options(const Words& arguments);
+enum class Dialect { mpiexec, mpirun_rsh };
+
+Options parse_options(const Words& arguments, Dialect dialect);
 std::string help_text();
 
 }  // namespace weft::tools

@@ -9,18 +9,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "mpiexec/channel.hpp"
+
 namespace weft::tools {
 namespace {
-
-struct Channel {
-  Descriptor reader, writer;
-};
-
-Channel make_pipe() {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) fail_with_errno("make a pipe");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 // Programs flush each line to a terminal, but only full buffers to a pipe.
 Channel make_terminal_or_pipe() {
@@ -45,14 +37,16 @@ bool are_same_file(int first, int second) {
 
 }  // namespace
 
-Output::Output(bool label_lines) : label_lines_(label_lines), is_terminal_(isatty(STDOUT_FILENO)) {
-  streams_.emplace_back(STDOUT_FILENO);
-  if (!are_same_file(STDOUT_FILENO, STDERR_FILENO)) streams_.emplace_back(STDERR_FILENO);
+Output::Output(const Plan& plan, int output, int errors)
+    : label_lines_(plan.label_output), is_terminal_(plan.output_is_terminal) {
+  streams_.emplace_back(output);
+  if (!are_same_file(output, errors)) streams_.emplace_back(errors);
 }
 
-Output::RankEnds Output::connect(int rank) {
-  const std::string label = label_lines_ ? text("[{}] ", rank) : "";
-  Channel output = is_terminal_ ? make_terminal_or_pipe() : make_pipe();
+Output::RankEnds Output::connect(int rank) { return connect(label_lines_ ? text("[{}] ", rank) : "", is_terminal_); }
+
+Output::RankEnds Output::connect(const std::string& label, bool as_terminal) {
+  Channel output = as_terminal ? make_terminal_or_pipe() : make_pipe();
   Channel errors = make_pipe();
   streams_.front().add_source(std::move(output.reader), label);
   streams_.back().add_source(std::move(errors.reader), label);

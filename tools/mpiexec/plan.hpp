@@ -1,4 +1,5 @@
 // The job as plain data: what runs, and which ranks on which host. Nothing in it is a process yet.
+// Each host's copy describes only that host and those that it is to start.
 #pragma once
 
 #include <optional>
@@ -6,36 +7,57 @@
 #include <vector>
 
 #include "common/environment.hpp"
+#include "mpiexec/hosts/allocation.hpp"
 #include "mpiexec/options.hpp"
 #include "mpiexec/topology.hpp"
 
 namespace weft::tools {
 
 struct Program {
+  int ranks;
   Words command;
   std::string working_directory;  // Absolute, or empty for the launcher's own.
-  Environment environment;
+  EnvironmentOptions variables;
+
+  Environment environment_from(const Environment& launchers) const;
 };
 
-struct Placement {
-  int program;
-  int host;
+// One host's share of the job.
+struct Share {
+  std::string host;
+  std::vector<int> ranks;
+  std::string address;  // Where the host's agent waits, if a batch system has started it.
 };
 
 struct Plan {
+  std::string job_name;
+  int size = 0;
   std::vector<Program> programs;
-  Words hosts;
-  std::vector<Placement> ranks;
+  Environment environment;
+  std::string launchers_folder;  // Only in a job with other hosts.
+  std::string process_mapping;
   BindingPolicy binding;
-  bool report_bindings;
-  bool label_output;
-  std::optional<int> time_limit_seconds;
+  bool report_bindings = false;
+  bool label_output = false;
+  bool output_is_terminal = false;
 
-  int size() const { return static_cast<int>(ranks.size()); }
-  // "rank 3 on HOST"
+  Share here;
+  std::vector<Share> below;
+  Words remote_shell;
+  int fan_out = 1;
+  int host_timeout_seconds = 0;
+  std::string key;  // Opens the addresses of the shares.
+
+  // These stay with the launcher.
+  std::optional<int> time_limit_seconds;
+  std::optional<BatchStarter> batch_starter;
+  std::string own_address;
+
+  int program_of(int rank) const;
+  // "rank 3 on HOST", for a rank of this host.
   std::string name_of(int rank) const;
-  // The value of PMI_process_mapping.
-  std::string process_mapping() const;
+  // How many of the hosts below this one starts itself. They start the rest.
+  size_t branch_count() const { return std::min<size_t>(fan_out, below.size()); }
 };
 
 Plan make_plan(const Options& options, Topology& local_topology);

@@ -49,17 +49,18 @@ void PmiConnection::answer(std::string_view request) {
   } else if (command == "get_maxes") {
     reply("cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024");
   } else if (command == "get_appnum") {
-    reply(text("cmd=appnum rc=0 appnum={}", job_.plan().ranks[rank_].program));
+    reply(text("cmd=appnum rc=0 appnum={}", job_.plan().program_of(rank_)));
   } else if (command == "get_universe_size") {
-    reply(text("cmd=universe_size rc=0 size={}", job_.plan().size()));
+    reply(text("cmd=universe_size rc=0 size={}", job_.plan().size));
   } else if (command == "get_my_kvsname") {
-    reply(text("cmd=my_kvsname rc=0 kvsname={}", job_.name()));
+    reply(text("cmd=my_kvsname rc=0 kvsname={}", job_.plan().job_name));
   } else if (command == "put") {
     job_.put(field(request, "key"), field(request, "value"));
     reply("cmd=put_result rc=0");
   } else if (command == "get") {
-    const auto value = job_.get(field(request, "key"));
-    reply(value ? "cmd=get_result rc=0 value=" + *value : "cmd=get_result rc=1 msg=key_not_found");
+    job_.get(field(request, "key"), [this](const Job::Value& value) {
+      reply(value ? "cmd=get_result rc=0 value=" + *value : "cmd=get_result rc=1 msg=key_not_found");
+    });
   } else if (command == "barrier_in" && !in_barrier_) {
     in_barrier_ = true;
     job_.enter_barrier();

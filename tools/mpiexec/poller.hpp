@@ -23,6 +23,8 @@ class Poller {
     if (time > now_) deadline_ = std::min(deadline_, time);
     return time <= now_;
   }
+  // The wait ends no later than `time`, even if that has come.
+  void wake_by(Time time) { deadline_ = std::min(deadline_, std::max(time, now_)); }
   Time now() const { return now_; }
 
   void watch(int descriptor, short events, std::function<void()> when_ready) {

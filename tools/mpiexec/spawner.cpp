@@ -71,46 +71,46 @@ void check_working_directory(const std::string& folder) {
     fail_with_errno(text("use {} as the working directory", folder));
 }
 
-// Returns the limit as it was.
-rlimit raise_descriptor_limit(size_t ranks) {
+}  // namespace
+
+rlimit raise_descriptor_limit(size_t count, std::string_view what) {
   rlimit initial{};
   getrlimit(RLIMIT_NOFILE, &initial);
-  const size_t needed = 3 * ranks + 16;
+  const size_t needed = 3 * count + 16;
   if (needed > initial.rlim_max)
-    stop(exit_status::failed, "{} ranks need {} open files, but the hard limit is {}. Raise it with ulimit -Hn", ranks,
-         needed, initial.rlim_max);
+    stop(exit_status::failed, "{} {} need {} open files, but the hard limit is {}. Raise it with ulimit -Hn", count,
+         what, needed, initial.rlim_max);
   const rlimit raised{initial.rlim_max, initial.rlim_max};
   setrlimit(RLIMIT_NOFILE, &raised);
   return initial;
 }
 
-}  // namespace
-
-Spawner::Spawner(const Plan& plan, const std::vector<int>& ranks, const sigset_t& signal_mask)
+Spawner::Spawner(const Plan& plan, const Inheritance& inheritance)
     : plan_(plan),
-      signal_mask_(signal_mask),
-      initial_descriptor_limit_(raise_descriptor_limit(ranks.size())),
+      inheritance_(inheritance),
+      initial_descriptor_limit_(raise_descriptor_limit(plan.here.ranks.size(), "ranks")),
       null_device_(open("/dev/null", O_RDONLY | O_CLOEXEC)) {
   if (!null_device_.is_open()) fail_with_errno("open /dev/null");
-  for (const int rank : ranks)
-    if (const int program = plan.ranks[rank].program; !programs_.contains(program))
-      programs_.emplace(program, prepare(plan.programs[program], ranks.size()));
+  for (const int rank : plan.here.ranks)
+    if (const int program = plan.program_of(rank); !programs_.contains(program))
+      programs_.emplace(program, prepare(plan.programs[program]));
 }
 
-Spawner::Prepared Spawner::prepare(const Program& program, size_t local_size) const {
-  check_working_directory(program.working_directory);
-  Environment environment = program.environment;
+Spawner::Prepared Spawner::prepare(const Program& program) const {
+  check_working_directory(program.working_directory.empty() ? plan_.launchers_folder : program.working_directory);
+  Environment environment = program.environment_from(inheritance_.environment);
   const Executable executable = find_executable(
-      program.command[0], environment.get("PATH") ? environment : Environment::inherited(), program.working_directory);
+      program.command[0], environment.get("PATH") ? environment : inheritance_.environment, program.working_directory);
   redirect_to_weft(executable, environment);
   if (!program.working_directory.empty()) environment.set("PWD", program.working_directory);
   // An outer launcher's variables would describe the wrong job.
-  for (const char* name : {"PMI_PORT", "PMI_ID", "PMI_JOBID", "PMI_SPAWNED"}) environment.unset(name);
+  for (const char* name : {"PMI_PORT", "PMI_ID", "PMI_JOBID", "PMI_SPAWNED", "PMIX_NAMESPACE", "PMIX_RANK"})
+    environment.unset(name);
   for (const char* name : per_rank_variables) environment.unset(name);
   for (const char* name : {"PMI_FD", redirect::launcher_variable})
     environment.set(name, std::to_string(null_device_.number()));
-  environment.set("PMI_SIZE", std::to_string(plan_.size()));
-  environment.set("MPI_LOCALNRANKS", std::to_string(local_size));
+  environment.set("PMI_SIZE", std::to_string(plan_.size));
+  environment.set("MPI_LOCALNRANKS", std::to_string(plan_.here.ranks.size()));
   return {executable, environment};
 }
 
@@ -120,19 +120,19 @@ Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, cons
   Descriptor own_end(ends[0]);
   const Descriptor ranks_end(ends[1]);
 
-  const Program& program = plan_.programs[plan_.ranks[rank].program];
-  const Prepared& prepared = programs_.at(plan_.ranks[rank].program);
+  const Program& program = plan_.programs[plan_.program_of(rank)];
+  const Prepared& prepared = programs_.at(plan_.program_of(rank));
   Child child{.executable = prepared.executable,
               .arguments = c_array(program.command),
               .environment = c_array(prepared.environment.entries()),
               .working_directory = program.working_directory,
               .affinity = affinity_mask(cpus),
-              .input = rank == 0 ? STDIN_FILENO : null_device_.number(),
+              .input = rank == 0 ? inheritance_.input : null_device_.number(),
               .output = streams.output.number(),
               .errors = streams.errors.number(),
               .pmi_socket = ranks_end.number(),
               .pmi_number = null_device_.number(),
-              .signal_mask = signal_mask_,
+              .signal_mask = inheritance_.signal_mask,
               .descriptor_limit = initial_descriptor_limit_};
   Words identity{text("{}={}", per_rank_variables[0], rank), text("{}={}", per_rank_variables[1], local_rank)};
   for (std::string& entry : identity) child.environment.insert(child.environment.end() - 1, entry.data());

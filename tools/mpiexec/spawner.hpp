@@ -13,10 +13,17 @@
 
 namespace weft::tools {
 
+// What the ranks get from the launcher.
+struct Inheritance {
+  Environment environment;
+  int input;  // For rank 0.
+  sigset_t signal_mask;
+};
+
 class Spawner {
  public:
-  // Checks all that can be checked before any of `ranks` starts.
-  Spawner(const Plan& plan, const std::vector<int>& ranks, const sigset_t& signal_mask);
+  // Checks all that can be checked before any of this host's ranks starts.
+  Spawner(const Plan& plan, const Inheritance& inheritance);
 
   struct Process {
     pid_t id;  // Also of its process group.
@@ -29,14 +36,17 @@ class Spawner {
     Executable executable;
     Environment environment;
   };
-  Prepared prepare(const Program& program, size_t local_size) const;
+  Prepared prepare(const Program& program) const;
 
   const Plan& plan_;
-  sigset_t signal_mask_;
+  const Inheritance& inheritance_;
   rlimit initial_descriptor_limit_{};
   // In a rank, the PMI socket takes this descriptor's number, which is low and clashes with nothing inherited.
   Descriptor null_device_;
   std::map<int, Prepared> programs_;
 };
+
+// Lets this process hold three descriptors for each of `count` ranks or hosts. Returns the limit as it was.
+rlimit raise_descriptor_limit(size_t count, std::string_view what);
 
 }  // namespace weft::tools

@@ -1,10 +1,12 @@
 #include "mpiexec/supervisor.hpp"
 
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 
 #include "mpiexec/job.hpp"
 #include "mpiexec/node.hpp"
 #include "mpiexec/output.hpp"
+#include "mpiexec/tree/subtree.hpp"
 
 namespace weft::tools {
 namespace {
@@ -20,57 +22,122 @@ constexpr auto time_to_obey_user = 3s;
 constexpr auto time_between_requests = 500ms;
 // For output that is still passing through a rank's child, such as tee.
 constexpr auto time_for_late_output = 1s;
+// For ssh or srun, once the agents are done.
+constexpr auto time_for_starters_to_exit = 2s;
 constexpr int timed_out_status = 124;
+
+using Limit = std::optional<Clock::duration>;
+
+bool asks_to_stop(int signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT; }
 
 class Supervisor {
  public:
-  Supervisor(const Plan& plan, const Signals& signals)
-      : job_(plan),
-        output_(plan.label_output),
-        node_(job_, output_, 0),
+  Supervisor(const Plan& plan, const Signals& signals, Parent* parent)
+      : parent_(parent),
+        job_(plan, parent ? &parent->link() : nullptr),
+        output_(plan, parent ? parent->output() : STDOUT_FILENO, parent ? parent->errors() : STDERR_FILENO),
+        node_(job_, output_),
+        subtree_(job_, output_, signals.initial_mask),
         signals_(signals),
         signal_reader_(signalfd(-1, &signals.watched, SFD_CLOEXEC | SFD_NONBLOCK)) {
     if (!signal_reader_.is_open()) fail_with_errno("watch for signals");
   }
 
   int run(Topology& topology) {
-    node_.start_ranks(topology, signals_.initial_mask);
+    start(topology);
     wait_for_ranks();
-    if (!job_.failure())
+    if (!job_.failure()) {
+      subtree_.broadcast(Kind::job_succeeded);
       serve_until([&] { return job_.failure() || !output_.has_open_sources(); }, time_for_late_output);
-    if (job_.failure()) end_ranks();
+    }
+    const bool has_failed = job_.failure().has_value();
+    if (has_failed) end_ranks();
+    wait_for_other_hosts();
+    if (has_failed) node_.kill_everything();
     output_.close_sources();
     flush_output();
-    if (!job_.failure()) return EXIT_SUCCESS;
-    output_.say(job_.failure()->line());
-    flush_output();
-    return job_.failure()->status;
+    return parent_ ? take_leave() : report();
   }
 
  private:
+  void start(Topology& topology) {
+    const Plan& plan = job_.plan();
+    try {
+      subtree_.start();
+    } catch (const Failure& failure) {
+      return job_.fail(failure);
+    }
+    const std::string where = parent_ || !plan.below.empty() ? text("on {}: ", plan.here.host) : "";
+    try {
+      if (plan.here.ranks.empty()) return;
+      node_.start_ranks(topology, {parent_ ? parent_->environment() : plan.environment,
+                                   parent_ ? parent_->input() : STDIN_FILENO, signals_.initial_mask});
+    } catch (const Failure& failure) {
+      job_.fail({failure.status, where + failure.message});
+    } catch (const Error& error) {
+      job_.fail({exit_status::failed, where + error.what()});
+    }
+  }
+
   // Returns false if the time ran out first.
-  bool serve_until(const std::function<bool()>& done, std::optional<Clock::duration> limit = std::nullopt) {
+  bool serve_until(const std::function<bool()>& done, Limit limit = std::nullopt) {
+    if (parent_) obey_parent();  // Orders may have come with the plan.
     for (const Time start = Clock::now(); !done();) {
       Poller poller;
       if (limit && poller.is_due(start + *limit)) return false;
       node_.watch(poller);
+      subtree_.watch(poller);
+      if (parent_) parent_->watch(poller);
       output_.advance(poller);
       poller.watch(signal_reader_.number(), POLLIN, [this] { read_signals(); });
       poller.wait();
-      if (job_.open_barrier()) node_.open_barrier();
+      if (parent_) obey_parent();
+      subtree_.advance();
+      open_barrier_if_due();
       if (const auto failure = output_.failure()) job_.fail(*failure);
     }
     return true;
   }
 
+  void open_barrier_if_due() {
+    if (!job_.open_barrier()) return;
+    subtree_.broadcast(Kind::barrier_opens);
+    node_.open_barrier();
+  }
+
+  void obey_parent() {
+    while (const auto message = parent_->link().receive()) obey(*message);
+    if (parent_->link().loss() && !has_taken_leave_) throw Failure{exit_status::failed};
+  }
+
+  void obey(const Message& message) {
+    const Words& fields = message.fields;
+    switch (message.kind) {
+      case Kind::value:
+        return job_.take_fetched(fields.at(0), fields.size() > 1 ? Job::Value(fields[1]) : std::nullopt);
+      case Kind::barrier_opens: return job_.take_barrier_opening();
+      case Kind::signal: return pass_on(message.number(0));
+      case Kind::job_succeeded: has_job_succeeded_ = true; return;
+      case Kind::job_failed: return job_.fail({exit_status::failed});
+      default: parent_->take_stream_message(message);
+    }
+  }
+
+  bool has_running_ranks() const { return node_.has_running_ranks() || subtree_.has_running_ranks(); }
+
   void wait_for_ranks() {
     const std::optional<int> seconds = job_.plan().time_limit_seconds;
-    const auto limit = seconds ? std::optional<Clock::duration>(std::chrono::seconds(*seconds)) : std::nullopt;
-    if (!serve_until([&] { return job_.failure() || !node_.has_running_ranks(); }, limit))
+    const Limit limit = seconds ? Limit(std::chrono::seconds(*seconds)) : std::nullopt;
+    if (!serve_until([&] { return job_.failure() || !has_running_ranks(); }, limit))
       job_.fail({timed_out_status, text("the job did not end within its time limit of {} s", *seconds)});
+    if (!parent_ || job_.failure()) return;
+    // What the ranks have left running lives on only if all the others end well too.
+    parent_->link().send(Kind::ranks_ended);
+    serve_until([&] { return job_.failure() || has_job_succeeded_; });
   }
 
   void end_ranks() {
+    subtree_.end();
     const auto all_ended = [&] { return !node_.has_running_ranks(); };
     if (asked_to_stop_at_) {
       // The program inside a wrapper script outlives the script, and holds its streams.
@@ -79,48 +146,94 @@ class Supervisor {
       node_.signal_ranks(SIGTERM);
       serve_until(all_ended, time_to_obey_sigterm);
     }
-    node_.kill_everything();
+    node_.signal_ranks(SIGKILL);
   }
 
+  void wait_for_other_hosts() {
+    serve_until([&] { return subtree_.is_done(); }, patience_with_reader());
+    const auto starters_exited = [&] { return !subtree_.has_running_starters(); };
+    for (const int signal : {SIGTERM, SIGKILL})
+      if (!serve_until(starters_exited, time_for_starters_to_exit)) subtree_.signal_starters(signal);
+  }
+
+  Limit patience_with_reader() const { return asked_to_stop_at_ ? Limit(time_for_late_output) : std::nullopt; }
+
   void flush_output() {
-    serve_until([&] { return output_.is_flushed(); },
-                asked_to_stop_at_ ? std::optional<Clock::duration>(time_for_late_output) : std::nullopt);
+    serve_until([&] { return output_.is_flushed(); }, patience_with_reader());
+  }
+
+  int report() {
+    if (!job_.failure()) return EXIT_SUCCESS;
+    output_.say(job_.failure()->line());
+    flush_output();
+    return job_.failure()->status;
+  }
+
+  // The parent hangs up first, since closing a socket with unread heartbeats would discard the last messages.
+  int take_leave() {
+    parent_->close_output();
+    serve_until([&] { return parent_->has_sent_all_output(); });
+    parent_->link().send(Kind::done);
+    has_taken_leave_ = true;
+    serve_until([&] { return parent_->link().loss().has_value(); });
+    return EXIT_SUCCESS;
   }
 
   void read_signals() {
     for (signalfd_siginfo info{}; read(signal_reader_.number(), &info, sizeof info) > 0;) {
       const int signal = static_cast<int>(info.ssi_signo);
       if (signal == SIGCHLD)
-        node_.reap();
+        reap();
       else if (signal == guardian_lost_signal())
         throw Failure{exit_status::of_signal(SIGKILL)};
-      else if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT)
+      else if (parent_)
+        node_.signal_ranks(signal);  // A batch system signals every agent itself.
+      else if (asks_to_stop(signal))
         ask_to_stop(signal);
       else
-        node_.signal_ranks(signal);
+        pass_on(signal);
+    }
+  }
+
+  void reap() {
+    int status = 0;
+    for (pid_t process; (process = waitpid(-1, &status, WNOHANG)) > 0;) {
+      node_.process_ended(process, status);
+      subtree_.process_ended(process, status);
     }
   }
 
   void ask_to_stop(int signal) {
     if (asked_to_stop_at_ && Clock::now() < *asked_to_stop_at_ + time_between_requests) return;
-    if (asked_to_stop_at_ || !node_.has_running_ranks()) throw Failure{exit_status::of_signal(signal)};
-    asked_to_stop_at_ = Clock::now();
-    job_.expect_signal(signal);
-    node_.signal_ranks(signal);
+    if (asked_to_stop_at_ || !has_running_ranks()) throw Failure{exit_status::of_signal(signal)};
+    pass_on(signal);
   }
 
+  void pass_on(int signal) {
+    node_.signal_ranks(signal);
+    subtree_.broadcast(Kind::signal, {std::to_string(signal)});
+    if (!asks_to_stop(signal)) return;
+    asked_to_stop_at_ = Clock::now();
+    job_.expect_signal(signal);
+    if (subtree_.is_starting()) job_.fail({exit_status::of_signal(signal)});
+  }
+
+  Parent* parent_;
   Job job_;
   Output output_;
   Node node_;
+  Subtree subtree_;
   const Signals& signals_;
   Descriptor signal_reader_;
   std::optional<Time> asked_to_stop_at_;
+  bool has_job_succeeded_ = false;
+  bool has_taken_leave_ = false;
 };
 
 }  // namespace
 
-int supervise(const Plan& plan, Topology& local_topology, const Signals& signals) {
-  return Supervisor(plan, signals).run(local_topology);
+int supervise(const Plan& plan, Topology& local_topology, const Signals& signals, Parent* parent) {
+  return Supervisor(plan, signals, parent).run(local_topology);
 }
 
 }  // namespace weft::tools

@@ -1,0 +1,173 @@
+#include "mpiexec/hosts/allocation.hpp"
+
+#include <fmt/format.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "base/host.hpp"
+#include "common/words.hpp"
+#include "mpiexec/hosts/host_file.hpp"
+#include "redirect/sonames.hpp"
+
+namespace weft::tools {
+namespace {
+
+constexpr size_t most_names = 1 << 20;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+// "08-10,12" is 08, 09, 10 and 12. Empty if the ranges are malformed.
+Words expand_ranges(std::string_view ranges) {
+  Words numbers;
+  for (const std::string& range : split(ranges, ',')) {
+    const size_t dash = range.find('-');
+    const std::string start = range.substr(0, dash);
+    const int64_t first = parse_integer(start).value_or(-1), last = parse_integer(range.substr(dash + 1)).value_or(-1);
+    if (first < 0 || last < first || numbers.size() + (last - first) > most_names) return {};
+    for (int64_t number = first; number <= last; ++number) numbers.push_back(text("{:0{}}", number, start.size()));
+  }
+  return numbers;
+}
+
+// "rack[1-2]n[01,05],login" is five names, in Slurm and in Flux.
+Words expand_names(std::string_view list, std::string_view source) {
+  Words names, stems{""};
+  const std::string ended = text("{},", list);
+  for (size_t at = 0; at < ended.size(); ++at) {
+    if (ended[at] == ',') {
+      if (!stems[0].empty()) names.insert(names.end(), stems.begin(), stems.end());
+      stems = {""};
+    } else if (ended[at] == '[') {
+      const size_t close = ended.find(']', at);
+      const Words numbers = close == std::string::npos ? Words() : expand_ranges(ended.substr(at + 1, close - at - 1));
+      if (numbers.empty() || names.size() + stems.size() * numbers.size() > most_names)
+        stop(exit_status::failed, "{} is \"{:.80}\", which is not a list of hosts", source, list);
+      for (const std::string& stem : std::exchange(stems, {}))
+        for (const std::string& number : numbers) stems.push_back(stem + number);
+      at = close;
+    } else {
+      for (std::string& stem : stems) stem += ended[at];
+    }
+  }
+  return names;
+}
+
+Allocation slurm_allocation() {
+  Allocation allocation{Allocation::System::slurm};
+  for (const std::string& name : expand_names(variable("SLURM_JOB_NODELIST"), "SLURM_JOB_NODELIST"))
+    allocation.hosts.push_back({name, 1});
+  // "2(x3),1" is two tasks on each of three hosts, then one.
+  auto host = allocation.hosts.begin();
+  for (const std::string& group : split(variable("SLURM_TASKS_PER_NODE"), ',')) {
+    const size_t open = group.find("(x");
+    const int tasks = parse_count(group.substr(0, open), "SLURM_TASKS_PER_NODE");
+    const std::string times = open == std::string::npos ? "1" : group.substr(open + 2, group.size() - open - 3);
+    for (int left = parse_count(times, "SLURM_TASKS_PER_NODE"); left > 0 && host != allocation.hosts.end(); --left)
+      (host++)->slots = tasks;
+  }
+  return allocation;
+}
+
+std::string ask_flux(const char* command) {
+  FILE* pipe = popen(text("({}) 2>&1", command).c_str(), "re");
+  if (!pipe) fail_with_errno("run flux");
+  std::string answer;
+  for (int letter; (letter = std::fgetc(pipe)) != EOF;) answer += static_cast<char>(letter);
+  answer = join(split(answer, '\n'), " ");
+  if (pclose(pipe) != 0) stop(exit_status::failed, "FLUX_URI is set, but \"{}\" failed: {}", command, answer);
+  return answer;
+}
+
+Allocation flux_allocation() {
+  Allocation allocation{Allocation::System::flux};
+  const Words names = expand_names(ask_flux("flux getattr hostlist"), "Flux's hostlist");
+  // "rank[0-1]/core[0-3],gpu0 rank2/core0", where a rank is a broker.
+  std::vector<int> cores(names.size());
+  for (const std::string& group : split(ask_flux("flux kvs get resource.R | flux R decode --short"), ' ')) {
+    const size_t slash = group.find('/');
+    const Words parts = expand_names(group.substr(slash + 1), "Flux's resource set");
+    for (const std::string& broker : expand_names(group.substr(0, slash), "Flux's resource set"))
+      for (size_t part = 0; part < parts.size() && parts[part].starts_with("core"); ++part)
+        ++cores.at(parse_integer(broker.substr(std::string_view("rank").size())).value_or(-1));
+  }
+  for (size_t broker = 0; broker < names.size(); ++broker) {
+    if (cores[broker] == 0) continue;
+    allocation.hosts.push_back({names[broker], cores[broker]});
+    allocation.flux_brokers.emplace(names[broker], broker);
+  }
+  return allocation;
+}
+
+// One step for all hosts, because a Slingshot network lets only the tasks of one step reach each other.
+BatchStarter slurm_starter(const Words& names) {
+  Environment environment = Environment::inherited();
+  // These describe the ranks. The step has one task a host, which needs all of the job's CPUs and GPUs there.
+  for (const char* name : {"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_GPUS_PER_TASK",
+                           "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_GPU", "SLURM_DISTRIBUTION", "SLURM_EXACT"})
+    environment.unset(name);
+  // Older versions know no such flag, and ignore the variable.
+  environment.set("SLURM_OVERLAP", "1");
+  return {{{"srun", text("--nodes={}", names.size()), text("--ntasks={}", names.size()), "--ntasks-per-node=1",
+            "--nodelist=" + join(names, ","), "--cpu-bind=none", "--kill-on-bad-exit=0", "--wait=0", "--export=ALL"}},
+          environment};
+}
+
+bool is_in_path(const char* program) {
+  const Words folders = split(variable("PATH"), ':');
+  return std::any_of(folders.begin(), folders.end(),
+                     [&](const std::string& folder) { return access((folder + "/" + program).c_str(), X_OK) == 0; });
+}
+
+}  // namespace
+
+std::optional<std::string> Allocation::find(const std::string& name) const {
+  for (const Host& host : hosts)
+    if (is_same_host(host.name, name)) return host.name;
+  return std::nullopt;
+}
+
+std::optional<BatchStarter> Allocation::starter_for(const Words& names) const {
+  if (system == System::slurm) return slurm_starter(names);
+  BatchStarter starter{.environment = Environment::inherited()};
+  if (system == System::flux) {
+    std::vector<int> brokers;
+    for (const std::string& name : names) brokers.push_back(flux_brokers.at(name));
+    std::sort(brokers.begin(), brokers.end());
+    starter.commands = {{"flux", "exec", "--noinput", text("--rank={}", fmt::join(brokers, ","))}};
+    return starter;
+  }
+  if (system != System::pbs || variable("PBS_ENVIRONMENT").empty() || !is_in_path("pbs_tmrsh")) return std::nullopt;
+  for (const std::string& name : names) starter.commands.push_back({"pbs_tmrsh", name});
+  starter.passes_environment = false;
+  return starter;
+}
+
+Allocation find_allocation() {
+  // A job that a rank starts stays on that rank's host.
+  if (!variable(redirect::launcher_variable).empty()) return {};
+  // Flux can run inside the others. Its tasks have a job id, and its batch scripts do not.
+  if (!variable("FLUX_URI").empty()) return variable("FLUX_JOB_ID").empty() ? flux_allocation() : Allocation();
+  if (!variable("SLURM_JOB_NODELIST").empty()) return slurm_allocation();
+  if (!variable("PBS_NODEFILE").empty()) return {Allocation::System::pbs, read_host_file(variable("PBS_NODEFILE"))};
+  return {};
+}
+
+std::string name_in_allocation() {
+  const std::string name = variable("FLUX_URI").empty() ? variable("SLURMD_NODENAME") : "";
+  return name.empty() ? host_name() : name;
+}
+
+bool is_same_host(std::string_view first, std::string_view second) {
+  if (first.size() > second.size()) std::swap(first, second);
+  return strncasecmp(first.data(), second.data(), first.size()) == 0 &&
+         (first.size() == second.size() || second[first.size()] == '.');
+}
+
+}  // namespace weft::tools

@@ -1,0 +1,86 @@
+#include "mpiexec/tree/branch.hpp"
+
+#include "mpiexec/channel.hpp"
+#include "mpiexec/tree/plan_coding.hpp"
+
+namespace weft::tools {
+namespace {
+
+// A remote shell closes its output before it says why and exits.
+constexpr std::chrono::milliseconds time_to_explain(500);
+
+}  // namespace
+
+Branch::Branch(Job& job, Output::RankEnds streams, const Plan& its_plan, Link link, Starter* starter)
+    : job_(job),
+      host_(its_plan.here.host),
+      link_(std::move(link)),
+      starter_(starter),
+      output_(STDOUT_FILENO, std::move(streams.output)),
+      errors_(STDERR_FILENO, std::move(streams.errors)) {
+  // Rank 0 is on the first host, which the launcher starts itself.
+  if (its_plan.here.ranks[0] == 0) input_.emplace(STDIN_FILENO, duplicate(STDIN_FILENO));
+  link_->send(Kind::plan, encode_plan(its_plan));
+}
+
+void Branch::watch(Poller& poller) {
+  for (StreamReceiver* stream : {&output_, &errors_}) stream->watch(poller, link_ ? &*link_ : nullptr);
+  if (!link_) return;
+  link_->watch(poller);
+  if (input_ && link_->is_established()) input_->watch(poller, *link_);
+  if (explanation_due_) poller.wake_by(*explanation_due_);
+}
+
+void Branch::advance() {
+  while (const auto message = link_ ? link_->receive() : std::nullopt) take(*message);
+  if (link_ && link_->loss()) explain_loss();
+}
+
+void Branch::take(const Message& message) {
+  const Words& fields = message.fields;
+  switch (message.kind) {
+    case Kind::put: return job_.put(fields.at(0), fields.at(1));
+    case Kind::get:
+      return job_.get(fields.at(0), [this, key = fields[0]](const Job::Value& value) {
+        send(Kind::value, value ? Words{key, *value} : Words{key});
+      });
+    case Kind::one_in_barrier: return job_.note_waiting_rank();
+    case Kind::all_in_barrier: return job_.enter_barrier();
+    case Kind::departure: return job_.note_departure(fields.at(0));
+    case Kind::failure: return job_.fail({message.number(0), fields.at(1)});
+    case Kind::ranks_ended: ranks_ended_ = true; return;
+    case Kind::done: return hang_up();
+    default:
+      if (input_) input_->take(message);
+      output_.take(message);
+      errors_.take(message);
+  }
+}
+
+void Branch::explain_loss() {
+  if (!explanation_due_) explanation_due_ = Clock::now() + time_to_explain;
+  const bool is_shell_closing = starter_ && !link_->is_silent();
+  if (is_shell_closing && starter_->is_running() && Clock::now() < *explanation_due_) return;
+  std::string cause = *link_->loss();
+  if (starter_) cause = starter_->is_running() ? text("{}; {}", cause, starter_->report()) : starter_->report();
+  job_.fail({exit_status::failed,
+             text("{} {}: {}", link_->is_established() ? "lost the host" : "cannot start ranks on", host_, cause)});
+  drop();
+}
+
+void Branch::send(Kind kind, const Words& fields) {
+  if (link_) link_->send(kind, fields);
+}
+
+void Branch::drop() {
+  if (starter_) starter_->signal(SIGTERM);
+  hang_up();
+}
+
+void Branch::hang_up() {
+  link_.reset();
+  output_.end();
+  errors_.end();
+}
+
+}  // namespace weft::tools

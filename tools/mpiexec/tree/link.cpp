@@ -1,0 +1,113 @@
+#include "mpiexec/tree/link.hpp"
+
+#include <cstring>
+
+#include "common/words.hpp"
+#include "mpiexec/channel.hpp"
+
+namespace weft::tools {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Each side starts with this. What comes before it is from a login script.
+constexpr std::string_view greeting = "\nweft link\n";
+
+// A message is a sized string that holds its kind and its fields, which are sized strings too.
+using Size = uint32_t;
+
+void append_sized(std::string& bytes, std::string_view content) {
+  const auto size = static_cast<Size>(content.size());
+  bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(content);
+}
+
+std::optional<std::string_view> take_sized(std::string_view& bytes) {
+  Size size = 0;
+  if (bytes.size() < sizeof size) return std::nullopt;
+  std::memcpy(&size, bytes.data(), sizeof size);
+  if (bytes.size() - sizeof size < size) return std::nullopt;
+  const std::string_view content = bytes.substr(sizeof size, size);
+  bytes.remove_prefix(sizeof size + size);
+  return content;
+}
+
+}  // namespace
+
+int Message::number(size_t field) const { return parse_integer(fields.at(field)).value(); }
+
+Link::Link(Descriptor from, Descriptor to, int timeout_seconds)
+    : from_(nonblocking(std::move(from))),
+      to_(nonblocking(std::move(to))),
+      timeout_seconds_(timeout_seconds),
+      outgoing_(greeting) {}
+
+Link::Link(Descriptor socket, const std::string& key, int timeout_seconds)
+    : from_(nonblocking(std::move(socket))),
+      to_(duplicate(from_.number())),
+      timeout_seconds_(timeout_seconds),
+      outgoing_(key + std::string(greeting)) {}
+
+void Link::send(Kind kind, const Words& fields) {
+  std::string message(1, static_cast<char>(kind));
+  for (const std::string& field : fields) append_sized(message, field);
+  append_sized(outgoing_, message);
+}
+
+void Link::watch(Poller& poller) {
+  if (loss_) return;
+  if (poller.now() >= next_beat_) beat();
+  poller.wake_by(loss_ ? poller.now() : next_beat_);
+  if (!outgoing_.empty() && to_.is_open()) poller.watch(to_.number(), POLLOUT, [this] { write_some(); });
+  poller.watch(from_.number(), POLLIN, [this] { read_some(); });
+}
+
+void Link::beat() {
+  next_beat_ = Clock::now() + 1s;
+  send(Kind::heartbeat);
+  ++silent_seconds_;
+  if (is_silent()) loss_ = text("no answer for {} s", timeout_seconds_);
+}
+
+void Link::read_some() {
+  char buffer[64 << 10];
+  const ssize_t size = read(from_.number(), buffer, sizeof buffer);
+  if (loss_ || (size < 0 && errno == EAGAIN)) return;
+  if (size <= 0) {
+    loss_ = size < 0 ? std::strerror(errno) : "the connection closed";
+    return;
+  }
+  incoming_.erase(0, std::exchange(taken_, 0)).append(buffer, size);
+  if (!is_established_) {
+    const size_t at = incoming_.find(greeting);
+    is_established_ = at != std::string::npos;
+    taken_ = is_established_ ? at + greeting.size() : incoming_.size() - std::min(incoming_.size(), greeting.size());
+  }
+  if (is_established_) silent_seconds_ = 0;
+}
+
+void Link::write_some() {
+  const ssize_t size = write(to_.number(), outgoing_.data(), outgoing_.size());
+  if (size >= 0)
+    outgoing_.erase(0, size);
+  else if (errno == EPIPE)
+    to_.close();  // The other side's last words may still be on their way.
+  else if (errno != EAGAIN)
+    loss_ = std::strerror(errno);
+}
+
+std::optional<Message> Link::receive() {
+  while (is_established_) {
+    std::string_view rest = std::string_view(incoming_).substr(taken_);
+    std::optional<std::string_view> bytes = take_sized(rest);
+    if (!bytes) break;
+    taken_ = incoming_.size() - rest.size();
+    if (bytes->empty() || static_cast<Kind>(bytes->front()) == Kind::heartbeat) continue;
+    Message message{static_cast<Kind>(bytes->front())};
+    bytes->remove_prefix(1);
+    while (const auto field = take_sized(*bytes)) message.fields.emplace_back(*field);
+    return message;
+  }
+  return std::nullopt;
+}
+
+}  // namespace weft::tools

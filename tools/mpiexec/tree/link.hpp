@@ -1,0 +1,78 @@
+// Messages between a host and its parent in the launcher's tree, over a remote shell's streams or a socket.
+// Nothing here blocks. Each side sends a heartbeat, so silence means that the other is lost.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/descriptor.hpp"
+#include "common/failure.hpp"
+#include "mpiexec/poller.hpp"
+
+namespace weft::tools {
+
+// With the fields of each.
+enum class Kind : char {
+  heartbeat,
+  stream_bytes,  // stream, bytes; no bytes at the end
+  stream_room,   // stream, number of bytes
+  // Towards the launcher:
+  present,  // host, port
+  put,      // key, value
+  get,      // key
+  one_in_barrier,
+  all_in_barrier,
+  departure,  // message
+  failure,    // status, message
+  ranks_ended,
+  done,
+  // Away from it:
+  plan,   // see plan_coding.hpp
+  value,  // key, and the value if there is one
+  barrier_opens,
+  signal,  // number
+  job_succeeded,
+  job_failed,
+};
+
+struct Message {
+  Kind kind;
+  Words fields;
+
+  int number(size_t field) const;
+};
+
+class Link {
+ public:
+  Link(Descriptor from, Descriptor to, int timeout_seconds);
+  // The side that has called sends the key first.
+  Link(Descriptor socket, const std::string& key, int timeout_seconds);
+
+  void send(Kind kind, const Words& fields = {});
+  void watch(Poller& poller);
+  std::optional<Message> receive();
+
+  void set_timeout(int seconds) { timeout_seconds_ = seconds; }
+  // Whether the other side has ever answered.
+  bool is_established() const { return is_established_; }
+  // Why nothing more will arrive, if that is so.
+  const std::optional<std::string>& loss() const { return loss_; }
+  bool is_silent() const { return silent_seconds_ > timeout_seconds_; }
+
+ private:
+  void read_some();
+  void write_some();
+  void beat();
+
+  Descriptor from_, to_;
+  int timeout_seconds_;
+  std::string outgoing_, incoming_;
+  size_t taken_ = 0;  // Of incoming_.
+  bool is_established_ = false;
+  Time next_beat_;
+  // Counted in our own beats, so that a job that was suspended as a whole does not time out.
+  int silent_seconds_ = 0;
+  std::optional<std::string> loss_;
+};
+
+}  // namespace weft::tools
