@@ -24,4 +24,9 @@ target_link_options(weft PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR
                     -Wl,-z,defs -Wl,-z,nodelete)
 install(TARGETS weft LIBRARY DESTINATION lib)
 
+# Only the headers: the library is opened at run time.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(pmix REQUIRED pmix>=3)
+target_include_directories(weft SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
+
 add_subdirectory(abi)

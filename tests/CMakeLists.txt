@@ -6,6 +6,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 # Tests take longer to compile than to run.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 
+add_subdirectory(bootstrap)
 add_subdirectory(datatype)
 add_subdirectory(mpi)
 add_subdirectory(tools)

@@ -22,6 +22,16 @@ inline constexpr Setting kernel_copy{
     "WEFT_KERNEL_COPY", "on",
     "Copy large messages straight between processes where the kernel allows it; off passes them through shared memory"};
 
+inline constexpr Setting pmi{"WEFT_PMI", "auto",
+                             "How a rank reaches its launcher: wire, pmix, pmi2 (the library), auto to detect it, or "
+                             "off to run each task alone"};
+
+inline constexpr Setting pmix_library{"WEFT_LIBPMIX", "",
+                                      "The PMIx library. If unset: libpmix.so.2 on the loader's path, or a vendor's"};
+
+inline constexpr Setting pmi2_library{
+    "WEFT_LIBPMI2", "", "The library with the PMI-2 calls. If unset: Cray's libpmi2 or libpmi, or the loader's"};
+
 inline constexpr Setting redirect{
     "WEFT_REDIRECT", "auto",
     "How mpiexec and weft exec make a program load Weft in place of its MPICH: audit, preload, off, or auto to choose"};
@@ -44,7 +54,8 @@ inline constexpr Setting c_compiler{"WEFT_CC", "",
 inline constexpr Setting cxx_compiler{
     "WEFT_CXX", "", "The compiler that mpicxx runs. If unset: MPICH_CXX, OMPI_CXX, I_MPI_CXX, or else c++"};
 
-inline constexpr std::array all{&kernel_copy,  &redirect, &remote_shell, &launch_template,
-                                &host_timeout, &fan_out,  &c_compiler,   &cxx_compiler};
+inline constexpr std::array all{&kernel_copy, &pmi,          &pmix_library,    &pmi2_library,
+                                &redirect,    &remote_shell, &launch_template, &host_timeout,
+                                &fan_out,     &c_compiler,   &cxx_compiler};
 
 }  // namespace weft::settings

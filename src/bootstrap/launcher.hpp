@@ -28,7 +28,7 @@ class Launcher {
 
   // The node of each rank. Ranks on a node can share memory; nodes are numbered in the order of their first ranks.
   // Every rank calls it once.
-  virtual std::vector<int> find_nodes() { return std::vector<int>(identity_.size); }
+  virtual std::vector<int> find_nodes() = 0;
 
   virtual void finalize() = 0;
   // Asks for the end of every rank. The caller exits afterwards.
@@ -36,10 +36,15 @@ class Launcher {
   virtual bool has_died() const = 0;
 
  protected:
+  void set_place(int rank, int size);
+  // After the place. Launchers that do not know give 0 or -1.
+  void set_surroundings(int application_number, int universe_size);
+
   Identity identity_;
 };
 
-// Without a launcher, the process is a job of its own.
+// Without a launcher, the process is a job of its own. If a launcher started several tasks and offers no way to
+// connect, the first task fails with the reason, and the others exit in silence.
 std::unique_ptr<Launcher> connect_to_launcher();
 
 }  // namespace weft::bootstrap

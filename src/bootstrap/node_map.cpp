@@ -35,7 +35,7 @@ class MappingParser {
       if (!read_item()) return std::nullopt;
     if (rest_ != ")" || !open_lists_.empty() || nodes_.empty()) return std::nullopt;
     repeat_from(0, size_);
-    return std::move(nodes_);
+    return number_by_first_rank(std::move(nodes_));
   }
 
  private:
@@ -57,7 +57,7 @@ class MappingParser {
     if (!(skip("(") ? read(first) && skip(",") && read(count) && skip(",") && read(each) && skip(")") : read(first)))
       return false;
     for (std::uint32_t i = 0; i < count && each > 0 && room() > 0; ++i)
-      nodes_.insert(nodes_.end(), std::min<std::size_t>(each, room()), numbers_.of(first + i));
+      nodes_.insert(nodes_.end(), std::min<std::size_t>(each, room()), static_cast<int>(first + i));
     while (skip("]x")) {
       std::uint32_t times = 0;
       if (open_lists_.empty() || !read(times) || times == 0) return false;
@@ -78,7 +78,6 @@ class MappingParser {
   std::size_t size_;
   std::vector<int> nodes_;
   std::vector<std::size_t> open_lists_;
-  NodeNumbers<std::uint32_t> numbers_;
 };
 
 // Ranks of a node meet on an abstract Unix socket, so they share a running kernel and a network namespace.
@@ -109,6 +108,12 @@ std::string format_process_mapping(const std::vector<int>& nodes) {
     mapping += text(",({},{},{})", first, count, each);
   }
   return mapping + ")";
+}
+
+std::vector<int> number_by_first_rank(std::vector<int> nodes) {
+  NodeNumbers<int> numbers;
+  for (int& node : nodes) node = numbers.of(node);
+  return nodes;
 }
 
 std::vector<int> find_nodes_by_exchange(Launcher& launcher) {

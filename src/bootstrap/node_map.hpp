@@ -13,6 +13,7 @@ namespace weft::bootstrap {
 // The node of each of `size` ranks, numbered in the order of their first ranks. Nothing if the text is no mapping.
 std::optional<std::vector<int>> parse_process_mapping(std::string_view mapping, int size);
 std::string format_process_mapping(const std::vector<int>& nodes);
+std::vector<int> number_by_first_rank(std::vector<int> nodes);
 
 // For a launcher that does not know: rank 0 reads where every rank is, and tells the others. Every rank calls it.
 std::vector<int> find_nodes_by_exchange(Launcher& launcher);

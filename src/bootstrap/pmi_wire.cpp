@@ -1,36 +1,26 @@
 #include "bootstrap/pmi_wire.hpp"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
+#include <netdb.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
-#include <charconv>
-#include <cstdlib>
+#include <mutex>
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/host.hpp"
+#include "bootstrap/daemon.hpp"
+#include "bootstrap/environment.hpp"
 #include "bootstrap/pmi_store.hpp"
 
 namespace weft::bootstrap {
 namespace {
-
-int to_number(std::string_view word, std::string_view what) {
-  int number = 0;
-  const auto result = std::from_chars(word.begin(), word.end(), number);
-  if (result.ec != std::errc() || result.ptr != word.end())
-    fail(ErrorClass::other, "the launcher gave \"{}\" for {}, which is not a number", word, what);
-  return number;
-}
-
-int number_in_environment(const char* name) {
-  const char* value = std::getenv(name);
-  if (!value) fail(ErrorClass::other, "the launcher set PMI_FD but not {}", name);
-  return to_number(value, name);
-}
 
 // Servers differ in the order of a reply's fields, and in which they leave out.
 std::optional<std::string> field(const std::string& line, const std::string& name) {
@@ -42,21 +32,53 @@ std::optional<std::string> field(const std::string& line, const std::string& nam
 
 bool is_success(const std::string& reply) { return field(reply, "rc").value_or("0") == "0"; }
 
+bool has_descriptor() { return !variable("PMI_FD").empty() && number_in_variable("PMI_FD") >= 0; }
+
+int inherited_socket() {
+  const int socket = number_in_variable("PMI_FD");
+  struct stat file {};
+  if (fstat(socket, &file) != 0 || !S_ISSOCK(file.st_mode) || fcntl(socket, F_SETFD, FD_CLOEXEC) != 0)
+    fail(ErrorClass::other, "the launcher's descriptor (PMI_FD={}) was closed by a program that started this one{}",
+         socket, is_unclaimed(pmix_task) ? ". If an outer job left that variable, set WEFT_PMI=pmix" : "");
+  return socket;
+}
+
+// The server is nearly always on this host, whose own name often does not resolve.
+in_addr address_of(const std::string& host) {
+  in_addr address{htonl(INADDR_LOOPBACK)};
+  if (host == host_name() || inet_pton(AF_INET, host.c_str(), &address) == 1) return address;
+  const addrinfo wanted{.ai_family = AF_INET};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), nullptr, &wanted, &found))
+    fail(ErrorClass::other, "cannot find the host \"{}\" that PMI_PORT names: {}", host, gai_strerror(error));
+  address = reinterpret_cast<const sockaddr_in*>(found->ai_addr)->sin_addr;
+  freeaddrinfo(found);
+  return address;
+}
+
+int connect_to_port() {
+  const std::string place = variable("PMI_PORT");
+  const std::size_t colon = place.rfind(':');
+  const int port = colon == std::string::npos ? 0 : to_number(place.substr(colon + 1), "the port in PMI_PORT");
+  if (port <= 0 || port > UINT16_MAX) fail(ErrorClass::other, "PMI_PORT is \"{}\" but must be host:port", place);
+  const sockaddr_in server{AF_INET, htons(port), address_of(place.substr(0, colon))};
+  const int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (TEMP_FAILURE_RETRY(connect(connection, reinterpret_cast<const sockaddr*>(&server), sizeof server)) != 0)
+    fail_with_errno(text("reach the launcher at PMI_PORT={}", place));
+  return connection;
+}
+
 class PmiWire final : public PmiStore {
  public:
-  explicit PmiWire(int socket) : socket_(socket) {
-    if (fcntl(socket_, F_SETFD, FD_CLOEXEC) != 0)
-      fail(ErrorClass::other, "the launcher's descriptor (PMI_FD={}) was closed by a program that started this one",
-           socket_);
-    identity_.rank = number_in_environment("PMI_RANK");
-    identity_.size = number_in_environment("PMI_SIZE");
-    if (identity_.rank < 0 || identity_.rank >= identity_.size)
-      fail(ErrorClass::other, "the launcher set PMI_RANK={} and PMI_SIZE={}", identity_.rank, identity_.size);
-    let_siblings_copy();
+  PmiWire() {
+    if (has_descriptor())
+      join_by_descriptor();
+    else
+      join_by_port();
     ask("init pmi_version=1 pmi_subversion=1");
     store_ = ask("get_my_kvsname", "kvsname");
-    identity_.application_number = std::max(0, to_number(ask("get_appnum", "appnum"), "appnum"));
-    identity_.universe_size = std::max(identity_.size, to_number(ask("get_universe_size", "size"), "size"));
+    const int application_number = to_number(ask("get_appnum", "appnum"), "appnum");
+    set_surroundings(application_number, to_number(ask("get_universe_size", "size"), "size"));
   }
 
   void fence() override { ask("barrier_in"); }
@@ -67,18 +89,33 @@ class PmiWire final : public PmiStore {
   }
 
   void abort(int exit_status) override {
-    if (!tell(text("abort exitcode={}", exit_status))) return;
+    // Slurm would take two requests that arrive together for one. A request that waits longer has been read.
+    const std::unique_lock turn(asking_, std::chrono::system_clock::now() + std::chrono::milliseconds(100));
     // Leaving before the launcher has acted could be reported as a crash.
-    pollfd ending{socket_, POLLIN, 0};
-    poll(&ending, 1, 1000);
+    if (tell(text("abort exitcode={}", exit_status))) hangs_up_within(1000);
   }
 
-  bool has_died() const override {
-    pollfd state{socket_, POLLRDHUP, 0};
-    return poll(&state, 1, 0) > 0 && (state.revents & (POLLHUP | POLLRDHUP)) != 0;
-  }
+  bool has_died() const override { return hangs_up_within(0); }
 
  private:
+  void join_by_descriptor() {
+    set_place(number_in_variable("PMI_RANK"), number_in_variable("PMI_SIZE"));
+    socket_ = inherited_socket();
+    Daemon::behind(socket_).let_siblings_copy();
+  }
+
+  void join_by_port() {
+    const int id = number_in_variable("PMI_ID");
+    socket_ = connect_to_port();
+    ask(text("initack pmiid={}", id));
+    // Three lines follow, which set size, rank and debug.
+    std::string fields;
+    for (int line = 0; line < 3; ++line) fields += read_line() + " ";
+    set_place(to_number(field(fields, "rank").value_or(""), "rank"),
+              to_number(field(fields, "size").value_or(""), "size"));
+    Daemon::that_set("PMI_PORT").let_siblings_copy();
+  }
+
   void put_entry(const std::string& name, const std::string& value) override {
     ask(text("put kvsname={} key={} value={}", store_, name, value));
   }
@@ -90,11 +127,9 @@ class PmiWire final : public PmiStore {
     return is_success(reply) ? field(reply, "value").value_or("") : "";
   }
 
-  // Under Yama a process may read only its descendants' memory. This extends that to whatever the launcher started.
-  void let_siblings_copy() const {
-    ucred launcher{};
-    socklen_t size = sizeof launcher;
-    if (getsockopt(socket_, SOL_SOCKET, SO_PEERCRED, &launcher, &size) == 0) prctl(PR_SET_PTRACER, launcher.pid);
+  bool hangs_up_within(int milliseconds) const {
+    pollfd state{socket_, POLLRDHUP, 0};
+    return poll(&state, 1, milliseconds) > 0 && (state.revents & (POLLHUP | POLLRDHUP)) != 0;
   }
 
   // Slurm takes each read as one request, so a request is one write.
@@ -103,46 +138,44 @@ class PmiWire final : public PmiStore {
     return TEMP_FAILURE_RETRY(send(socket_, line.data(), line.size(), MSG_NOSIGNAL)) == std::ssize(line);
   }
 
-  std::string read_line() const {
-    std::string line;
-    while (!line.ends_with('\n')) {
+  std::string read_line() {
+    while (unread_.find('\n') == std::string::npos) {
       std::array<char, 1024> block;
       const ssize_t length = TEMP_FAILURE_RETRY(read(socket_, block.data(), block.size()));
       if (length == 0) fail(ErrorClass::other, "the launcher has gone away");
       if (length < 0) fail_with_errno("read from the launcher");
-      line.append(block.data(), length);
+      unread_.append(block.data(), length);
     }
-    line.pop_back();
+    std::string line = unread_.substr(0, unread_.find('\n'));
+    unread_.erase(0, line.size() + 1);
     return line;
   }
 
-  std::string exchange(const std::string& request) const {
+  std::string exchange(const std::string& request) {
+    const std::lock_guard turn(asking_);
     if (!tell(request)) fail_with_errno("write to the launcher");
     return read_line();
   }
 
-  std::string ask(const std::string& request, const char* wanted = "cmd") const {
+  std::string ask(const std::string& request, const char* wanted = "cmd") {
     const std::string reply = exchange(request);
     const auto value = field(reply, wanted);
     if (!value || !is_success(reply))
-      fail(ErrorClass::other, "the launcher answered \"{}\" with \"{}\"", request, reply);
+      fail(ErrorClass::other, "the launcher answered \"{:.100}\" with \"{}\"", request, reply);
     return *value;
   }
 
-  int socket_;
+  // Open until finalize or exit: a launcher that saw it close could end the job before a failing rank has said why.
+  int socket_ = -1;
+  std::timed_mutex asking_;
+  std::string unread_;
   std::string store_;
 };
 
 }  // namespace
 
-std::unique_ptr<Launcher> connect_by_pmi_wire() {
-  const char* variable = std::getenv("PMI_FD");
-  const int socket = variable ? to_number(variable, "PMI_FD") : -1;
-  if (socket < 0) return nullptr;
-  auto launcher = std::make_unique<PmiWire>(socket);
-  // An MPI program that this rank starts is a job of its own.
-  setenv("PMI_FD", "-1", 1);
-  return launcher;
-}
+bool is_pmi_wire_offered() { return has_descriptor() || is_unclaimed(pmi_port_task); }
+
+std::unique_ptr<Launcher> connect_by_pmi_wire() { return std::make_unique<PmiWire>(); }
 
 }  // namespace weft::bootstrap

@@ -1,0 +1,29 @@
+// Signals belong to the program, but some libraries take them when they load or start.
+#pragma once
+
+#include <array>
+#include <csignal>
+
+namespace weft {
+
+// At the end of its scope, puts back every disposition that was changed.
+class SignalKeeper {
+ public:
+  SignalKeeper() {
+    for (int number = 1; number < NSIG; ++number) sigaction(number, nullptr, &saved_[number]);
+  }
+  SignalKeeper(const SignalKeeper&) = delete;
+  ~SignalKeeper() {
+    for (int number = 1; number < NSIG; ++number) {
+      struct sigaction now {};
+      sigaction(number, nullptr, &now);
+      const struct sigaction& saved = saved_[number];
+      if (now.sa_handler != saved.sa_handler || now.sa_flags != saved.sa_flags) sigaction(number, &saved, nullptr);
+    }
+  }
+
+ private:
+  std::array<struct sigaction, NSIG> saved_{};
+};
+
+}  // namespace weft
