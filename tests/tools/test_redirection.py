@@ -47,8 +47,16 @@ class Redirection(StubTree):
                 self.assertEqual(self.weft_exec(self.program(soname), WEFT_REDIRECT="audit"),
                                  f"weft/lib/{debian.get(soname, soname)}")
 
+    def test_crays_sonames(self) -> None:
+        for soname, route, given in (("libmpi_gnu_123.so.12", "audit", "libmpi.so.12"),
+                                     ("libmpich_intel.so.3", "audit", "libmpi.so.12"),
+                                     ("libmpifort_cray.so.12", "audit", "libmpifort.so.12"),
+                                     ("libmpi_cray.so.12", "preload", "libmpi.so.12")):
+            with self.subTest(soname):
+                self.assertEqual(self.weft_exec(self.program(soname), WEFT_REDIRECT=route), f"weft/lib/{given}")
+
     def test_other_libraries_are_left_alone(self) -> None:
-        for soname in ("libmpi.so.120", "libmpi_abi.so.0", "libnotmpi.so.12"):
+        for soname in ("libmpi.so.120", "libmpi_abi.so.0", "libnotmpi.so.12", "libmpi_gtl_hsa.so.0"):
             self.assertEqual(self.weft_exec(self.program(soname), WEFT_REDIRECT="audit"), f"other/{soname}")
 
     def test_mpiexec_redirects_through_a_wrapper_whatever_the_variable_flags(self) -> None:

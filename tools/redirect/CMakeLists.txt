@@ -19,3 +19,8 @@ install(TARGETS weft_redirect mpifort_library mpicxx_library LIBRARY DESTINATION
 weft_add_alias(lib/weft/aliases libmpich.so.12 ../../libmpi.so.12)
 weft_add_alias(lib/weft/aliases libmpichfort.so.12 ../../libmpifort.so.12)
 weft_add_alias(lib/weft/aliases libmpichcxx.so.12 ../../libmpicxx.so.12)
+# Cray's usual names. Under any other, Cray's library is loaded too, but the preloaded one answers the calls.
+foreach(compiler amd aocc cray gnu gnu_91 gnu_110 gnu_123 intel nvidia)
+  weft_add_alias(lib/weft/aliases libmpi_${compiler}.so.12 ../../libmpi.so.12)
+  weft_add_alias(lib/weft/aliases libmpifort_${compiler}.so.12 ../../libmpifort.so.12)
+endforeach()

@@ -22,6 +22,20 @@ inline constexpr Replacement replacements[] = {
     {"libmpi_abi.so", standard_abi},
 };
 
+// Cray MPICH has the same ABI. Its names hold a compiler's, often with a version, as in libmpi_gnu_123.so.12.
+struct CrayReplacement {
+  const char* stem;
+  const char* ending;
+  const char* given;
+};
+inline constexpr CrayReplacement cray_replacements[] = {
+    {"libmpi_", ".so.12", mpich_abi},
+    {"libmpifort_", ".so.12", mpich_fortran},
+    {"libmpich_", ".so.3", mpich_abi},
+    {"libmpichcxx_", ".so.3", mpich_cxx},
+};
+inline constexpr const char* cray_compilers[] = {"amd", "aocc", "cray", "gnu", "intel", "nvidia"};
+
 // A final dot stands for any version.
 inline constexpr const char* open_mpi_libraries[] = {
     "libmpi.so.40",   "libmpi.so.20",     "libmpi.so.1",       "libmpi.so.0",          "libmpi_cxx.so.",
@@ -45,19 +59,37 @@ constexpr const char* after_prefix(const char* text, const char* prefix) {
   return text;
 }
 
-// Whether the file at `path` is `library`. A library with a version may have further ones, as in libmpi.so.12.6.1.
-constexpr bool is_library(const char* path, const char* library) {
+constexpr const char* file_name(const char* path) {
   const char* file = path;
   for (; *path; ++path)
     if (*path == '/') file = path + 1;
-  const char* rest = after_prefix(file, library);
+  return file;
+}
+
+// Whether the file at `path` is `library`. A library with a version may have further ones, as in libmpi.so.12.6.1.
+constexpr bool is_library(const char* path, const char* library) {
+  const char* rest = after_prefix(file_name(path), library);
   return rest && (*rest == '\0' || rest[-1] == '.' || (*rest == '.' && rest[-1] >= '0' && rest[-1] <= '9'));
+}
+
+constexpr bool is_crays(const char* path, const CrayReplacement& library) {
+  const char* after_stem = after_prefix(file_name(path), library.stem);
+  if (!after_stem) return false;
+  for (const char* compiler : cray_compilers) {
+    const char* rest = after_prefix(after_stem, compiler);
+    if (!rest) continue;
+    while (*rest == '_' || (*rest >= '0' && *rest <= '9')) ++rest;
+    return is_library(rest, library.ending);
+  }
+  return false;
 }
 
 // The name of Weft's file that stands in for `path`, or null.
 constexpr const char* replacement_for(const char* path) {
   for (const Replacement& replacement : replacements)
     if (is_library(path, replacement.wanted)) return replacement.given;
+  for (const CrayReplacement& replacement : cray_replacements)
+    if (is_crays(path, replacement)) return replacement.given;
   return nullptr;
 }
 
