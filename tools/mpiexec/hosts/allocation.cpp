@@ -17,6 +17,8 @@ namespace weft::tools {
 namespace {
 
 constexpr size_t most_names = 1 << 20;
+// PBS often lists hosts by the names of their fast interfaces, which they do not know as their own.
+constexpr char name_variable[] = "WEFT_AGENT_HOST";
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -144,7 +146,8 @@ std::optional<BatchStarter> Allocation::starter_for(const Words& names) const {
     return starter;
   }
   if (system != System::pbs || variable("PBS_ENVIRONMENT").empty() || !is_in_path("pbs_tmrsh")) return std::nullopt;
-  for (const std::string& name : names) starter.commands.push_back({"pbs_tmrsh", name});
+  for (const std::string& name : names)
+    starter.commands.push_back({"pbs_tmrsh", name, "/usr/bin/env", text("{}={}", name_variable, name)});
   starter.passes_environment = false;
   return starter;
 }
@@ -160,7 +163,8 @@ Allocation find_allocation() {
 }
 
 std::string name_in_allocation() {
-  const std::string name = variable("FLUX_URI").empty() ? variable("SLURMD_NODENAME") : "";
+  std::string name = variable(name_variable);
+  if (name.empty() && variable("FLUX_URI").empty()) name = variable("SLURMD_NODENAME");
   return name.empty() ? host_name() : name;
 }
 
