@@ -12,7 +12,7 @@ BENCH_FLAGS ?= --only pair,group,types,threads,lanes,crowded,start-2,start-32
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all with-tests demo test install lint format bench clean
+.PHONY: all with-tests demo test test-cluster install lint format bench clean
 .NOTPARALLEL:
 
 all:
@@ -31,6 +31,11 @@ demo: all
 
 test: with-tests
 	@ctest --test-dir "$(BUILD)" --output-on-failure --no-label-summary
+
+# Needs root, to make hosts out of namespaces.
+test-cluster: with-tests
+	bench/install-peers "$(PEERS)"
+	tests/cluster/run "$(BUILD)" "$(PEERS)"
 
 # The prefix travels in the environment, where no character of it means anything to the shell.
 install: export WEFT_PREFIX = $(patsubst ~/%,$(HOME)/%,$(PREFIX))

@@ -1,0 +1,95 @@
+"""Programs that check their own answers, on three hosts, under each launcher."""
+
+from pathlib import Path
+
+from cluster import OVER_SSH, PEERS, PROBE, PROGRAMS, RANKS, SALLOC, SRUN, ClusterTest
+from support import MPIEXEC, TREE, WEFT, Word
+
+CHECKED = [PROGRAMS / "point_to_point_mpi", PROGRAMS / "communicators_mpi_abi"]
+# These take longer, and do not depend on the launcher.
+CHECKED_ONCE = [TREE / "examples/halo", PROGRAMS / "collectives_mpi", PROGRAMS / "reductions_mpi",
+                PROGRAMS / "requests_mpi", PROGRAMS / "reduction_order_mpi"]
+SUMS = [f"rank {rank} of {RANKS}: sum {sum(range(RANKS))}, program 0" for rank in range(RANKS)]
+
+
+class Launchers(ClusterTest):
+    def assert_one_world(self, *command: Word) -> None:
+        result = self.on_node1(*command)
+        self.assertEqual((result.returncode, sorted(result.stdout.splitlines())), (0, SUMS), result.stderr)
+
+    def check(self, *launcher: Word, programs: list[Path] = CHECKED) -> None:
+        hosts = self.on_node1(*launcher, "hostname").stdout.split()
+        self.assertEqual((len(hosts), len(set(hosts))), (RANKS, 3), hosts)
+        self.assert_one_world(*launcher, PROBE)
+        for program in programs:
+            with self.subTest(program.name):
+                result = self.on_node1(*launcher, program)
+                self.assertEqual(result.returncode, 0, result.stdout[-2000:] + result.stderr[-2000:])
+        self.assert_nothing_runs()
+
+    def test_ssh(self) -> None:
+        self.check(*OVER_SSH, programs=CHECKED + CHECKED_ONCE)
+
+    def test_ssh_from_host_to_host_with_ranks_dealt_in_turn(self) -> None:
+        self.check("env", "WEFT_FAN_OUT=1", *OVER_SSH, "--map-by", "node")
+
+    def test_mpiexec_in_salloc(self) -> None:
+        self.check(*SALLOC, MPIEXEC)
+
+    def test_template_in_salloc(self) -> None:
+        self.check(*SALLOC, MPIEXEC, "--launch-template", "srun -n %N -- %C", programs=[])
+
+    def test_srun_pmi2(self) -> None:
+        self.check(*SRUN, "--mpi=pmi2")
+
+    def test_srun_pmix(self) -> None:
+        self.check(*SRUN, "--mpi=pmix")
+
+    def test_libpmi2(self) -> None:
+        self.check("env", "WEFT_PMI=libpmi2", *SRUN, "--mpi=pmi2")
+
+    def test_hydra(self) -> None:
+        self.check(PEERS / "mpich/bin/mpiexec.hydra", "-hosts", "node1:1,node2:3,node3:1", "-n", RANKS)
+
+    def test_prterun(self) -> None:
+        self.check(PEERS / "openmpi/bin/prterun", "--allow-run-as-root", "--prefix", PEERS / "openmpi",
+                   "--bind-to", "none", "--host", "node1:1,node2:3,node3:1", "-n", RANKS)
+
+    def test_pbs_nodefile(self) -> None:
+        nodes = self.write("nodes", "node1\nnode2\nnode2\nnode2\nnode3\n")
+        self.check("env", f"PBS_NODEFILE={nodes}", MPIEXEC)
+        self.assert_one_world(TREE / "bin/mpirun_rsh", "-export", "-hostfile", nodes, "-np", RANKS, "A=1", PROBE)
+
+    def test_program_built_with_mpich(self) -> None:
+        mpich = PEERS / "mpich"
+        source = self.write("version.c", """#include <mpi.h>
+            #include <stdio.h>
+            int main(void) {
+              char version[MPI_MAX_LIBRARY_VERSION_STRING];
+              int size, length;
+              MPI_Init(NULL, NULL);
+              MPI_Comm_size(MPI_COMM_WORLD, &size);
+              MPI_Get_library_version(version, &length);
+              printf("%.4s %d\\n", version, size);
+              return MPI_Finalize();
+            }""")
+        self.output(mpich / "bin/mpicc", source, "-o", "version", env={"MPICH_CC": "cc"})
+        for launcher in (OVER_SSH, [*SRUN, "--mpi=pmi2", WEFT, "exec"]):
+            self.assertEqual(self.on_node1(*launcher, "./version").stdout, f"Weft {RANKS}\n" * RANKS)
+
+    def test_tasks_that_cannot_connect_never_run_alone(self) -> None:
+        result = self.on_node1(*SRUN, "--mpi=none", PROBE)
+        self.assertEqual((result.stdout, result.stderr.count("weft: ")), ("", 1), result.stderr)
+        self.assertIn("--mpi=pmi2", result.stderr)
+        self.assertNotEqual(result.returncode, 0)
+
+    def test_no_launcher(self) -> None:
+        self.assertEqual(self.on_node1(PROBE).stdout, "rank 0 of 1: sum 0, program 0\n")
+
+    def test_words_arrive_unchanged(self) -> None:
+        odd = "a  b'c\"d\n$HOME `x` \\ *"
+        (self.folder / odd).mkdir()
+        rank = ["sh", "-c", '[ "$A" = "$1" ] && [ "${PWD##*/}" = "$1" ] && [ "$(pwd -P)" = "$PWD" ]', "sh", odd]
+        for launcher in (OVER_SSH, [*SALLOC, MPIEXEC]):
+            result = self.on_node1(*launcher, "-wdir", odd, *rank, env={"A": odd})
+            self.assertEqual((result.returncode, result.stderr), (0, ""))
