@@ -16,6 +16,8 @@ add_subdirectory(datatype)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS bootstrap/*.cpp memory/*.cpp transport/*.cpp messaging/*.cpp
      collective/*.cpp mpi/*.cpp)
+# Merging copies of neighbouring fields makes loads that span recent stores, and each of those stalls.
+add_compile_options(-fno-tree-slp-vectorize)
 add_library(weft SHARED ${sources} abi/process.cpp)
 set_target_properties(weft PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/weft.map)
 target_include_directories(weft PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${generated})

@@ -64,7 +64,7 @@ struct HandleOf {
   static constexpr int index_bits = mpi::ObjectTable::index_bits;
   static constexpr std::uint32_t prefix = 0x30 | static_cast<std::uint32_t>(mpi::ObjectTraits<T>::kind);
 
-  static Core from_c(C handle) {
+  [[gnu::always_inline]] static Core from_c(C handle) {
     const std::uint64_t bits = bits_of(handle);
     std::uint32_t index = bits & ((1U << index_bits) - 1);
     if (bits >> index_bits != prefix) {

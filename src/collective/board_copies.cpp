@@ -9,6 +9,7 @@ namespace weft::collective::on_board {
 namespace {
 
 constexpr std::int64_t KiB = 1024;
+constexpr std::int64_t largest_post = 512 * KiB;
 
 // Small chunks let readers start early; large ones need fewer steps.
 std::int64_t chunk_for(std::int64_t size) { return std::clamp(size / 4 / KiB * KiB, 8 * KiB, 128 * KiB); }
@@ -102,28 +103,32 @@ Task allgather(Call call, Buffer input, const Blocks& outputs) {
   }
 }
 
-// A post holds the blocks for the members after the poster, in order round the team.
+// A post holds a chunk of the block for each member after the poster, in order round the team.
 Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
   co_await open_board(call);
   Board& board = *call.team.board;
   const int size = call.team.size(), rank = call.team.rank();
-  const std::int64_t block = inputs[0].size, length = block * (size - 1);
-  const Purpose purpose{Purpose::Kind::alltoall, 0, block};
-  const Step step = board.next_step();
-  co_await room(call, step);
-  std::byte* staged = board.stage(step, length);
-  for (int distance = 1; distance < size; ++distance)
-    inputs[(rank + distance) % size].pack(0, block, staged + (distance - 1) * block);
-  board.post(step, purpose);
-  copy_own_block(call, inputs[rank], outputs[rank]);
-  co_await posts(call, step, 0, size);
-  const bool agreed = agree(call, step, size, purpose);
-  for (int distance = 1; agreed && distance < size; ++distance) {
-    const int member = (rank - distance + size) % size;
-    outputs[member].unpack(0, std::min(block, outputs[member].size),
-                           board.payload(member, step, length) + (distance - 1) * block);
+  const Purpose purpose{Purpose::Kind::alltoall, 0, inputs[0].size};
+  const std::int64_t chunk = std::clamp(largest_post / (size - 1) / KiB * KiB, KiB, 64 * KiB);
+  bool agreed = true;
+  for (std::int64_t position = 0; agreed && (position == 0 || position < purpose.size); position += chunk) {
+    const std::int64_t length = length_at(position, chunk, purpose.size), posted = length * (size - 1);
+    const Step step = board.next_step();
+    co_await room(call, step);
+    std::byte* staged = board.stage(step, posted);
+    for (int distance = 1; distance < size; ++distance)
+      inputs[(rank + distance) % size].pack(position, length, staged + (distance - 1) * length);
+    board.post(step, purpose);
+    if (position == 0) copy_own_block(call, inputs[rank], outputs[rank]);
+    co_await posts(call, step, 0, size);
+    agreed = agree(call, step, size, purpose);
+    for (int distance = 1; agreed && distance < size; ++distance) {
+      const int member = (rank - distance + size) % size;
+      outputs[member].unpack(position, length_at(position, length, outputs[member].size),
+                             board.payload(member, step, posted) + (distance - 1) * length);
+    }
+    board.finish(step);
   }
-  board.finish(step);
 }
 
 }  // namespace weft::collective::on_board

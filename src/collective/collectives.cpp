@@ -10,16 +10,8 @@ namespace {
 
 constexpr std::int64_t KiB = 1024;
 
-// A board copies twice, but spares the matching and the system calls. Larger blocks go as messages, copied once.
-constexpr std::int64_t largest_board_block = 32 * KiB, largest_board_post = 512 * KiB;
-// With one reader, a message lets both ranks share a single copy.
-constexpr std::int64_t largest_board_pair_broadcast = 32 * KiB;
 // Up to this many bytes from all ranks together, reading everything beats the extra step of dividing the work.
 constexpr std::int64_t largest_direct_fold = 32 * KiB;
-
-bool fits_board(const Team& team, const Blocks& blocks) {
-  return blocks.are_equal() && blocks[0].size <= std::min(largest_board_block, largest_board_post / team.size());
-}
 
 Task copy_alone(Call call, const Buffer& input, const Buffer& output) {
   copy_own_block(call, input, output);
@@ -40,9 +32,7 @@ namespace within_group {
 Task barrier(Call call) { return call.team.size() == 1 ? Task() : on_board::barrier(call); }
 
 Task broadcast(Call call, Buffer data, int root) {
-  if (call.team.size() == 1) return {};
-  if (call.team.size() == 2 && data.size > largest_board_pair_broadcast) return by_message::broadcast(call, data, root);
-  return on_board::broadcast(call, data, root);
+  return call.team.size() == 1 ? Task() : on_board::broadcast(call, data, root);
 }
 
 Task allgather(Call call, Buffer input, const Blocks& outputs) {
@@ -79,13 +69,13 @@ Task allgather(Call call, Buffer input, const Blocks& outputs) {
 
 Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
   const Team& team = call.team;
-  if (!team.is_inter() && team.size() > 1 && fits_board(team, inputs)) return on_board::alltoall(call, inputs, outputs);
+  if (!team.is_inter() && team.size() > 1 && inputs.are_equal()) return on_board::alltoall(call, inputs, outputs);
   return by_message::alltoall(call, inputs, outputs);
 }
 
 Task alltoall_in_place(Call call, const Blocks& blocks) {
   if (call.team.size() == 1) return {};
-  if (fits_board(call.team, blocks)) return on_board::alltoall(call, blocks, blocks);
+  if (blocks.are_equal()) return on_board::alltoall(call, blocks, blocks);
   return by_message::alltoall_in_place(call, blocks);
 }
 

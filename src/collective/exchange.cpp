@@ -28,7 +28,9 @@ Exchange::~Exchange() {
 void Exchange::send(int peer, const Buffer& data) {
   const Team& team = call_.team;
   const messaging::Envelope envelope = team.envelope_from(team.engine().self());
-  if (!team.lane().try_send(peer, envelope, data)) team.lane().start(sends_.emplace_front(peer, envelope, data));
+  if (team.lane().try_send(peer, envelope, data)) return;
+  sends_.emplace_front(peer, envelope, data).is_awaited = call_.run.is_blocking;
+  team.lane().start(sends_.front());
 }
 
 void Exchange::receive(int peer, const Buffer& space) {
@@ -37,7 +39,7 @@ void Exchange::receive(int peer, const Buffer& space) {
 
 bool Exchange::drop_finished() {
   for (; !receives_.empty() && receives_.front().is_done(); receives_.pop_front())
-    check_room(call_, receives_.front().pattern.source, receives_.front().size, receives_.front().space);
+    check_room(call_, receives_.front().pattern().source(), receives_.front().size, receives_.front().space);
   while (!sends_.empty() && sends_.front().is_done()) sends_.pop_front();
   return receives_.empty() && sends_.empty();
 }

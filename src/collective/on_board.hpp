@@ -9,7 +9,7 @@ namespace weft::collective::on_board {
 Task barrier(Call call);
 Task broadcast(Call call, Buffer data, int root);
 Task allgather(Call call, Buffer input, const Blocks& outputs);
-// In one step, for small blocks of equal size.
+// For blocks of equal size.
 Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs);
 
 // A reduction of every member's `input`. This member wants the result's bytes from `position` on, in `output`.

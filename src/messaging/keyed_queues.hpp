@@ -12,6 +12,7 @@ class KeyedQueues {
  public:
   KeyedQueues() : buckets_(64) {}
 
+  std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
 
   void push(Link& link) {
@@ -30,7 +31,7 @@ class KeyedQueues {
     --size_;
   }
 
-  Link* oldest(const Envelope& key) {
+  Link* oldest(Envelope key) {
     Link* link = bucket_of(key).first;
     int walked = 0;
     for (; link && !(link->key == key); link = link->next) ++walked;
@@ -54,11 +55,9 @@ class KeyedQueues {
     Link *first = nullptr, *last = nullptr;
   };
 
-  Bucket& bucket_of(const Envelope& key) {
+  Bucket& bucket_of(Envelope key) {
     constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-    const std::uint64_t pair =
-        std::uint64_t{static_cast<std::uint32_t>(key.source)} << 32 | static_cast<std::uint32_t>(key.tag);
-    return buckets_[(key.context * odd + pair) * odd >> shift_];
+    return buckets_[(key.context * odd + key.label) * odd >> shift_];
   }
 
   [[gnu::noinline]] void grow() {

@@ -31,10 +31,10 @@ void Lane::start(Send& send) {
     rendezvous_.offer(send);
 }
 
-void Lane::start(Receive& receive) {
+[[gnu::flatten]] void Lane::start(Receive& receive) {
   const std::lock_guard lock(lock_);
   receive.expect(1);
-  if (const Arrival::Owner arrival = take_arrival(receive.pattern))
+  if (const Arrival::Owner arrival = take_arrival(receive.pattern()))
     deliver(receive, arrival->packet);
   else
     matcher_.post(receive);
@@ -58,7 +58,7 @@ void Lane::cancel(Receive& receive) {
   receive.cancel();
 }
 
-std::optional<Probed> Lane::probe(const Envelope& pattern, Arrival::Owner* taken) {
+std::optional<Probed> Lane::probe(Envelope pattern, Arrival::Owner* taken) {
   const std::lock_guard lock(lock_);
   if (taken) {
     *taken = take_arrival(pattern);
@@ -75,13 +75,13 @@ std::optional<Probed> Lane::probe(const Envelope& pattern, Arrival::Owner* taken
 // False for an offer that its sender has withdrawn.
 bool Lane::claim(const Packet& message) { return is_eager(message) || rendezvous_.claim(message.payload_as<Offer>()); }
 
-Arrival::Owner Lane::take_arrival(const Envelope& pattern) {
+Arrival::Owner Lane::take_arrival(Envelope pattern) {
   while (Arrival* found = matcher_.find_arrival(pattern))
     if (Arrival::Owner arrival = matcher_.take(*found); claim(arrival->packet)) return arrival;
   return nullptr;
 }
 
-bool Lane::exchange_packets() {
+[[gnu::flatten]] bool Lane::exchange_packets() {
   const std::unique_lock lock(lock_, std::try_to_lock);
   if (!lock) return false;
   const bool had_packet = port_.has_packet();
@@ -120,7 +120,7 @@ void Lane::on_message(const Packet& message) {
 
 void Lane::deliver(Receive& receive, const Packet& message) {
   const Probed summary = summary_of(message);
-  receive.envelope = summary.envelope;
+  receive.label = summary.envelope.label;
   receive.size = summary.size;
   if (is_eager(message)) {
     receive.space.unpack(0, std::min(message.length, receive.space.size), message.payload);

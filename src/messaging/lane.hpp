@@ -20,7 +20,7 @@ class alignas(2 * memory::cache_line) Lane {
   Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, int number, bool is_threaded);
 
   // Sends a small message at once, if it can. Otherwise the caller starts a Send.
-  bool try_send(int peer, const Envelope& envelope, const Buffer& data) {
+  [[gnu::flatten]] bool try_send(int peer, Envelope envelope, const Buffer& data) {
     if (data.size > transport::largest_payload) return false;
     const std::lock_guard lock(lock_);
     return outbox_.try_eager(peer, envelope, data);
@@ -33,7 +33,7 @@ class alignas(2 * memory::cache_line) Lane {
   void cancel(Receive& receive);
 
   // Looks among the messages that have arrived. With `taken`, the message is moved there, out of any receive's reach.
-  std::optional<Probed> probe(const Envelope& pattern, Arrival::Owner* taken = nullptr);
+  std::optional<Probed> probe(Envelope pattern, Arrival::Owner* taken = nullptr);
   void start(Receive& receive, const Arrival& taken);
 
   // Handles arrived packets and sends waiting ones. Returns whether there were any.
@@ -46,7 +46,7 @@ class alignas(2 * memory::cache_line) Lane {
   void handle(const transport::Packet& packet);
   void on_message(const transport::Packet& packet);
   bool claim(const transport::Packet& message);
-  Arrival::Owner take_arrival(const Envelope& pattern);
+  Arrival::Owner take_arrival(Envelope pattern);
   void deliver(Receive& receive, const transport::Packet& message);
 
   Lock lock_;

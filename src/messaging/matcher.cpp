@@ -24,6 +24,15 @@ Matcher::~Matcher() {
   arrivals_[widest].for_each([](Link& link) { Arrival::Free()(&owner_of(link, widest)); });
 }
 
+Receive* Matcher::find_with_wildcards(Envelope envelope, Receive* first) {
+  for (int shape = 1; shape < shape_count; ++shape) {
+    if (posted_by_shape_[shape] == 0) continue;
+    auto* receive = static_cast<Receive*>(posted_.oldest(in_shape(envelope, shape)));
+    if (receive && (!first || receive->sequence < first->sequence)) first = receive;
+  }
+  return first;
+}
+
 void Matcher::index(Arrival& arrival, int shape) {
   arrival.links[shape].key = in_shape(header_of<Envelope>(arrival.packet), shape);
   arrivals_[shape].push(arrival.links[shape]);
@@ -35,7 +44,7 @@ void Matcher::keep(Arrival::Owner arrival) {
     if (is_indexed_[shape]) index(kept, shape);
 }
 
-Arrival* Matcher::search(const Envelope& pattern) {
+Arrival* Matcher::search(Envelope pattern) {
   const int shape = shape_of(pattern);
   if (!std::exchange(is_indexed_[shape], true))
     arrivals_[widest].for_each([&](Link& link) { index(owner_of(link, widest), shape); });

@@ -34,7 +34,6 @@ class Matcher {
   bool has_posted() const { return !posted_.empty(); }
 
   void post(Receive& receive) {
-    receive.key = receive.pattern;
     receive.sequence = ++last_sequence_;
     posted_.push(receive);
     ++posted_by_shape_[shape_of(receive.key)];
@@ -47,29 +46,25 @@ class Matcher {
   }
 
   // The receive that was posted first, of those that match.
-  Receive* find_posted(const Envelope& envelope) {
-    Receive* first = nullptr;
-    for (int shape = 0; shape < shape_count; ++shape) {
-      if (posted_by_shape_[shape] == 0) continue;
-      auto* receive = static_cast<Receive*>(posted_.oldest(in_shape(envelope, shape)));
-      if (receive && (!first || receive->sequence < first->sequence)) first = receive;
-    }
-    return first;
+  Receive* find_posted(Envelope envelope) {
+    auto* first = static_cast<Receive*>(posted_.oldest(envelope));
+    return posted_by_shape_[0] == posted_.size() ? first : find_with_wildcards(envelope, first);
   }
 
   void keep(Arrival::Owner arrival);
-  Arrival* find_arrival(const Envelope& pattern) { return arrivals_[widest].empty() ? nullptr : search(pattern); }
+  Arrival* find_arrival(Envelope pattern) { return arrivals_[widest].empty() ? nullptr : search(pattern); }
   Arrival::Owner take(Arrival& arrival);
 
  private:
   static constexpr int widest = shape_count - 1;
 
-  static int shape_of(const Envelope& pattern) { return (pattern.source == any) + 2 * (pattern.tag == any); }
-  static Envelope in_shape(const Envelope& envelope, int shape) {
-    return {envelope.context, shape & 1 ? any : envelope.source, shape & 2 ? any : envelope.tag};
+  static int shape_of(Envelope pattern) { return (pattern.source() == any) + 2 * (pattern.tag() == any); }
+  static Envelope in_shape(Envelope envelope, int shape) {
+    return {envelope.context, shape & 1 ? any : envelope.source(), shape & 2 ? any : envelope.tag()};
   }
 
-  Arrival* search(const Envelope& pattern);
+  Receive* find_with_wildcards(Envelope envelope, Receive* first);
+  Arrival* search(Envelope pattern);
   void index(Arrival& arrival, int shape);
 
   KeyedQueues posted_;

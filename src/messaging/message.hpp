@@ -17,10 +17,17 @@ inline constexpr int any = INT_MIN;
 
 // A receive takes the oldest message whose envelope agrees with its own.
 struct Envelope {
-  std::uint64_t context;
-  std::int32_t source, tag;
+  Envelope() = default;
+  constexpr Envelope(std::uint64_t context, int source, int tag)
+      : context(context),
+        label(std::uint64_t{static_cast<std::uint32_t>(source)} << 32 | static_cast<std::uint32_t>(tag)) {}
 
+  int source() const { return static_cast<int>(label >> 32); }
+  int tag() const { return static_cast<int>(label); }
   bool operator==(const Envelope&) const = default;
+
+  // Two whole words, since a processor stalls when it reads as one word what it has just written as two.
+  std::uint64_t context, label;
 };
 
 // An entry in the matcher's queues.
@@ -56,11 +63,11 @@ class Completion {
 };
 
 struct Send : Completion {
-  Send() = default;
-  Send(int peer, const Envelope& envelope, const Buffer& data) : peer(peer), envelope(envelope), data(data) {}
+  Send(int peer, Envelope envelope, const Buffer& data) : peer(peer), envelope(envelope), data(data) {}
 
   int peer;
   bool is_synchronous = false;  // done only once it is matched
+  bool is_awaited = false;      // the sender stays in the library until it is done
   Envelope envelope;
   Buffer data;
 
@@ -70,14 +77,21 @@ struct Send : Completion {
 };
 
 struct Receive : Link, Completion {
-  Receive() = default;
-  Receive(const Envelope& pattern, const Buffer& space) : pattern(pattern), space(space) {}
+  Receive(Envelope pattern, const Buffer& space)
+      : Link{{pattern.context, pattern.source(), pattern.tag()}}, space(space) {}
 
-  Envelope pattern;
+  const Envelope& pattern() const { return key; }
+
   Buffer space;
 
+  Envelope envelope() const {
+    Envelope matched = key;
+    matched.label = label;
+    return matched;
+  }
+
   // Of the message that matched. What `space` cannot hold is dropped.
-  Envelope envelope;
+  std::uint64_t label;
   std::int64_t size = 0;
 
   std::uint64_t sequence = 0;  // the order of posting; zero unless it is waiting for a match

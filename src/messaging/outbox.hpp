@@ -18,7 +18,7 @@ class Outbox {
   bool has_credit(int peer, std::int64_t length) { return account(peer).credit >= cost_of(length); }
 
   // Sends a small message if nothing stands in its way.
-  bool try_eager(int peer, const Envelope& envelope, const Buffer& data) {
+  bool try_eager(int peer, Envelope envelope, const Buffer& data) {
     Account& to = account(peer);
     if (to.credit < cost_of(data.size) || to.backlog) return false;
     const auto fill = [&](std::byte* payload) { data.pack(0, data.size, payload); };

@@ -36,7 +36,7 @@ struct Progress {
 struct Offer {
   Send* send;
   std::int64_t size;
-  const std::byte* address;  // null unless the bytes are contiguous
+  const std::byte* address;  // null if the sender will stream the bytes
   memory::Offset record;     // an OfferRecord
   std::uint64_t serial;
 };

@@ -56,7 +56,9 @@ void Rendezvous::offer(Send& send) {
   auto& record = *node_.arena().at<OfferRecord>(send.offer);
   record.chunks_taken.store(0, std::memory_order_relaxed);
   record.serial.store(send.serial, std::memory_order_relaxed);
-  const std::byte* address = send.data.is_contiguous() ? send.data.base : nullptr;
+  const bool streams =
+      !send.data.is_contiguous() || (send.is_awaited && !node_.is_crowded() && send.peer != node_.self());
+  const std::byte* address = streams ? nullptr : send.data.base;
   outbox_.control(send.peer, PacketKind::offer, to_header(send.envelope),
                   Offer{&send, send.data.size, address, send.offer, send.serial});
 }

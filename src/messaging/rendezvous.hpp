@@ -1,8 +1,9 @@
 // Messages that wait at the sender until a receive matches: large ones, synchronous ones, and those without credit.
 //
-// Where the kernel can copy between the two buffers, both ranks copy at once: the receiver takes chunks from the front
-// and the sender from the back, so the receiver finishes alone if the sender is busy. Otherwise the sender streams the
-// bytes through the transport, packing while the receiver unpacks.
+// A sender that is waiting on a core of its own streams the bytes through the transport, packing while the receiver
+// unpacks: that is faster than the kernel's copy, which has to pin every page. Any other sender lets the kernel copy
+// between the two buffers, where it may. The receiver then takes chunks from the front and the sender from the back, so
+// both copy at once, and the receiver finishes alone if the sender is busy.
 #pragma once
 
 #include "messaging/outbox.hpp"

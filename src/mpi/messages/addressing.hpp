@@ -40,17 +40,22 @@ inline messaging::Envelope pattern_for(const Communicator& comm, int source, int
   return {comm.context().value, source, tag};
 }
 
-inline constexpr Status from_nobody{proc_null, any_tag};
-
 // A receive from `proc_null` is never started, and so is done from the outset.
 inline void start_receive(messaging::Lane& lane, messaging::Receive& receive) {
-  if (receive.pattern.source != proc_null) lane.start(receive);
+  if (receive.pattern().source() != proc_null) lane.start(receive);
 }
 
-inline Status status_of(const messaging::Receive& receive) {
-  if (receive.pattern.source == proc_null) return from_nobody;
-  if (receive.was_cancelled()) return {any_source, any_tag, 0, true};
-  return {receive.envelope.source, receive.envelope.tag, std::min(receive.size, receive.space.size)};
+// `status` starts out empty.
+inline void fill_status(Status& status, const messaging::Receive& receive) {
+  if (receive.pattern().source() == proc_null) {
+    status.source = proc_null;
+  } else if (receive.was_cancelled()) {
+    status.cancelled = true;
+  } else {
+    status.source = receive.envelope().source();
+    status.tag = receive.envelope().tag();
+    status.bytes = std::min(receive.size, receive.space.size);
+  }
 }
 
 inline void check_size(const messaging::Receive& receive) {

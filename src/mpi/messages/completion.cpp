@@ -22,7 +22,7 @@ Request* active(Handle<Request> handle) {
 }
 
 // An error that belongs to a request goes to its communicator's handler.
-Failure failure_of(const Request& request, const std::exception& error) {
+[[gnu::cold, gnu::noinline]] Failure failure_of(const Request& request, const std::exception& error) {
   Failure failure = describe(error);
   failure.owner = request.comm;
   return failure;
@@ -164,7 +164,7 @@ class RequestList {
     statuses.set(concluded_++, status);
   }
 
-  [[gnu::cold]] ErrorCode note(const Failure& failure, int index, const InOutArray<Status>& statuses) {
+  [[gnu::cold, gnu::noinline]] ErrorCode note(const Failure& failure, int index, const InOutArray<Status>& statuses) {
     if (!failure_) {
       failure_ = std::make_unique<Failure>(ErrorClass::in_status, text("request {}: {}", index, failure.what()));
       failure_->code = ErrorCode::of(ErrorClass::in_status);
@@ -210,7 +210,7 @@ namespace call {
 
 using Handles = InOutArray<Handle<Request>>;
 
-void wait(Process& process, InOut<Handle<Request>> request, Out<Status> status) {
+[[gnu::flatten]] void wait(Process& process, InOut<Handle<Request>> request, Out<Status> status) {
   look_at_one(process, Look::wait, request.get(), status, {}, [&] { request.set({}); });
 }
 
@@ -250,7 +250,7 @@ void request_get_status_some(Process& process, int count, Array<Handle<Request>>
   RequestList(process, Look::peek, count, requests).some(done, indices, statuses);
 }
 
-void waitall(Process& process, int count, Handles requests, InOutArray<Status> statuses) {
+[[gnu::flatten]] void waitall(Process& process, int count, Handles requests, InOutArray<Status> statuses) {
   RequestList(process, Look::wait, count, requests).all({}, statuses);
 }
 

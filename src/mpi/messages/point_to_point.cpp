@@ -17,7 +17,7 @@ class Message final : public Object {
   messaging::Arrival::Owner arrival;
 };
 
-void fail_rank(const Communicator& comm, const char* role, int rank, ErrorClass error_class) {
+[[gnu::noinline]] void fail_rank(const Communicator& comm, const char* role, int rank, ErrorClass error_class) {
   if (rank == any_source) fail(error_class, "the {} cannot be MPI_ANY_SOURCE", role);
   if (rank == proc_null) fail(error_class, "the {} cannot be MPI_PROC_NULL", role);
   if (rank == this_root) fail(error_class, "the {} cannot be MPI_ROOT", role);
@@ -25,14 +25,14 @@ void fail_rank(const Communicator& comm, const char* role, int rank, ErrorClass 
        comm.is_inter() ? "remote group" : "communicator", comm.partners().size() - 1);
 }
 
-void fail_tag(int tag) {
+[[gnu::noinline]] void fail_tag(int tag) {
   if (tag == any_tag) fail(ErrorClass::tag, "the tag cannot be MPI_ANY_TAG");
   fail(ErrorClass::tag, "the tag is {} but must not be negative", tag);
 }
 
-void fail_truncated(const Receive& receive) {
+[[gnu::noinline]] void fail_truncated(const Receive& receive) {
   fail(ErrorClass::truncate, "got {} bytes from rank {} (tag {}) but the buffer holds {}", receive.size,
-       receive.envelope.source, receive.envelope.tag, receive.space.size);
+       receive.envelope().source(), receive.envelope().tag(), receive.space.size);
 }
 
 namespace {
@@ -72,14 +72,14 @@ class SendOperation final : public Operation {
 
 class ReceiveOperation final : public Operation {
  public:
-  ReceiveOperation(messaging::Lane& lane, const messaging::Envelope& pattern, const Buffer& space, Datatype& type,
+  ReceiveOperation(messaging::Lane& lane, messaging::Envelope pattern, const Buffer& space, Datatype& type,
                    messaging::Arrival::Owner matched = nullptr)
       : lane_(lane), receive_(pattern, space), type_(keep_layout(type, space)), matched_(std::move(matched)) {}
 
   void start() override { matched_ ? lane_.start(receive_, *matched_) : start_receive(lane_, receive_); }
   bool is_done() const override { return receive_.is_done(); }
   void report(Status& status) const override {
-    status = status_of(receive_);
+    fill_status(status, receive_);
     check_size(receive_);
   }
   void cancel() override { lane_.cancel(receive_); }
@@ -112,25 +112,33 @@ class ExchangeOperation final : public Operation {
   std::unique_ptr<Parts> parts_;
 };
 
+void report(const Receive& receive, Out<Status> status) {
+  Status result;
+  fill_status(result, receive);
+  status.set(result);
+  check_size(receive);
+}
+
 void wait_for(const Communicator& comm, const messaging::Completion& operation) {
   comm.runtime().engine.wait(comm.context(), [&] { return operation.is_done(); });
 }
 
-void send_and_wait(const Communicator& comm, const Outgoing& outgoing, Mode mode) {
+[[gnu::noinline]] void send_and_wait(const Communicator& comm, const Outgoing& outgoing, Mode mode) {
   Send send(outgoing.peer, outgoing.envelope, outgoing.data);
   send.is_synchronous = mode == Mode::synchronous;
+  send.is_awaited = true;
   comm.lane().start(send);
   wait_for(comm, send);
 }
 
 void send_and_receive(const Communicator& comm, const Outgoing& outgoing, Receive& receive, Out<Status> status) {
   Send send(outgoing.peer, outgoing.envelope, outgoing.data);
+  send.is_awaited = true;
   if (!outgoing.try_now(comm.lane())) comm.lane().start(send);
   start_receive(comm.lane(), receive);
   wait_for(comm, receive);
   wait_for(comm, send);
-  status.set(status_of(receive));
-  check_size(receive);
+  report(receive, status);
 }
 
 Handle<Request> send_request(Mode mode, bool is_persistent, const void* address, Count count, Datatype& type,
@@ -149,7 +157,7 @@ Handle<Request> receive_request(bool is_persistent, void* address, Count count, 
 }
 
 Handle<Request> exchange_request(Communicator& comm, const Outgoing& outgoing, Datatype& send_type,
-                                 const messaging::Envelope& pattern, const Buffer& space, Datatype& receive_type,
+                                 messaging::Envelope pattern, const Buffer& space, Datatype& receive_type,
                                  std::vector<std::byte> copy = {}) {
   std::unique_ptr<ExchangeOperation::Parts> parts(new ExchangeOperation::Parts{
       {comm, outgoing, send_type, Mode::standard}, {comm.lane(), pattern, space, receive_type}, std::move(copy)});
@@ -162,7 +170,7 @@ bool probe_for(Process& process, Communicator& comm, int source, int tag, bool w
   const messaging::Envelope pattern = pattern_for(comm, source, tag);
   if (source == proc_null) {
     if (message) message->set(Handle<Message>(&process.predefined<Message>("MPI_MESSAGE_NO_PROC")));
-    status.set(from_nobody);
+    status.set({proc_null});
     return true;
   }
   std::optional<messaging::Probed> probed;
@@ -176,7 +184,7 @@ bool probe_for(Process& process, Communicator& comm, int source, int tag, bool w
     is_found();
   }
   if (!probed) return false;
-  status.set({probed->envelope.source, probed->envelope.tag, probed->size});
+  status.set({probed->envelope.source(), probed->envelope.tag(), probed->size});
   if (message) {
     const auto kept = std::make_shared<Message>();
     kept->comm = retain(comm);
@@ -208,7 +216,8 @@ using Comm = Handle<Communicator>;
 using Type = Handle<Datatype>;
 using NewRequest = Out<Handle<Request>>;
 
-void send(Process&, const void* address, Count count, Type type, int destination, int tag, Comm handle) {
+[[gnu::flatten]] void send(Process&, const void* address, Count count, Type type, int destination, int tag,
+                           Comm handle) {
   const Communicator& comm = *handle;
   const Outgoing outgoing(comm, type->buffer(address, count), destination, tag);
   if (!outgoing.try_now(comm.lane())) send_and_wait(comm, outgoing, Mode::standard);
@@ -223,16 +232,17 @@ void bsend(Process&, const void* address, Count count, Type type, int destinatio
   SendOperation(*comm, Outgoing(*comm, type->buffer(address, count), destination, tag), *type, Mode::buffered).start();
 }
 
-void recv(Process&, void* address, Count count, Type type, int source, int tag, Comm handle, Out<Status> status) {
+[[gnu::flatten]] void recv(Process&, void* address, Count count, Type type, int source, int tag, Comm handle,
+                           Out<Status> status) {
   const Communicator& comm = *handle;
   Receive receive(pattern_for(comm, source, tag), type->buffer(address, count));
   start_receive(comm.lane(), receive);
   wait_for(comm, receive);
-  if (status.is_wanted()) status.set(status_of(receive));
-  check_size(receive);
+  report(receive, status);
 }
 
-void isend(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
+[[gnu::flatten]] void isend(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm,
+                            NewRequest request) {
   request.set(send_request(Mode::standard, false, address, count, *type, to, tag, *comm));
 }
 
@@ -256,7 +266,8 @@ void bsend_init(Process&, const void* address, Count count, Type type, int to, i
   request.set(send_request(Mode::buffered, true, address, count, *type, to, tag, *comm));
 }
 
-void irecv(Process&, void* address, Count count, Type type, int source, int tag, Comm comm, NewRequest request) {
+[[gnu::flatten]] void irecv(Process&, void* address, Count count, Type type, int source, int tag, Comm comm,
+                            NewRequest request) {
   request.set(receive_request(false, address, count, *type, source, tag, *comm));
 }
 
@@ -264,8 +275,9 @@ void recv_init(Process&, void* address, Count count, Type type, int source, int 
   request.set(receive_request(true, address, count, *type, source, tag, *comm));
 }
 
-void sendrecv(Process&, const void* send_address, Count send_count, Type send_type, int destination, int send_tag,
-              void* address, Count count, Type type, int source, int tag, Comm handle, Out<Status> status) {
+[[gnu::flatten]] void sendrecv(Process&, const void* send_address, Count send_count, Type send_type, int destination,
+                               int send_tag, void* address, Count count, Type type, int source, int tag, Comm handle,
+                               Out<Status> status) {
   const Communicator& comm = *handle;
   const Outgoing outgoing(comm, send_type->buffer(send_address, send_count), destination, send_tag);
   Receive receive(pattern_for(comm, source, tag), type->buffer(address, count));

@@ -46,8 +46,7 @@ void SendSpace::detach(Out<void*> address, Out<Count> size) {
   size.set(std::exchange(size_, 0));
 }
 
-void SendSpace::send(const Communicator& comm, int peer, const messaging::Envelope& envelope,
-                     const datatype::Buffer& data) {
+void SendSpace::send(const Communicator& comm, int peer, messaging::Envelope envelope, const datatype::Buffer& data) {
   const std::lock_guard lock(mutex_);
   if (!is_attached_) fail(ErrorClass::buffer, "no buffer is attached: call MPI_Buffer_attach first");
   const auto fits = [&] { return address_ == automatic_buffer || data.size <= size_ - used_; };

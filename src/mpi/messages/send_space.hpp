@@ -18,7 +18,7 @@ class SendSpace {
   void attach(void* address, Count size);
   void detach(Out<void*> address, Out<Count> size);
 
-  void send(const Communicator& comm, int peer, const messaging::Envelope& envelope, const datatype::Buffer& data);
+  void send(const Communicator& comm, int peer, messaging::Envelope envelope, const datatype::Buffer& data);
 
   std::uint64_t sends_started() const { return sends_started_; }
   // Whether the first `count` sends have all left.
@@ -27,7 +27,7 @@ class SendSpace {
 
  private:
   struct Waiting {
-    Waiting(std::uint64_t number, int peer, const messaging::Envelope& envelope, const datatype::Buffer& data)
+    Waiting(std::uint64_t number, int peer, messaging::Envelope envelope, const datatype::Buffer& data)
         : number(number), copy(datatype::packed_copy(data)), send(peer, envelope, datatype::Buffer::of_all(copy)) {}
 
     std::uint64_t number;

@@ -13,6 +13,15 @@ namespace weft::transport::shm {
 
 using memory::cache_line;
 
+inline void prefetch_for_write(const void* address) {
+#if defined(__x86_64__)
+  // The builtin gives a plain prefetch unless the target is named. Processors without this instruction ignore it.
+  asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 // All zero bytes is an empty channel.
 struct Channel {
   static constexpr std::uint32_t slot_count = 256, data_size = 128 * 1024;
@@ -90,6 +99,8 @@ class ChannelWriter {
       if (!end.is_within_a_lap_of(consumed_)) return false;
     }
     end_ = end;
+    // Takes a later slot back from the reader's cache now, so that a burst does not wait for each line in turn.
+    prefetch_for_write(&channel_->slot({end.slots + 8}));
     return true;
   }
 
