@@ -22,6 +22,13 @@ inline constexpr Setting kernel_copy{
     "WEFT_KERNEL_COPY", "on",
     "Copy large messages straight between processes where the kernel allows it; off passes them through shared memory"};
 
+inline constexpr Setting shared_memory{
+    "WEFT_SHM", "on", "Use shared memory within a node; off sends all messages and collectives through libfabric"};
+
+inline constexpr Setting libfabric{
+    "WEFT_LIBFABRIC", "",
+    "The libfabric file to load. If unset: libfabric.so.1 on the loader's path, or else the vendor's"};
+
 inline constexpr Setting pmi{"WEFT_PMI", "auto",
                              "How a rank reaches its launcher: wire, pmix, pmi2 (the library), auto to detect it, or "
                              "off to run each task alone"};
@@ -54,8 +61,8 @@ inline constexpr Setting c_compiler{"WEFT_CC", "",
 inline constexpr Setting cxx_compiler{
     "WEFT_CXX", "", "The compiler that mpicxx runs. If unset: MPICH_CXX, OMPI_CXX, I_MPI_CXX, or else c++"};
 
-inline constexpr std::array all{&kernel_copy, &pmi,          &pmix_library,    &pmi2_library,
-                                &redirect,    &remote_shell, &launch_template, &host_timeout,
-                                &fan_out,     &c_compiler,   &cxx_compiler};
+inline constexpr std::array all{
+    &kernel_copy,  &shared_memory,   &libfabric,    &pmi,     &pmix_library, &pmi2_library, &redirect,
+    &remote_shell, &launch_template, &host_timeout, &fan_out, &c_compiler,   &cxx_compiler};
 
 }  // namespace weft::settings

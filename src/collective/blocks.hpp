@@ -12,10 +12,10 @@ class Blocks {
   Blocks() = default;
   // Equal blocks, `stride` bytes apart in memory.
   Blocks(const datatype::Buffer& first, std::int64_t stride) : first_(first), stride_(stride) {}
-  explicit Blocks(std::vector<datatype::Buffer> listed) : listed_(std::move(listed)) {}
+  explicit Blocks(std::vector<datatype::Buffer> listed) : are_equal_(false), listed_(std::move(listed)) {}
 
   // If so, every rank knows the size of every block that any rank sends.
-  bool are_equal() const { return listed_.empty(); }
+  bool are_equal() const { return are_equal_; }
 
   datatype::Buffer operator[](int index) const {
     if (!are_equal()) return listed_[index];
@@ -25,6 +25,7 @@ class Blocks {
  private:
   datatype::Buffer first_;
   std::int64_t stride_ = 0;
+  bool are_equal_ = true;
   std::vector<datatype::Buffer> listed_;
 };
 

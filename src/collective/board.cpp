@@ -3,6 +3,16 @@
 #include <utility>
 
 namespace weft::collective {
+namespace {
+
+messaging::PeerList residents_of(const messaging::PeerList& peers, const transport::Placement& placement) {
+  if (placement.node_count() == 1) return peers;
+  std::vector<int> residents = peers.to_vector();
+  for (int& peer : residents) peer = placement.resident_of(peer);
+  return messaging::PeerList(std::move(residents));
+}
+
+}  // namespace
 
 const char* Purpose::name() const {
   constexpr std::array names{"barrier",        "broadcast", "reduce",    "allreduce",
@@ -12,18 +22,22 @@ const char* Purpose::name() const {
 
 memory::Offset Board::create(memory::Arena& arena, int size) { return arena.allocate_zeroed(size * sizeof(Member)); }
 
-Board::Board(transport::shm::Node& node, memory::Offset offset, const messaging::PeerList& members, int rank)
-    : node_(node), offset_(offset), members_(node.arena().at<Member>(offset)), peers_(members), rank_(rank) {}
+Board::Board(transport::shm::Node& node, memory::Offset offset, const messaging::PeerList& peers, int rank)
+    : node_(node),
+      offset_(offset),
+      members_(node.arena().at<Member>(offset)),
+      residents_(residents_of(peers, node.placement())),
+      rank_(rank) {}
 
 Board::~Board() {
-  if (++members_[0].departures < peers_.size()) return;
-  for (int member = 0; member < peers_.size(); ++member) free_staging(members_[member]);
-  node_.arena().free(offset_, peers_.size() * sizeof(Member));
+  if (++members_[0].departures < residents_.size()) return;
+  for (int member = 0; member < residents_.size(); ++member) free_staging(members_[member]);
+  node_.arena().free(offset_, residents_.size() * sizeof(Member));
 }
 
 bool Board::have_all_finished(Step step) {
   Step least = UINT64_MAX;
-  for (int member = 0; member < peers_.size() && least >= step; ++member)
+  for (int member = 0; member < residents_.size() && least >= step; ++member)
     least = std::min(least, members_[member].finished.load(std::memory_order_acquire));
   if (least >= step) all_finished_ = least;
   return least >= step;

@@ -27,7 +27,7 @@ class Board {
 
   // One member makes the memory, and all of them attach to it.
   static memory::Offset create(memory::Arena& arena, int size);
-  Board(transport::shm::Node& node, memory::Offset offset, const messaging::PeerList& members, int rank);
+  Board(transport::shm::Node& node, memory::Offset offset, const messaging::PeerList& peers, int rank);
   Board(const Board&) = delete;
   // The last member to leave frees the memory.
   ~Board();
@@ -98,13 +98,13 @@ class Board {
   std::byte* stage_outside(Slot& own, Step step, std::int64_t length);
   void free_staging(Member& member);
   void wake_members() const {
-    for (int member = 0; member < peers_.size(); ++member) node_.resident(peers_[member]).doorbell.ring();
+    for (int member = 0; member < residents_.size(); ++member) node_.resident(residents_[member]).doorbell.ring();
   }
 
   transport::shm::Node& node_;
   const memory::Offset offset_;
   Member* const members_;
-  const messaging::PeerList peers_;
+  const messaging::PeerList residents_;
   const int rank_;
   Step last_step_ = 0, all_finished_ = 0;
   std::int64_t staging_size_ = 0;

@@ -10,21 +10,6 @@ namespace {
 constexpr std::int64_t KiB = 1024;
 constexpr std::int64_t direct_chunk = 64 * KiB, largest_share = 32 * KiB, largest_chunk = 256 * KiB;
 
-// Packed bytes of the input or of the result.
-struct Span {
-  std::int64_t begin, end;
-
-  std::int64_t length() const { return std::max<std::int64_t>(end - begin, 0); }
-  Span within(const Span& other) const { return {std::max(begin, other.begin), std::min(end, other.end)}; }
-};
-
-std::int64_t whole_elements(const Fold& fold, std::int64_t bytes) {
-  const std::int64_t element = std::max<std::int64_t>(fold.reducer->element_size, 1);
-  return std::max<std::int64_t>((bytes + element - 1) / element, 1) * element;
-}
-
-Span wanted(const Fold& fold) { return {fold.position, fold.position + fold.output.size}; }
-
 // Folds `part` of the chunk that was posted at `step`.
 void fold_posts(Call call, const Fold& fold, Step step, Span chunk, Span part, int contributors, const std::byte* own,
                 std::byte* out) {
@@ -43,14 +28,14 @@ Task fold_directly(Call call, Fold fold, int contributors) {
   co_await open_board(call);
   Board& board = *call.team.board;
   const Span all{0, fold.input.size};
-  const std::int64_t chunk_size = all.end <= direct_chunk ? direct_chunk : whole_elements(fold, direct_chunk);
+  const std::int64_t chunk_size = all.end <= direct_chunk ? direct_chunk : fold.whole_elements(direct_chunk);
   // An in-place result that is moved to the front could overwrite input that is still to be read.
   const bool reads_own_input = fold.input.is_contiguous() && fold.position == 0;
   const bool is_only_reader = fold.purpose.kind == Purpose::Kind::reduce && fold.purpose.root == call.team.rank();
   std::vector<std::byte> packed_result;
   bool agreed = true;
   for (std::int64_t position = 0; agreed && (position == 0 || position < all.end); position += chunk_size) {
-    const Span chunk = Span{position, position + chunk_size}.within(all), part = chunk.within(wanted(fold));
+    const Span chunk = Span{position, position + chunk_size}.within(all), part = chunk.within(fold.wanted());
     const Step step = board.next_step();
     if (!is_only_reader || !reads_own_input) {
       co_await room(call, step);
@@ -85,7 +70,7 @@ Task fold_in_shares(Call call, Fold fold) {
   const int size = call.team.size(), rank = call.team.rank();
   const Span all{0, fold.input.size};
   const std::int64_t share_size =
-      whole_elements(fold, std::min({largest_share, largest_chunk / size, all.end / size + 1}));
+      fold.whole_elements(std::min({largest_share, largest_chunk / size, all.end / size + 1}));
   const std::int64_t chunk_size = share_size * size;
   const auto share_of = [=](int member, std::int64_t position) {
     return Span{position + member * share_size, position + (member + 1) * share_size}.within(all);
@@ -109,7 +94,7 @@ Task fold_in_shares(Call call, Fold fold) {
 
     for (int distance = 0; results && distance < size; ++distance) {
       const int member = (rank + distance) % size;
-      const Span share = share_of(member, position - chunk_size), part = share.within(wanted(fold));
+      const Span share = share_of(member, position - chunk_size), part = share.within(fold.wanted());
       if (part.length() == 0) continue;
       co_await posts(call, results, member, member + 1);
       fold.output.unpack(part.begin - fold.position, part.length(),

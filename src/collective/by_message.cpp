@@ -1,6 +1,6 @@
 #include "collective/by_message.hpp"
 
-#include <bit>
+#include "collective/tree.hpp"
 
 namespace weft::collective::by_message {
 namespace {
@@ -13,16 +13,13 @@ bool is_self(const Team& team, int partner) { return !team.is_inter() && partner
 }  // namespace
 
 Task broadcast(Call call, Buffer data, int root) {
-  const PeerList& members = call.team.members();
-  const unsigned size = members.size(), place = (call.team.rank() - root + size) % size;
-  const unsigned span = place == 0 ? std::bit_ceil(size) : place & -place;
+  const Tree tree(call.team, root);
   Exchange exchange(call);
-  if (place != 0) {
-    exchange.receive(members[(root + place - span) % size], data);
+  if (tree.place != 0) {
+    exchange.receive(tree.parent(), data);
     co_await exchange.finish();
   }
-  for (unsigned distance = span / 2; distance > 0; distance /= 2)
-    if (place + distance < size) exchange.send(members[(root + place + distance) % size], data);
+  tree.for_each_child([&](int child, int, int) { exchange.send(child, data); });
   co_await exchange.finish();
 }
 

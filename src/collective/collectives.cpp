@@ -2,6 +2,8 @@
 
 #include "collective/between_groups.hpp"
 #include "collective/by_message.hpp"
+#include "collective/in_layers.hpp"
+#include "collective/in_rounds.hpp"
 #include "collective/on_board.hpp"
 #include "collective/within_group.hpp"
 
@@ -12,38 +14,79 @@ constexpr std::int64_t KiB = 1024;
 
 // Up to this many bytes from all ranks together, reading everything beats the extra step of dividing the work.
 constexpr std::int64_t largest_direct_fold = 32 * KiB;
+// In a scan on a board the last rank reads everything, where rounds would take the logarithm of that.
+constexpr std::int64_t largest_direct_scan = 256 * KiB;
+constexpr int most_ranks_for_any_scan = 4;
+// Forwarding in bundles saves messages and connections, but moves each byte several times.
+constexpr std::int64_t largest_bundled_block = 8 * KiB, largest_bundled_alltoall_block = 256;
+constexpr int fewest_ranks_to_bundle = 6;
+
+bool bundles(Team& team, const Blocks& blocks, std::int64_t block_size, std::int64_t largest = largest_bundled_block) {
+  return !team.is_inter() && blocks.are_equal() && block_size <= largest && team.size() >= fewest_ranks_to_bundle &&
+         team.shape() != Shape::one_node;
+}
+
+bool exchanges_on_board(Team& team, const Blocks& blocks) {
+  return !team.is_inter() && blocks.are_equal() && team.shape() == Shape::one_node;
+}
 
 Task copy_alone(Call call, const Buffer& input, const Buffer& output) {
   copy_own_block(call, input, output);
   return {};
 }
 
-Task fold(Call call, const on_board::Fold& fold) {
+Task fold(Call call, const Fold& fold) {
   const int size = call.team.size();
-  if (size == 1) return copy_alone(call, fold.input.part(0, fold.output.size), fold.output);
-  const bool is_direct = size == 2 || fold.input.size * size <= largest_direct_fold;
-  return is_direct ? on_board::fold_directly(call, fold, size) : on_board::fold_in_shares(call, fold);
+  switch (call.team.shape()) {
+    case Shape::alone: return copy_alone(call, fold.input.part(0, fold.output.size), fold.output);
+    case Shape::one_node:
+      if (size == 2 || fold.input.size * size <= largest_direct_fold) return on_board::fold_directly(call, fold, size);
+      return on_board::fold_in_shares(call, fold);
+    case Shape::layered:
+      if (fold.reducer->is_commutative || call.team.layers().keeps_rank_order) return in_layers::fold(call, fold);
+      break;
+    case Shape::apart: break;
+  }
+  return in_rounds::fold(call, fold);
 }
 
 }  // namespace
 
 namespace within_group {
 
-Task barrier(Call call) { return call.team.size() == 1 ? Task() : on_board::barrier(call); }
+Task barrier(Call call) {
+  switch (call.team.shape()) {
+    case Shape::alone: return {};
+    case Shape::one_node: return on_board::barrier(call);
+    case Shape::layered: return in_layers::barrier(call);
+    case Shape::apart: break;
+  }
+  return in_rounds::barrier(call);
+}
 
 Task broadcast(Call call, Buffer data, int root) {
-  return call.team.size() == 1 ? Task() : on_board::broadcast(call, data, root);
+  switch (call.team.shape()) {
+    case Shape::alone: return {};
+    case Shape::one_node: return on_board::broadcast(call, data, root);
+    case Shape::layered: return in_layers::broadcast(call, data, root);
+    case Shape::apart: break;
+  }
+  return in_rounds::broadcast(call, data, root);
 }
 
 Task allgather(Call call, Buffer input, const Blocks& outputs) {
-  if (call.team.size() == 1) return copy_alone(call, input, outputs[0]);
-  return on_board::allgather(call, input, outputs);
+  switch (call.team.shape()) {
+    case Shape::alone: return copy_alone(call, input, outputs[0]);
+    case Shape::one_node: return on_board::allgather(call, input, outputs);
+    case Shape::layered: return in_layers::allgather(call, input, outputs);
+    case Shape::apart: break;
+  }
+  return in_rounds::allgather(call, input, outputs);
 }
 
 Task reduce(Call call, Buffer input, Buffer output, const Reducer& reducer, int root) {
-  return fold(
-      call,
-      {{Purpose::Kind::reduce, root, input.size}, input, call.team.rank() == root ? output : Buffer(), 0, &reducer});
+  const Buffer wanted = call.team.rank() == root ? output : Buffer();
+  return fold(call, {{Purpose::Kind::reduce, root, input.size}, input, wanted, 0, &reducer});
 }
 
 }  // namespace within_group
@@ -55,10 +98,12 @@ Task broadcast(Call call, Buffer data, int root) {
 }
 
 Task gather(Call call, Buffer input, const Blocks& outputs, int root) {
+  if (bundles(call.team, outputs, input.size)) return in_rounds::gather(call, input, outputs, root);
   return by_message::gather(call, input, outputs, root);
 }
 
 Task scatter(Call call, const Blocks& inputs, Buffer output, int root) {
+  if (bundles(call.team, inputs, output.size)) return in_rounds::scatter(call, inputs, output, root);
   return by_message::scatter(call, inputs, output, root);
 }
 
@@ -68,14 +113,16 @@ Task allgather(Call call, Buffer input, const Blocks& outputs) {
 }
 
 Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
-  const Team& team = call.team;
-  if (!team.is_inter() && team.size() > 1 && inputs.are_equal()) return on_board::alltoall(call, inputs, outputs);
+  if (exchanges_on_board(call.team, inputs)) return on_board::alltoall(call, inputs, outputs);
+  if (bundles(call.team, inputs, inputs[0].size, largest_bundled_alltoall_block))
+    return in_rounds::alltoall(call, inputs, outputs);
   return by_message::alltoall(call, inputs, outputs);
 }
 
 Task alltoall_in_place(Call call, const Blocks& blocks) {
-  if (call.team.size() == 1) return {};
-  if (blocks.are_equal()) return on_board::alltoall(call, blocks, blocks);
+  if (exchanges_on_board(call.team, blocks)) return on_board::alltoall(call, blocks, blocks);
+  if (bundles(call.team, blocks, blocks[0].size, largest_bundled_alltoall_block))
+    return in_rounds::alltoall(call, blocks, blocks);
   return by_message::alltoall_in_place(call, blocks);
 }
 
@@ -95,10 +142,13 @@ Task reduce_scatter(Call call, Buffer input, Buffer output, std::int64_t positio
 }
 
 Task scan(Call call, Buffer input, Buffer output, const Reducer& reducer, bool includes_self) {
-  const int contributors = call.team.rank() + includes_self;
-  const on_board::Fold prefix{
-      {Purpose::Kind::scan, 0, input.size}, input, contributors ? output : Buffer(), 0, &reducer};
-  return call.team.size() == 1 ? fold(call, prefix) : on_board::fold_directly(call, prefix, contributors);
+  const int size = call.team.size(), contributors = call.team.rank() + includes_self;
+  const Fold prefix{{Purpose::Kind::scan, 0, input.size}, input, contributors > 0 ? output : Buffer(), 0, &reducer};
+  if (size == 1) return fold(call, prefix);
+  if (call.team.shape() == Shape::one_node &&
+      (size <= most_ranks_for_any_scan || input.size * size <= largest_direct_scan))
+    return on_board::fold_directly(call, prefix, contributors);
+  return in_rounds::scan(call, prefix, includes_self);
 }
 
 }  // namespace weft::collective

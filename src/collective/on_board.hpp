@@ -2,7 +2,7 @@
 // copying in overlaps the others' copying out.
 #pragma once
 
-#include "collective/collectives.hpp"
+#include "collective/fold.hpp"
 
 namespace weft::collective::on_board {
 
@@ -11,14 +11,6 @@ Task broadcast(Call call, Buffer data, int root);
 Task allgather(Call call, Buffer input, const Blocks& outputs);
 // For blocks of equal size.
 Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs);
-
-// A reduction of every member's `input`. This member wants the result's bytes from `position` on, in `output`.
-struct Fold {
-  Purpose purpose;
-  Buffer input, output;
-  std::int64_t position;
-  const Reducer* reducer;
-};
 
 // Each member posts its input, and reduces the first `contributors` inputs by itself.
 Task fold_directly(Call call, Fold fold, int contributors);

@@ -1,5 +1,8 @@
 #include "collective/team.hpp"
 
+#include <algorithm>
+#include <unordered_map>
+
 namespace weft::collective {
 namespace {
 
@@ -26,6 +29,44 @@ Team::~Team() {
 std::unique_ptr<Team> Team::make_sibling() {
   siblings_ = siblings_ % INT_MAX + 1;
   return std::make_unique<Team>(resources_, context_, traffic_, siblings_, members_, rank_, remote_);
+}
+
+Shape Team::find_shape() {
+  const transport::shm::Node& node = engine().node();
+  const transport::Placement& placement = node.placement();
+  if (size() == 1) return Shape::alone;
+  if (!node.is_connected()) return Shape::apart;
+  if (placement.node_count() == 1) return Shape::one_node;
+
+  std::unordered_map<int, int> position_of;
+  std::vector<std::vector<int>> ranks_on;
+  for (int rank = 0; rank < size(); ++rank) {
+    const auto [entry, is_new] = position_of.try_emplace(placement.node_of(members_[rank]), ranks_on.size());
+    (is_new ? ranks_on.emplace_back() : ranks_on[entry->second]).push_back(rank);
+  }
+  if (ranks_on.size() == 1) return Shape::one_node;
+  if (std::ssize(ranks_on) == size()) return Shape::apart;
+
+  // The parts share this team's envelopes, since a pair of ranks runs their collectives in one order.
+  const auto make_part = [&](std::vector<int> ranks) {
+    const int own = std::find(ranks.begin(), ranks.end(), rank_) - ranks.begin();
+    for (int& rank : ranks) rank = members_[rank];
+    return std::make_unique<Team>(resources_, context_, traffic_, tag_, PeerList(std::move(ranks)), own);
+  };
+  layers_ = std::make_unique<Layers>();
+  std::vector<int> leaders, ranks_by_node;
+  for (const std::vector<int>& ranks : ranks_on) {
+    leaders.push_back(ranks[0]);
+    layers_->node_starts.push_back(std::ssize(ranks_by_node));
+    ranks_by_node.insert(ranks_by_node.end(), ranks.begin(), ranks.end());
+  }
+  layers_->node_starts.push_back(size());
+  layers_->keeps_rank_order = std::is_sorted(ranks_by_node.begin(), ranks_by_node.end());
+  layers_->ranks_by_node = PeerList(std::move(ranks_by_node));
+  layers_->own_node = position_of[placement.own_node()];
+  layers_->node = make_part(ranks_on[layers_->own_node]);
+  if (layers_->node->rank() == 0) layers_->leaders = make_part(leaders);
+  return Shape::layered;
 }
 
 Task Team::account_for_staging(Call call) {

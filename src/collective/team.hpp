@@ -36,6 +36,24 @@ struct Run {
 
 class Team;
 
+// How a team's members lie on the nodes.
+enum class Shape {
+  alone,
+  one_node,
+  apart,    // no two share memory
+  layered,  // anything else
+};
+
+// The parts of a layered team. Nodes are in the order of their first members.
+struct Layers {
+  std::unique_ptr<Team> node;
+  std::unique_ptr<Team> leaders;  // null unless this rank is its node's first
+  PeerList ranks_by_node;
+  std::vector<int> node_starts;  // in `ranks_by_node`, and then its end
+  int own_node = 0;
+  bool keeps_rank_order = true;  // each node has a run of ranks
+};
+
 // The first argument of every algorithm.
 struct Call {
   Run& run;
@@ -66,6 +84,9 @@ class Team {
   const PeerList& members() const { return members_; }
   // Those with whom data is exchanged.
   const PeerList& partners() const { return is_inter() ? remote_ : members_; }
+
+  Shape shape() { return shape_ ? *shape_ : shape_.emplace(find_shape()); }
+  const Layers& layers() const { return *layers_; }
 
   messaging::Engine& engine() const { return resources_.engine; }
   messaging::Lane& lane() const { return lane_; }
@@ -105,8 +126,10 @@ class Team {
     task.start();
     task.rethrow();
   }
+  Shape find_shape();
   Task settle(Call call) {
-    return board && board->staging_size() != staging_size_ ? account_for_staging(call) : Task();
+    Team& owner = layers_ ? *layers_->node : *this;
+    return owner.board && owner.board->staging_size() != owner.staging_size_ ? owner.account_for_staging(call) : Task();
   }
   Task account_for_staging(Call call);
 
@@ -116,6 +139,8 @@ class Team {
   const messaging::Traffic traffic_;
   const int tag_, rank_;
   const PeerList members_, remote_;
+  std::optional<Shape> shape_;
+  std::unique_ptr<Layers> layers_;
   int siblings_ = 0;
   std::int64_t staging_size_ = 0;
   std::uint64_t turns_taken_ = 0;

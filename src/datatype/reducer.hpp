@@ -16,6 +16,7 @@ struct Reducer {
   ReductionKernel kernel = nullptr;
   // Stands in for the kernel, and keeps the contract of `fold`.
   std::function<void(Inputs inputs, std::byte* out, std::int64_t bytes)> custom;
+  bool is_commutative = true;
 
   // out = inputs[0] op inputs[1] op ..., over `bytes` packed bytes. The grouping depends only on the number of inputs.
   // `out` may equal one of the inputs, or else overlaps none. Nothing need be aligned.

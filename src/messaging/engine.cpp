@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto yield_time = 5ms;
-constexpr std::chrono::microseconds first_sleep = 1ms, longest_sleep = 1s;
+constexpr std::chrono::microseconds nap = 50us, first_sleep = 1ms, longest_sleep = 1s, caretaker_pause = 50ms;
 
 // Looking at another thread's lane takes its cache lines away, so it is done seldom, and more seldom while busy.
 constexpr int most_neglect = 1024, neglect_when_idle = 64;
@@ -18,7 +18,8 @@ constexpr int most_neglect = 1024, neglect_when_idle = 64;
 }  // namespace
 
 Engine::Track::Track(Engine& engine, int number)
-    : lane(engine.node_, engine.kernel_, number, engine.is_threaded_), activities_lock(engine.is_threaded_) {}
+    : lane(engine.node_, engine.kernel_, engine.network_.get(), number, engine.is_threaded_ || engine.network_),
+      activities_lock(engine.is_threaded_) {}
 
 Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal)
     : launcher_(launcher),
@@ -27,6 +28,35 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal)
       node_(launcher),
       kernel_(node_),
       doorbell_(node_.resident(node_.self()).doorbell) {}
+
+void Engine::open_network() {
+  const transport::Placement& placement = node_.placement();
+  if (placement.size() == 1 || (placement.node_count() == 1 && node_.is_connected())) return;
+  network_ = transport::ofi::Network::open(launcher_, placement);
+  caretaker_.emplace([this] { return serve_in_background(); });
+}
+
+// A last packet may still be in the provider, so the endpoint stays open and served until every rank is here.
+void Engine::shut_down() {
+  if (!network_) return;
+  network_->wind_down();
+  is_shutting_down_ = true;
+  caretaker_->rouse();
+  launcher_.fence();
+  caretaker_.reset();
+}
+
+std::chrono::microseconds Engine::serve_in_background() try {
+  if (is_attended_.exchange(false) && !is_shutting_down_) return caretaker_pause;
+  bool advanced = false;
+  for (Track* track : tracks_)
+    if (track) advanced |= track->lane.progress();
+  if (advanced) doorbell_.ring();
+  return advanced ? 0us : is_shutting_down_ || network_->is_busy() || has_backlog() ? first_sleep : caretaker_pause;
+} catch (const std::exception& error) {
+  fatal_(error);
+  return caretaker_pause;
+}
 
 Context Engine::new_context() {
   // The first counts belong to the predefined communicators.
@@ -84,6 +114,7 @@ bool Engine::progress_all() {
 }
 
 bool Engine::progress(Context context) {
+  if (!is_attended_.load(std::memory_order_relaxed)) is_attended_ = true;
   Track& own = track(context.lane());
   const bool advanced = progress(own);
   if (std::has_single_bit(open_lanes_.load(std::memory_order_relaxed))) return advanced;
@@ -91,6 +122,11 @@ bool Engine::progress(Context context) {
   const bool is_due = neglect >= most_neglect || (!advanced && node_.is_crowded());
   own.neglect.store(is_due ? 0 : neglect, std::memory_order_relaxed);
   return (is_due && progress_all()) || advanced;
+}
+
+bool Engine::has_backlog() const {
+  return std::any_of(tracks_.begin(), tracks_.end(),
+                     [](const Track* track) { return track && track->lane.has_backlog(); });
 }
 
 // Each call takes one step, so that the caller looks at its condition between arming the doorbell and sleeping.
@@ -103,14 +139,13 @@ void Engine::rest(Patience& patience) {
   } else if (!patience.ticket) {
     patience.ticket = doorbell_.arm();
     patience.sleep = first_sleep;
-  } else if (progress_all() || doorbell_.sleep(*patience.ticket, patience.sleep)) {
+  } else if (progress_all() ||
+             doorbell_.sleep(*patience.ticket, network_ && network_->is_busy() ? nap : patience.sleep)) {
     patience = {};
   } else {
     if (launcher_.has_died()) fatal_(Error(ErrorClass::other, "the launcher has gone away"));
-    // Nobody rings when a full channel has room again.
-    const bool has_backlog = std::any_of(tracks_.begin(), tracks_.end(),
-                                         [](const Track* track) { return track && track->lane.has_backlog(); });
-    patience.sleep = has_backlog ? first_sleep : std::min(2 * patience.sleep, longest_sleep);
+    // Nobody rings when a full channel has room again, or when the network has something.
+    patience.sleep = network_ || has_backlog() ? first_sleep : std::min(2 * patience.sleep, longest_sleep);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 
+#include "messaging/caretaker.hpp"
 #include "messaging/context.hpp"
 #include "messaging/lane.hpp"
 
@@ -29,8 +30,13 @@ class Engine {
   Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal);
 
   transport::shm::Node& node() { return node_; }
-  int self() const { return node_.self(); }
+  int self() const { return node_.placement().self(); }
   bool is_threaded() const { return is_threaded_; }
+
+  // Collective over the job, before any lane is opened. Does nothing if shared memory reaches every peer.
+  void open_network();
+  // Collective over the job, once this rank wants nothing more. Returns when no peer needs it any longer.
+  void shut_down();
 
   // Threads are likely to use different communicators, so these get different lanes.
   Context new_context();
@@ -88,6 +94,8 @@ class Engine {
   bool progress_all();
   static bool advance_activities(Track& track);
   void rest(Patience& patience);
+  bool has_backlog() const;
+  std::chrono::microseconds serve_in_background();
 
   bootstrap::Launcher& launcher_;
   const bool is_threaded_;
@@ -95,12 +103,16 @@ class Engine {
   transport::shm::Node node_;
   transport::shm::KernelCopy kernel_;
   transport::shm::Doorbell& doorbell_;
+  std::unique_ptr<transport::ofi::Network> network_;  // null if shared memory reaches every peer
   std::array<std::atomic<Track*>, transport::lane_count> tracks_{};
   std::atomic<unsigned> open_lanes_ = 0;  // a bit for each
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Track>> owned_tracks_;
   std::atomic<std::uint64_t> contexts_made_ = 0;
+  std::atomic<bool> is_attended_ = false;  // whether the program has polled since the caretaker last looked
+  std::atomic<bool> is_shutting_down_ = false;
+  std::optional<Caretaker> caretaker_;
 };
 
 }  // namespace weft::messaging

@@ -16,13 +16,17 @@ Probed summary_of(const Packet& message) {
 
 }  // namespace
 
-Lane::Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, int number, bool is_threaded)
-    : lock_(is_threaded), port_(node, number), outbox_(port_, node.size()), rendezvous_(node, kernel, outbox_) {}
+Lane::Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, transport::ofi::Network* network, int number,
+           bool is_threaded)
+    : lock_(is_threaded),
+      port_(node, network, number),
+      outbox_(port_, node.placement().size()),
+      rendezvous_(node, kernel, port_, outbox_) {}
 
 void Lane::start(Send& send) {
   const std::lock_guard lock(lock_);
   send.expect(1);
-  const bool is_small = send.data.size <= transport::largest_payload && !send.is_synchronous;
+  const bool is_small = send.data.size <= outbox_.route_to(send.peer).largest_payload() && !send.is_synchronous;
   // Credit may have come back and not been read yet.
   if (is_small && !outbox_.has_credit(send.peer, send.data.size)) poll();
   if (is_small && outbox_.has_credit(send.peer, send.data.size))
@@ -48,7 +52,11 @@ void Lane::start(Receive& receive, const Arrival& taken) {
 
 void Lane::cancel(Send& send) {
   const std::lock_guard lock(lock_);
-  if (!send.is_done() && (send.offer ? rendezvous_.withdraw(send) : outbox_.withdraw(send))) send.cancel();
+  if (send.is_done()) return;
+  if (send.serial)
+    rendezvous_.withdraw(send);
+  else if (outbox_.withdraw(send))
+    send.cancel();
 }
 
 void Lane::cancel(Receive& receive) {
@@ -84,13 +92,21 @@ Arrival::Owner Lane::take_arrival(Envelope pattern) {
 [[gnu::flatten]] bool Lane::exchange_packets() {
   const std::unique_lock lock(lock_, std::try_to_lock);
   if (!lock) return false;
-  const bool had_packet = port_.has_packet();
+  const bool had_packet = port_.has_local_packet();
   poll();
   return (outbox_.has_backlog() && outbox_.flush()) || had_packet;
 }
 
+// Polling the network may take a system call, which a message that has just come through shared memory need not wait
+// for.
+bool Lane::serve_network(bool is_busy_locally) {
+  const std::unique_lock lock(lock_, std::try_to_lock);
+  if (!lock || (is_busy_locally && ++busy_rounds_ % 16 != 0)) return false;
+  return port_.poll_network([this](const Packet& packet) { handle(packet); });
+}
+
 void Lane::poll() {
-  port_.poll([this](const Packet& packet) {
+  port_.poll_local([this](const Packet& packet) {
     const bool had_posted = matcher_.has_posted();
     handle(packet);
     // After the last receive has its message, the next is best left in place: its receive will copy it only once.
@@ -106,6 +122,10 @@ void Lane::handle(const Packet& packet) {
     case PacketKind::finish: return rendezvous_.on_finish(packet);
     case PacketKind::data: return Rendezvous::on_data(packet);
     case PacketKind::written: return Rendezvous::on_written(packet);
+    case PacketKind::fetch: return rendezvous_.on_fetch(packet);
+    case PacketKind::withdraw: return on_withdraw(packet);
+    case PacketKind::withdrawn: return rendezvous_.on_withdrawn(packet);
+    case PacketKind::released: return header_of<Release>(packet).operation->count(header_of<Release>(packet).units);
     case PacketKind::credit: return outbox_.add_credit(packet.peer, header_of<Progress>(packet).bytes);
   }
 }
@@ -116,6 +136,17 @@ void Lane::on_message(const Packet& message) {
   if (!claim(message)) return;
   matcher_.remove(*receive);
   deliver(*receive, message);
+}
+
+// If the offer is no longer here it has been matched, and the send goes on.
+[[gnu::noinline]] void Lane::on_withdraw(const Packet& packet) {
+  const auto unwanted = packet.payload_as<Offer>();
+  for (Arrival* arrival = matcher_.find_arrival(header_of<Envelope>(packet)); arrival;
+       arrival = Matcher::next_alike(*arrival)) {
+    if (is_eager(arrival->packet) || arrival->packet.payload_as<Offer>().serial != unwanted.serial) continue;
+    matcher_.take(*arrival);
+    return outbox_.control(packet.peer, PacketKind::withdrawn, to_header(Pair{unwanted.send, nullptr}));
+  }
 }
 
 void Lane::deliver(Receive& receive, const Packet& message) {

@@ -17,11 +17,11 @@ struct Probed {
 
 class alignas(2 * memory::cache_line) Lane {
  public:
-  Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, int number, bool is_threaded);
+  Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, transport::ofi::Network* network, int number,
+       bool is_threaded);
 
   // Sends a small message at once, if it can. Otherwise the caller starts a Send.
   [[gnu::flatten]] bool try_send(int peer, Envelope envelope, const Buffer& data) {
-    if (data.size > transport::largest_payload) return false;
     const std::lock_guard lock(lock_);
     return outbox_.try_eager(peer, envelope, data);
   }
@@ -37,12 +37,17 @@ class alignas(2 * memory::cache_line) Lane {
   void start(Receive& receive, const Arrival& taken);
 
   // Handles arrived packets and sends waiting ones. Returns whether there were any.
-  bool progress() { return (port_.has_packet() || outbox_.has_backlog()) && exchange_packets(); }
+  bool progress() {
+    const bool advanced = (port_.has_local_packet() || outbox_.has_backlog()) && exchange_packets();
+    return (port_.has_network() && serve_network(advanced)) || advanced;
+  }
   bool has_backlog() const { return outbox_.has_backlog(); }
 
  private:
   bool exchange_packets();
+  bool serve_network(bool is_busy_locally);
   void poll();
+  void on_withdraw(const transport::Packet& packet);
   void handle(const transport::Packet& packet);
   void on_message(const transport::Packet& packet);
   bool claim(const transport::Packet& message);
@@ -50,10 +55,11 @@ class alignas(2 * memory::cache_line) Lane {
   void deliver(Receive& receive, const transport::Packet& message);
 
   Lock lock_;
-  transport::shm::Port port_;
+  transport::Port port_;
   Outbox outbox_;
   Rendezvous rendezvous_;
   Matcher matcher_;
+  unsigned busy_rounds_ = 0;
 };
 
 }  // namespace weft::messaging

@@ -53,6 +53,8 @@ class Matcher {
 
   void keep(Arrival::Owner arrival);
   Arrival* find_arrival(Envelope pattern) { return arrivals_[widest].empty() ? nullptr : search(pattern); }
+  // The next with the same envelope, after one that was found without wildcards.
+  static Arrival* next_alike(Arrival& arrival);
   Arrival::Owner take(Arrival& arrival);
 
  private:

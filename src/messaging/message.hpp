@@ -72,8 +72,8 @@ struct Send : Completion {
   Buffer data;
 
   // Set while the data is offered rather than sent.
-  memory::Offset offer = 0;
   std::uint64_t serial = 0;
+  memory::Offset record = 0;
 };
 
 struct Receive : Link, Completion {

@@ -12,12 +12,12 @@ std::int64_t credit_window(int peer_count) { return std::clamp(64 * MiB / peer_c
 
 }  // namespace
 
-Outbox::Outbox(transport::shm::Port& port, int peer_count)
+Outbox::Outbox(transport::Port& port, int peer_count)
     : port_(port), window_(credit_window(peer_count)), accounts_(peer_count) {}
 
 Outbox::Account& Outbox::open_account(int peer) {
-  accounts_[peer] = std::make_unique<Account>();
-  accounts_[peer]->credit = window_;
+  const transport::Route route = port_.route_to(peer);
+  accounts_[peer] = std::make_unique<Account>(Account{route, route.largest_instant(), window_});
   return *accounts_[peer];
 }
 
@@ -57,11 +57,14 @@ void Outbox::submit(int peer, Pending pending) {
 // Returns whether all of it has left.
 bool Outbox::transmit(int peer, Pending& pending) {
   const Buffer payload = pending.send ? pending.send->data : Buffer::of(pending.payload);
+  const transport::Route route = account(peer).route;
   Range& range = pending.range;
   do {
-    const std::int64_t length = std::min(range.length(), transport::largest_payload);
+    const std::int64_t length = std::min(range.length(), route.largest_payload());
     const auto fill = [&](std::byte* to) { payload.pack(range.begin, length, to); };
-    if (!port_.try_send(peer, kind_of(pending.kind), pending.header, length, fill)) return false;
+    Completion* const token = length > route.largest_instant() ? pending.send : nullptr;
+    if (!port_.try_send(route, kind_of(pending.kind), pending.header, length, fill, token)) return false;
+    if (token) token->add(1);
     ++packets_sent_;
     range.begin += length;
     pending.header[1] += length;  // only `data` takes several packets, and this is its position

@@ -7,22 +7,23 @@
 #include <vector>
 
 #include "messaging/protocol.hpp"
-#include "transport/shm/port.hpp"
+#include "transport/port.hpp"
 
 namespace weft::messaging {
 
 class Outbox {
  public:
-  Outbox(transport::shm::Port& port, int peer_count);
+  Outbox(transport::Port& port, int peer_count);
 
+  transport::Route route_to(int peer) { return account(peer).route; }
   bool has_credit(int peer, std::int64_t length) { return account(peer).credit >= cost_of(length); }
 
   // Sends a small message if nothing stands in its way.
   bool try_eager(int peer, Envelope envelope, const Buffer& data) {
     Account& to = account(peer);
-    if (to.credit < cost_of(data.size) || to.backlog) return false;
+    if (data.size > to.largest_instant || to.credit < cost_of(data.size) || to.backlog) return false;
     const auto fill = [&](std::byte* payload) { data.pack(0, data.size, payload); };
-    if (!port_.try_send(peer, kind_of(PacketKind::eager), to_header(envelope), data.size, fill)) return false;
+    if (!port_.try_send(to.route, kind_of(PacketKind::eager), to_header(envelope), data.size, fill)) return false;
     to.credit -= cost_of(data.size);
     return true;
   }
@@ -63,7 +64,8 @@ class Outbox {
   };
 
   struct Account {
-    std::int64_t credit, owed = 0;
+    transport::Route route;
+    std::int64_t largest_instant, credit, owed = 0;
     std::unique_ptr<std::deque<Pending>> backlog;  // null when empty
   };
 
@@ -77,7 +79,7 @@ class Outbox {
   void submit(int peer, Pending pending);
   bool transmit(int peer, Pending& pending);
 
-  transport::shm::Port& port_;
+  transport::Port& port_;
   const std::int64_t window_;
   std::vector<std::unique_ptr<Account>> accounts_;
   std::vector<int> backlogged_;

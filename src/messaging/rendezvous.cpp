@@ -8,8 +8,8 @@ namespace weft::messaging {
 namespace {
 
 constexpr std::int64_t KiB = 1024;
-// Below this, a system call costs more than a second copy.
-constexpr std::int64_t least_kernel_copy = 16 * KiB;
+// Below this, a system call or a registration costs more than a second copy.
+constexpr std::int64_t least_direct_copy = 16 * KiB;
 
 // What the two sides of an offer share.
 struct OfferRecord {
@@ -27,7 +27,7 @@ class Chunks {
   Chunks(OfferRecord& record, std::int64_t length, End end)
       : record_(record),
         length_(length),
-        size_(std::clamp((length / 2 + 4095) / 4096 * 4096, least_kernel_copy, 256 * KiB)),
+        size_(std::clamp((length / 2 + 4095) / 4096 * 4096, least_direct_copy, 256 * KiB)),
         count_((length + size_ - 1) / size_),
         end_(end) {}
 
@@ -49,53 +49,83 @@ class Chunks {
 }  // namespace
 
 void Rendezvous::offer(Send& send) {
-  if (spare_records_.empty()) spare_records_.push_back(node_.arena().allocate(sizeof(OfferRecord)));
-  send.offer = spare_records_.back();
-  spare_records_.pop_back();
+  bool streams = !send.data.is_contiguous();
+  if (!outbox_.route_to(send.peer).is_remote()) {
+    if (spare_records_.empty()) spare_records_.push_back(node_.arena().allocate(sizeof(OfferRecord)));
+    send.record = spare_records_.back();
+    spare_records_.pop_back();
+    auto& record = *node_.arena().at<OfferRecord>(send.record);
+    record.chunks_taken.store(0, std::memory_order_relaxed);
+    record.serial.store(last_serial_ + 1, std::memory_order_relaxed);
+    streams |= send.is_awaited && !node_.is_crowded() && send.peer != node_.placement().self();
+  }
   send.serial = ++last_serial_;
-  auto& record = *node_.arena().at<OfferRecord>(send.offer);
-  record.chunks_taken.store(0, std::memory_order_relaxed);
-  record.serial.store(send.serial, std::memory_order_relaxed);
-  const bool streams =
-      !send.data.is_contiguous() || (send.is_awaited && !node_.is_crowded() && send.peer != node_.self());
-  const std::byte* address = streams ? nullptr : send.data.base;
   outbox_.control(send.peer, PacketKind::offer, to_header(send.envelope),
-                  Offer{&send, send.data.size, address, send.offer, send.serial});
+                  Offer{&send, send.data.size, streams ? nullptr : send.data.base, send.record, send.serial});
 }
 
-void Rendezvous::retire(Send& send) { spare_records_.push_back(std::exchange(send.offer, 0)); }
+void Rendezvous::retire(Send& send) {
+  send.serial = 0;
+  if (send.record) spare_records_.push_back(std::exchange(send.record, 0));
+}
 
-bool Rendezvous::withdraw(Send& send) {
-  if (!close(*node_.arena().at<OfferRecord>(send.offer), send.serial)) return false;
+void Rendezvous::withdraw(Send& send) {
+  if (!send.record) {
+    outbox_.control(send.peer, PacketKind::withdraw, to_header(send.envelope),
+                    Offer{.send = &send, .serial = send.serial});
+  } else if (close(*node_.arena().at<OfferRecord>(send.record), send.serial)) {
+    retire(send);
+    send.cancel();
+  }
+}
+
+void Rendezvous::on_withdrawn(const transport::Packet& packet) {
+  Send& send = *header_of<Pair>(packet).send;
   retire(send);
-  return true;
+  send.cancel();
 }
 
 bool Rendezvous::is_open(const Offer& offer) {
-  return node_.arena().at<OfferRecord>(offer.record)->serial == offer.serial;
+  return !offer.record || node_.arena().at<OfferRecord>(offer.record)->serial == offer.serial;
 }
 
-bool Rendezvous::claim(const Offer& offer) { return close(*node_.arena().at<OfferRecord>(offer.record), offer.serial); }
+bool Rendezvous::claim(const Offer& offer) {
+  return !offer.record || close(*node_.arena().at<OfferRecord>(offer.record), offer.serial);
+}
 
 void Rendezvous::accept(Receive& receive, int peer, const Offer& offer) {
   const std::int64_t length = std::min(offer.size, receive.space.size);
+  const transport::Route route = outbox_.route_to(peer);
+  const transport::Header pair = to_header(Pair{offer.send, &receive});
+  const bool is_direct = offer.address && receive.space.is_contiguous() && length >= least_direct_copy;
   receive.add(length);
-  const bool can_pull =
-      offer.address && receive.space.is_contiguous() && length >= least_kernel_copy && kernel_.reaches(peer);
-  const Range rest = can_pull ? pull(receive, peer, offer, length) : Range{0, length};
-  outbox_.control(peer, PacketKind::finish, to_header(Pair{offer.send, &receive}), rest);
+  if (is_direct && route.is_remote()) {
+    const std::uint64_t ticket =
+        port_.receive_transfer(peer, receive.space.base, length, static_cast<Completion*>(&receive));
+    return outbox_.control(peer, PacketKind::fetch, pair, Transfer{ticket, length});
+  }
+  const bool can_pull = is_direct && kernel_.reaches(route.resident);
+  outbox_.control(peer, PacketKind::finish, pair, can_pull ? pull(receive, route, offer, length) : Range{0, length});
+}
+
+void Rendezvous::on_fetch(const transport::Packet& packet) {
+  Send& send = *header_of<Pair>(packet).send;
+  const auto transfer = packet.payload_as<Transfer>();
+  retire(send);
+  send.add(transfer.length - 1);
+  port_.send_transfer(send.peer, send.data.base, transfer.length, transfer.ticket, static_cast<Completion*>(&send));
 }
 
 // Returns the bytes that the kernel refused to copy.
-Range Rendezvous::pull(Receive& receive, int peer, const Offer& offer, std::int64_t length) {
+Range Rendezvous::pull(Receive& receive, transport::Route route, const Offer& offer, std::int64_t length) {
   Chunks chunks(*node_.arena().at<OfferRecord>(offer.record), length, Chunks::End::front);
   std::byte* const base = receive.space.base;
-  if (chunks.count() > 1 && peer != node_.self())
-    outbox_.control(peer, PacketKind::help, to_header(Pair{offer.send, &receive}), Destination{base, length});
+  if (chunks.count() > 1 && route.resident != node_.self())
+    outbox_.control(route.peer, PacketKind::help, to_header(Pair{offer.send, &receive}), Destination{base, length});
   Range refused{0, 0};
   while (const auto chunk = chunks.take()) {
     if (refused.length() == 0 &&
-        kernel_.read(peer, base + chunk->begin, offer.address + chunk->begin, chunk->length())) {
+        kernel_.read(route.resident, base + chunk->begin, offer.address + chunk->begin, chunk->length())) {
       receive.count(chunk->length());
       refused.begin = chunk->end;
     }
@@ -105,14 +135,15 @@ Range Rendezvous::pull(Receive& receive, int peer, const Offer& offer, std::int6
 }
 
 void Rendezvous::on_help(const transport::Packet& packet) {
-  if (!kernel_.reaches(packet.peer)) return;
+  const int resident = outbox_.route_to(packet.peer).resident;
+  if (!kernel_.reaches(resident)) return;
   const auto pair = header_of<Pair>(packet);
   const auto destination = packet.payload_as<Destination>();
   Send& send = *pair.send;
-  Chunks chunks(*node_.arena().at<OfferRecord>(send.offer), destination.length, Chunks::End::back);
+  Chunks chunks(*node_.arena().at<OfferRecord>(send.record), destination.length, Chunks::End::back);
   std::int64_t written = 0;
   while (const auto chunk = chunks.take()) {
-    if (!kernel_.write(send.peer, send.data.base + chunk->begin, destination.address + chunk->begin, chunk->length())) {
+    if (!kernel_.write(resident, send.data.base + chunk->begin, destination.address + chunk->begin, chunk->length())) {
       send.add(1);
       outbox_.stream(send, pair.receive, *chunk);
       break;

@@ -4,6 +4,8 @@
 // unpacks: that is faster than the kernel's copy, which has to pin every page. Any other sender lets the kernel copy
 // between the two buffers, where it may. The receiver then takes chunks from the front and the sender from the back, so
 // both copy at once, and the receiver finishes alone if the sender is busy.
+//
+// Over the network, contiguous bytes go from buffer to buffer as one transfer, and others are streamed.
 #pragma once
 
 #include "messaging/outbox.hpp"
@@ -13,13 +15,15 @@ namespace weft::messaging {
 
 class Rendezvous {
  public:
-  Rendezvous(transport::shm::Node& node, transport::shm::KernelCopy& kernel, Outbox& outbox)
-      : node_(node), kernel_(kernel), outbox_(outbox) {}
+  Rendezvous(transport::shm::Node& node, transport::shm::KernelCopy& kernel, transport::Port& port, Outbox& outbox)
+      : node_(node), kernel_(kernel), port_(port), outbox_(outbox) {}
 
   // The sender's side.
   void offer(Send& send);
-  // Succeeds unless a receive has claimed the offer, and needs nothing from the receiver.
-  bool withdraw(Send& send);
+  // Cancels the send unless a receive has claimed the offer. Within a node that needs nothing from the receiver.
+  void withdraw(Send& send);
+  void on_withdrawn(const transport::Packet& packet);
+  void on_fetch(const transport::Packet& packet);
   void on_help(const transport::Packet& packet);
   void on_finish(const transport::Packet& packet);
 
@@ -31,11 +35,12 @@ class Rendezvous {
   static void on_written(const transport::Packet& packet);
 
  private:
-  Range pull(Receive& receive, int peer, const Offer& offer, std::int64_t length);
+  Range pull(Receive& receive, transport::Route route, const Offer& offer, std::int64_t length);
   void retire(Send& send);
 
   transport::shm::Node& node_;
   transport::shm::KernelCopy& kernel_;
+  transport::Port& port_;
   Outbox& outbox_;
   std::uint64_t last_serial_ = 0;
   std::vector<memory::Offset> spare_records_;  // never freed: a withdrawn offer's receiver may still look at one

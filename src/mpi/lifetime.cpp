@@ -14,8 +14,11 @@
 namespace weft::mpi {
 namespace {
 
-[[noreturn]] void end_job(bootstrap::Launcher* launcher, int exit_status, const std::string& message) {
+// Ranks often fail alike, and one message is enough. So only a node's first failure is told, unless the job goes on.
+[[noreturn]] void end_job(bootstrap::Launcher* launcher, transport::shm::Node* node, int exit_status,
+                          const std::string& message) {
   std::fflush(nullptr);
+  if (node && !node->claim_last_word()) sleep(5);
   const std::string speaker = launcher ? text("rank {} on {}: ", launcher->identity().rank, host_name()) : "";
   std::fputs(text("weft: {}{}\n", speaker, message).c_str(), stderr);
   std::fflush(stderr);
@@ -23,10 +26,26 @@ namespace {
   _exit(exit_status);
 }
 
+// What stops one rank from starting is likely to stop them all, so rank 0 gets the first chance to say it.
+[[noreturn]] void fail_to_start(bootstrap::Launcher& launcher, transport::shm::Node* node,
+                                const std::exception& error) {
+  if (launcher.identity().rank != 0) sleep(1);
+  end_job(&launcher, node, 1, text("MPI_Init: {}", describe(error).what()));
+}
+
+std::unique_ptr<Runtime> make_runtime(Process& process, ThreadLevel level) {
+  const std::shared_ptr<bootstrap::Launcher> launcher = bootstrap::connect_to_launcher();
+  try {
+    return std::make_unique<Runtime>(process, launcher, level);
+  } catch (const std::exception& error) {
+    fail_to_start(*launcher, nullptr, error);
+  }
+}
+
 void initialize(Process& process, ThreadLevel level) {
   if (process.phase() == Process::Phase::running) fail(ErrorClass::other, "MPI has already been initialised");
   if (process.phase() == Process::Phase::finalized) fail(ErrorClass::other, "called after MPI_Finalize");
-  auto runtime = std::make_unique<Runtime>(process, bootstrap::connect_to_launcher(), level);
+  auto runtime = make_runtime(process, level);
   const int rank = runtime->world_rank();
   const auto predefine = [&](const char* name, messaging::PeerList members, int own_rank, int number) {
     auto comm = std::make_shared<Communicator>(*runtime, std::move(members), own_rank);
@@ -42,23 +61,32 @@ void initialize(Process& process, ThreadLevel level) {
 
 }  // namespace
 
-Runtime::Runtime(Process& process, std::unique_ptr<bootstrap::Launcher> started_by, ThreadLevel thread_level)
+Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, ThreadLevel thread_level)
     : thread_level(thread_level),
       launcher(std::move(started_by)),
-      engine(*launcher, thread_level == ThreadLevel::multiple,
-             [&process](const std::exception& error) { end_job(process, 1, describe(error).what()); }),
+      engine(
+          *launcher, thread_level == ThreadLevel::multiple,
+          [this](const std::exception& error) { end_job(launcher.get(), &engine.node(), 1, describe(error).what()); }),
       requests(process.table<Request>(), engine),
-      send_space(engine) {}
+      send_space(engine) {
+  try {
+    engine.open_network();
+  } catch (const std::exception& error) {
+    fail_to_start(*launcher, &engine.node(), error);
+  }
+}
 
 void end_job(Process& process, int exit_status, const std::string& message) {
-  if (process.phase() != Process::Phase::running) end_job(nullptr, exit_status, message);
-  Runtime& runtime = process.runtime();
-  if (!runtime.engine.node().claim_last_word()) {
-    // The rank that failed first is ending the job. This one speaks only if that does not happen.
-    std::fflush(nullptr);
-    sleep(5);
+  if (process.phase() == Process::Phase::running)
+    end_job(process.runtime().launcher.get(), &process.runtime().engine.node(), exit_status, message);
+  // Before MPI_Init, a launcher can still say which rank this is, and end the others.
+  std::unique_ptr<bootstrap::Launcher> launcher;
+  try {
+    if (process.phase() == Process::Phase::not_started) launcher = bootstrap::connect_to_launcher();
+  } catch (const Error&) {
+    // The message at hand matters more.
   }
-  end_job(runtime.launcher.get(), exit_status, message);
+  end_job(launcher.get(), nullptr, exit_status, message);
 }
 
 namespace call {
@@ -77,6 +105,7 @@ void finalize(Process& process) {
   world.attributes.clear(world);
   // Each rank goes on serving buffered sends, freed requests and backlogs until every rank has all that it wants.
   world.team().run(collective::barrier);
+  process.runtime().engine.shut_down();
   process.runtime().launcher->finalize();
   process.stop();
 }

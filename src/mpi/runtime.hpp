@@ -13,7 +13,7 @@ namespace weft::mpi {
 
 class Runtime {
  public:
-  Runtime(Process& process, std::unique_ptr<bootstrap::Launcher> started_by, ThreadLevel thread_level);
+  Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, ThreadLevel thread_level);
 
   int world_rank() const { return launcher->identity().rank; }
   int world_size() const { return launcher->identity().size; }
@@ -22,7 +22,7 @@ class Runtime {
 
   const ThreadLevel thread_level;
   const std::thread::id main_thread = std::this_thread::get_id();
-  const std::unique_ptr<bootstrap::Launcher> launcher;
+  const std::shared_ptr<bootstrap::Launcher> launcher;
   messaging::Engine engine;
   collective::Resources collectives{engine};
   Requests requests;

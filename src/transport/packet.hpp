@@ -10,11 +10,11 @@ namespace weft::transport {
 
 // Lanes are independent streams between the same processes, so that threads need not share one.
 inline constexpr int lane_count = 16;
-inline constexpr std::int64_t largest_payload = 16 * 1024;
 
-// The kind and the header mean nothing to a transport.
+// The header means nothing to a transport, and nor does the kind, apart from two that are its own.
 using Kind = std::uint8_t;
 using Header = std::array<std::uint64_t, 2>;
+inline constexpr Kind released = 254, open_ring = 255;
 
 // Valid only while its handler runs.
 struct Packet {

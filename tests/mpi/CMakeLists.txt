@@ -40,8 +40,9 @@ endfunction()
 #   RANKS      defaults to the usual counts
 #   ABI_RANKS  the counts for the standard ABI, if any
 #   UNDER      a command that is given the whole launch line
+#   FLAGS      for mpiexec
 function(add_mpi_runs name)
-  cmake_parse_arguments(PARSE_ARGV 1 run "" PROGRAM "RANKS;ABI_RANKS;UNDER;ARGUMENTS")
+  cmake_parse_arguments(PARSE_ARGV 1 run "" PROGRAM "RANKS;ABI_RANKS;UNDER;FLAGS;ARGUMENTS")
   if(NOT run_PROGRAM)
     set(run_PROGRAM ${name})
   endif()
@@ -49,7 +50,7 @@ function(add_mpi_runs name)
     set(run_RANKS ${usual_ranks})
   endif()
   foreach(ranks IN LISTS run_RANKS)
-    set(launch ${run_UNDER} $<TARGET_FILE:mpiexec> -n ${ranks})
+    set(launch ${run_UNDER} $<TARGET_FILE:mpiexec> ${run_FLAGS} -n ${ranks})
     add_mpi_command(${name}.${ranks} ${launch} $<TARGET_FILE:${run_PROGRAM}_mpi> ${run_ARGUMENTS})
     if(ranks IN_LIST run_ABI_RANKS)
       add_mpi_command(${name}.${ranks}.abi ${launch} $<TARGET_FILE:${run_PROGRAM}_mpi_abi> ${run_ARGUMENTS})
@@ -79,6 +80,21 @@ foreach(subject collectives point_to_point random_datatypes requests)
 endforeach()
 foreach(subject point_to_point requests)
   add_mpi_runs(${subject}_with_locking PROGRAM ${subject} RANKS 2 ARGUMENTS --thread-multiple)
+endforeach()
+
+# The same programs through libfabric: on one node with shared memory off, and on pretended hosts with uneven shares.
+set(over_loopback env FI_PROVIDER=tcp FI_TCP_IFACE=lo)
+set(without_shm ${over_loopback} WEFT_SHM=off)
+set(on_three_hosts ${over_loopback} WEFT_REMOTE_SHELL=${CMAKE_CURRENT_SOURCE_DIR}/support/local_shell.sh)
+foreach(subject collectives communicators overlapping_collectives point_to_point random_datatypes reduction_order
+        requests threads topologies)
+  set(arguments)
+  if(subject STREQUAL threads)
+    set(arguments --thread-multiple)
+  endif()
+  add_mpi_runs(${subject}_without_shm PROGRAM ${subject} RANKS 2 3 7 UNDER ${without_shm} ARGUMENTS ${arguments})
+  add_mpi_runs(${subject}_on_hosts PROGRAM ${subject} RANKS 7 UNDER ${on_three_hosts} FLAGS -hosts a:2,b:1,c:3
+               ARGUMENTS ${arguments})
 endforeach()
 
 add_subdirectory(jobs)

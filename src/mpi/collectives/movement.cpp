@@ -30,8 +30,8 @@ class Operand {
   Buffer single() const { return type_->buffer(address_, count_); }
 
   Blocks blocks(int count) const {
-    if (count == 0) return {};
     if (!counts_) {
+      if (count == 0) return {};
       const Buffer first = single();
       return {first, count_ * type_->extent()};
     }

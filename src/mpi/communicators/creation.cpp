@@ -169,7 +169,8 @@ void comm_split_type(Process& process, Handle<Communicator> comm, SplitType type
   const bool is_guided = type == SplitType::hw_guided || type == SplitType::resource_guided;
   const bool by_node = type == SplitType::shared ||
                        (is_guided && !info.is_null() && info->get("mpi_hw_resource_type") == "mpi_shared_memory");
-  result.set(process.publish(split(process, parent, by_node ? 0 : undefined, key)));
+  result.set(process.publish(
+      split(process, parent, by_node ? process.runtime().engine.node().placement().own_node() : undefined, key)));
 }
 
 void comm_create(Process& process, Handle<Communicator> comm, Handle<Group> group, Out<Handle<Communicator>> result) {

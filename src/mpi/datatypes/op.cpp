@@ -100,9 +100,10 @@ Reducer Op::reducer(Datatype& type) const {
   if (!function_ && !reduction_) fail(ErrorClass::op, "{} is only for one-sided accumulation", name_);
   if (type.size() == 0) return {};
   if (function_) {
-    return {.element_size = type.size(), .custom = [this, &type](Reducer::Inputs inputs, std::byte* out, Count bytes) {
-              fold_with(function_, type, inputs, out, bytes);
-            }};
+    return {.element_size = type.size(),
+            .custom = [this, &type](Reducer::Inputs inputs, std::byte* out,
+                                    Count bytes) { fold_with(function_, type, inputs, out, bytes); },
+            .is_commutative = is_commutative_};
   }
   const Pattern& element = *type.map().signature().pattern;
   const BasicType* basic = element.basic;

@@ -24,6 +24,7 @@ inline void prefetch_for_write(const void* address) {
 
 // All zero bytes is an empty channel.
 struct Channel {
+  static constexpr std::int64_t largest_payload = 16 * 1024;
   static constexpr std::uint32_t slot_count = 256, data_size = 128 * 1024;
 
   struct alignas(cache_line) Slot {

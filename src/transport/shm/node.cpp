@@ -6,32 +6,34 @@
 #include "base/cgroup.hpp"
 #include "base/error.hpp"
 #include "base/random.hpp"
+#include "base/settings.hpp"
 #include "bootstrap/handover.hpp"
 
 namespace weft::transport::shm {
 
-Descriptor Node::share_arena(bootstrap::Launcher& launcher) {
-  const bootstrap::Identity& identity = launcher.identity();
-  if (identity.size > UINT16_MAX)
-    fail(ErrorClass::other, "a node has {} ranks but may have at most {}", identity.size, UINT16_MAX);
-  if (identity.rank != 0) {
+Descriptor Node::share_arena(bootstrap::Launcher& launcher, const Placement& placement) {
+  const int size = std::ssize(placement.residents());
+  if (size > UINT16_MAX) fail(ErrorClass::other, "a node has {} ranks but may have at most {}", size, UINT16_MAX);
+  if (!placement.is_leader()) {
     launcher.fence();
-    return bootstrap::Handover::fetch(launcher.get(0, "arena"));
+    return bootstrap::Handover::fetch(launcher.get(placement.residents()[0], "arena"));
   }
-  Descriptor file = memory::Arena::create(sizeof(Shared) + identity.size * sizeof(Resident));
-  if (identity.size > 1) {
+  Descriptor file = memory::Arena::create(sizeof(Shared) + size * sizeof(Resident));
+  if (placement.size() > 1) {
     const bootstrap::Handover handover;
     launcher.put("arena", handover.ticket());
     launcher.fence();
-    handover.serve(file.number(), identity.size - 1);
+    handover.serve(file.number(), size - 1);
   }
   return file;
 }
 
 Node::Node(bootstrap::Launcher& launcher)
-    : arena_(share_arena(launcher)),
-      size_(launcher.identity().size),
-      self_(launcher.identity().rank),
+    : is_connected_(settings::shared_memory.enabled()),
+      placement_(launcher.identity().rank, launcher.find_nodes()),
+      arena_(share_arena(launcher, placement_)),
+      size_(std::ssize(placement_.residents())),
+      self_(placement_.resident_of(placement_.self())),
       secret_(random_number()),
       shared_(arena_.at<Shared>(arena_.root())),
       residents_(reinterpret_cast<Resident*>(shared_ + 1)) {

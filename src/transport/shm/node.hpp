@@ -6,6 +6,7 @@
 #include "bootstrap/launcher.hpp"
 #include "memory/arena.hpp"
 #include "transport/packet.hpp"
+#include "transport/placement.hpp"
 #include "transport/shm/doorbell.hpp"
 
 namespace weft::transport::shm {
@@ -28,6 +29,14 @@ class Node {
   explicit Node(bootstrap::Launcher& launcher);
 
   memory::Arena& arena() { return arena_; }
+  const Placement& placement() const { return placement_; }
+  // Whether messages between a node's ranks go through shared memory. A rank's messages to itself always do.
+  bool is_connected() const { return is_connected_; }
+  bool reaches(int peer) const {
+    return is_connected_ ? placement_.node_of(peer) == placement_.own_node() : peer == placement_.self();
+  }
+
+  // These count the node's residents.
   int size() const { return size_; }
   int self() const { return self_; }
   Resident& resident(int index) const { return residents_[index]; }
@@ -44,9 +53,11 @@ class Node {
     std::array<std::atomic<std::uint64_t>, 64> cpus;  // the union of the ranks' affinities
   };
 
-  static Descriptor share_arena(bootstrap::Launcher& launcher);
+  static Descriptor share_arena(bootstrap::Launcher& launcher, const Placement& placement);
   void count_cpus();
 
+  const bool is_connected_;
+  const Placement placement_;
   memory::Arena arena_;
   int size_, self_;
   std::uint64_t secret_;

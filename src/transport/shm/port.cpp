@@ -2,7 +2,10 @@
 
 namespace weft::transport::shm {
 
-Port::Port(Node& node, int lane) : node_(node), lane_(lane), routes_(node.size()) { add_reader(inbox_of(node.self())); }
+Port::Port(Node& node, int lane)
+    : node_(node), peers_(node.placement().residents().data()), lane_(lane), routes_(node.size()) {
+  add_reader(inbox_of(node.self()));
+}
 
 // Whoever needs an inbox first makes it, its owner or a sender.
 memory::Offset Port::inbox_of(int resident) {

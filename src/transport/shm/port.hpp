@@ -37,8 +37,9 @@ class Port {
     for (int i = 0; i < reader_count_.load(std::memory_order_relaxed); ++i) {
       bool wants_more = true;
       for (std::uint32_t n = 0; wants_more && n < Channel::slot_count && readers_[i].has_packet(); ++n) {
-        readers_[i].read([&](const Packet& packet) {
+        readers_[i].read([&](Packet packet) {
           if (packet.kind == open_ring) return add_reader(packet.header[0]);
+          packet.peer = peers_[packet.peer];
           wants_more = handle(packet);
         });
       }
@@ -48,7 +49,6 @@ class Port {
  private:
   // The cap keeps a rank's memory and polling time from growing with the node.
   static constexpr int most_rings = 32;
-  static constexpr Kind open_ring = 255;
 
   struct Route {
     ChannelWriter writer;
@@ -61,6 +61,7 @@ class Port {
   void add_reader(memory::Offset channel);
 
   Node& node_;
+  const int* peers_;  // by resident
   int lane_;
   std::vector<Route> routes_;
   std::atomic<int> reader_count_ = 0;

@@ -1,0 +1,71 @@
+#include "transport/ofi/endpoint.hpp"
+
+#include <rdma/fi_cm.h>
+
+#include <array>
+
+#include "base/hex.hpp"
+
+namespace weft::transport::ofi {
+namespace {
+
+template <class T, class Open>
+Owned<T> open(const Library& library, const char* action, Open call) {
+  T* object = nullptr;
+  library.check(call(&object), action);
+  return Owned<T>(object);
+}
+
+}  // namespace
+
+Endpoint::Endpoint(const Library& library, fi_info& info)
+    : library_(library),
+      provider_(info.fabric_attr->prov_name),
+      inject_size_(info.tx_attr->inject_size),
+      largest_message_(info.ep_attr->max_msg_size),
+      registration_mode_(info.domain_attr->mr_mode) {
+  fi_av_attr table{.type = info.domain_attr->av_type};
+  fi_cq_attr queue{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+  fabric_ = open<fid_fabric>(library, "open the fabric",
+                             [&](auto made) { return library.open_fabric(info.fabric_attr, made); });
+  domain_ = open<fid_domain>(library, "open the network card",
+                             [&](auto made) { return fi_domain(fabric_.get(), &info, made, nullptr); });
+  addresses_ = open<fid_av>(library, "make an address table",
+                            [&](auto made) { return fi_av_open(domain_.get(), &table, made, nullptr); });
+  completions_ = open<fid_cq>(library, "make a completion queue",
+                              [&](auto made) { return fi_cq_open(domain_.get(), &queue, made, nullptr); });
+  endpoint_ = open<fid_ep>(library, "make an endpoint",
+                           [&](auto made) { return fi_endpoint(domain_.get(), &info, made, nullptr); });
+  library.check(fi_ep_bind(get(), &addresses_->fid, 0), "bind the address table");
+  library.check(fi_ep_bind(get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the completion queue");
+  library.check(fi_enable(get()), "enable the endpoint");
+}
+
+std::string Endpoint::address() const {
+  std::array<char, 256> bytes;
+  std::size_t length = bytes.size();
+  library_.check(fi_getname(&endpoint_->fid, bytes.data(), &length), "name the endpoint");
+  return to_hex({bytes.data(), length});
+}
+
+fi_addr_t Endpoint::insert(const std::string& address) {
+  const std::string bytes = from_hex(address);
+  fi_addr_t entry = FI_ADDR_NOTAVAIL;
+  const int inserted = fi_av_insert(addresses_.get(), bytes.data(), 1, &entry, 0, nullptr);
+  library_.check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "use a peer's address");
+  return entry;
+}
+
+Owned<fid_mr> Endpoint::register_memory(const void* first, std::size_t size, std::uint64_t access) {
+  if (!(registration_mode_ & FI_MR_LOCAL)) return nullptr;
+  auto region = open<fid_mr>(library_, "register memory (is the limit of `ulimit -l` too low?)", [&](auto made) {
+    return fi_mr_reg(domain_.get(), first, size, access, 0, next_key_++ % INT32_MAX, 0, made, nullptr);
+  });
+  if (registration_mode_ & FI_MR_ENDPOINT) {
+    library_.check(fi_mr_bind(region.get(), &endpoint_->fid, 0), "bind registered memory");
+    library_.check(fi_mr_enable(region.get()), "enable registered memory");
+  }
+  return region;
+}
+
+}  // namespace weft::transport::ofi

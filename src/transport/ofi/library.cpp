@@ -1,0 +1,73 @@
+#include "transport/ofi/library.hpp"
+
+#include <cstdlib>
+
+#include "base/error.hpp"
+
+namespace weft::transport::ofi {
+namespace {
+
+// The oldest that a Cray system is likely to have is 1.11. Asking for 1.9 gives every version the same structures.
+constexpr std::uint32_t api_version = FI_VERSION(1, 9);
+
+}  // namespace
+
+ProviderSetup::ProviderSetup(std::uint64_t job_number, int resident, int resident_count) {
+  set_default("IPATH_NO_BACKTRACE", "1");
+  set_default("HFI_NO_BACKTRACE", "1");
+
+  // Without a cache no registration can go stale, and nothing has to hook the allocator to find out.
+  set_default("FI_MR_CACHE_MAX_COUNT", "0");
+  set_default("FI_MR_CACHE_MONITOR", "disabled");
+  // Over TCP the default takes more than 100 MB in each rank.
+  set_default("FI_OFI_RXM_MSG_RX_SIZE", "128");
+
+  // Omni-Path's providers keep jobs apart by this, and share a card's contexts by the other two.
+  const std::string uuid = text("{:08x}-0000-4000-8000-{:012x}", job_number >> 32, job_number & UINT32_MAX);
+  for (const char* name : {"FI_PSM2_UUID", "FI_PSM3_UUID", "FI_OPX_UUID"}) set_default(name, uuid);
+  set_default("MPI_LOCALRANKID", std::to_string(resident));
+  set_default("MPI_LOCALNRANKS", std::to_string(resident_count));
+}
+
+ProviderSetup::~ProviderSetup() {
+  for (const char* name : defaults_) unsetenv(name);
+}
+
+void ProviderSetup::set_default(const char* name, const std::string& value) {
+  if (std::getenv(name)) return;
+  setenv(name, value.c_str(), 0);
+  defaults_.push_back(name);
+}
+
+Library::Library()
+    : file_(settings::libfabric,
+            {"libfabric.so.1", "/opt/cray/libfabric/*/lib64/libfabric.so.1", "/opt/amazon/efa/lib*/libfabric.so.1"}),
+      getinfo_(file_.find<decltype(fi_getinfo)>("fi_getinfo", "FABRIC_1.3")),
+      dupinfo_(file_.find<decltype(fi_dupinfo)>("fi_dupinfo", "FABRIC_1.3")),
+      freeinfo_(file_.find<decltype(fi_freeinfo)>("fi_freeinfo", "FABRIC_1.3")),
+      fabric_(file_.find<decltype(fi_fabric)>("fi_fabric", "FABRIC_1.1")),
+      strerror_(file_.find<const char*(int)>("fi_strerror", "FABRIC_1.0")) {}
+
+// No ordering is asked for, since not every provider has any. Packets carry their own numbers.
+Library::InfoList Library::find_endpoints() const {
+  const InfoList hints(dupinfo_(nullptr), freeinfo_);
+  if (!hints) throw std::bad_alloc();
+  hints->caps = FI_MSG | FI_TAGGED;
+  hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV;
+  hints->ep_attr->type = FI_EP_RDM;
+  hints->domain_attr->threading = FI_THREAD_DOMAIN;
+  hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+  hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+  fi_info* found = nullptr;
+  const int result = getinfo_(api_version, nullptr, nullptr, 0, hints.get(), &found);
+  if (result != -FI_ENODATA) check(result, "list the networks");
+  return {found, freeinfo_};
+}
+
+void Library::check(long result, const char* action) const {
+  if (result < 0)
+    fail(result == -FI_ENOMEM ? ErrorClass::no_mem : ErrorClass::other, "libfabric cannot {}: {}", action,
+         describe(result));
+}
+
+}  // namespace weft::transport::ofi

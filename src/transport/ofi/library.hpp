@@ -1,0 +1,70 @@
+// libfabric, opened at run time. All but a few of its functions are inline calls through its objects' tables.
+#pragma once
+
+#include <rdma/fabric.h>
+#include <rdma/fi_errno.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/shared_library.hpp"
+#include "base/signals.hpp"
+
+namespace weft::transport::ofi {
+
+// While it exists, providers may load and open. It gives them their variables, unless the user has set those, and
+// afterwards takes the variables away again and undoes the signal handlers that some providers install.
+class ProviderSetup {
+ public:
+  ProviderSetup(std::uint64_t job_number, int resident, int resident_count);
+  ProviderSetup(const ProviderSetup&) = delete;
+  ~ProviderSetup();
+
+ private:
+  void set_default(const char* name, const std::string& value);
+
+  std::vector<const char*> defaults_;
+  SignalKeeper signals_;
+};
+
+class Library {
+ public:
+  using InfoList = std::unique_ptr<fi_info, void (*)(fi_info*)>;
+
+  Library();
+
+  const std::string& path() const { return file_.path(); }
+
+  // Every reliable datagram endpoint that can do what Weft needs. Null if there is none.
+  InfoList find_endpoints() const;
+  int open_fabric(fi_fabric_attr* attributes, fid_fabric** fabric) const {
+    return fabric_(attributes, fabric, nullptr);
+  }
+
+  // `code` may have either sign.
+  std::string describe(long code) const { return strerror_(static_cast<int>(code < 0 ? -code : code)); }
+  // Fails with "cannot <action>" if `result` is an error.
+  void check(long result, const char* action) const;
+
+ private:
+  SharedLibrary file_;
+  decltype(&fi_getinfo) getinfo_;
+  decltype(&fi_dupinfo) dupinfo_;
+  decltype(&fi_freeinfo) freeinfo_;
+  decltype(&fi_fabric) fabric_;
+  const char* (*strerror_)(int);
+};
+
+struct Close {
+  template <class T>
+  void operator()(T* object) const {
+    fi_close(&object->fid);
+  }
+};
+
+template <class T>
+using Owned = std::unique_ptr<T, Close>;
+
+}  // namespace weft::transport::ofi

@@ -1,0 +1,293 @@
+#include "transport/ofi/network.hpp"
+
+#include <rdma/fi_tagged.h>
+#include <unistd.h>
+
+#include <deque>
+#include <list>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/lock.hpp"
+#include "base/random.hpp"
+#include "transport/ofi/agreement.hpp"
+#include "transport/ofi/endpoint.hpp"
+
+namespace weft::transport::ofi {
+namespace {
+
+// What precedes a packet's payload on the wire.
+struct Preamble {
+  std::uint64_t key;  // the job's; anything without it is dropped
+  std::int32_t sender;
+  std::uint32_t number : 20, lane : 4, kind : 8;  // packets to a peer are numbered, since providers may reorder them
+  Header header;
+};
+
+constexpr std::uint32_t number_limit = 1 << 20;
+constexpr std::size_t frame_size = sizeof(Preamble) + Network::largest_payload + 32;
+constexpr std::size_t receive_frames = 32, send_frames = 32;
+constexpr std::size_t largest_inject = 512, largest_part = std::size_t{1} << 30;
+constexpr std::uint64_t tag_limit = std::uint64_t{1} << 47;  // Slingshot has 48 bits, and `net` wants the top one clear
+
+// Anything that is handed to the provider.
+struct Operation {
+  enum class Type { receive_frame, send_frame, receive_part, send_part };
+
+  fi_context2 provider_scratch;  // first, so that its address is the operation's
+  Type type;
+  std::byte* memory;
+  std::size_t length;
+  int peer = -1, lane = 0;
+  void* token = nullptr;
+
+  // For a part of a transfer, which owns itself.
+  std::uint64_t tag = 0;
+  Owned<fid_mr> region;
+  std::list<Operation>::iterator place;
+};
+
+// A packet for a lane. It lies in a frame if the lane is about to take it, and is otherwise a copy.
+struct Delivery {
+  Packet packet;
+  Operation* frame = nullptr;
+  std::vector<std::byte> copy;
+
+  void copy_out() {
+    copy.assign(packet.payload, packet.payload + packet.length);
+    packet.payload = copy.data();
+  }
+};
+
+struct Peer {
+  fi_addr_t address = FI_ADDR_NOTAVAIL;
+  std::uint32_t next_sent = 0, next_expected = 0;
+  std::map<std::uint32_t, std::pair<int, Delivery>> early;  // by number, with the lane
+};
+
+class Fabric final : public Network {
+ public:
+  Fabric(bootstrap::Launcher& launcher, const Placement& placement, std::uint64_t key)
+      : launcher_(launcher),
+        self_(placement.self()),
+        key_(key),
+        endpoint_(library_, agree_on_network(launcher, placement, Providers(library_))),
+        memory_(new std::byte[(receive_frames + send_frames) * frame_size]),
+        frames_(receive_frames + send_frames) {
+    region_ = endpoint_.register_memory(memory_.get(), frames_.size() * frame_size, FI_SEND | FI_RECV);
+    for (std::size_t i = 0; i < frames_.size(); ++i) {
+      const bool receives = i < receive_frames;
+      frames_[i].type = receives ? Operation::Type::receive_frame : Operation::Type::send_frame;
+      frames_[i].memory = memory_.get() + i * frame_size;
+      receives ? submit(frames_[i]) : spare_frames_.push_back(&frames_[i]);
+    }
+    launcher.put("endpoint", endpoint_.address());
+    launcher.fence();
+  }
+
+  ~Fabric() override { endpoint_.close(); }
+
+  bool try_send(int peer, int lane, Kind kind, const Header& header, std::int64_t length,
+                const std::function<void(std::byte*)>& fill, void* token) override {
+    const std::lock_guard lock(lock_);
+    Peer& to = peers_[peer];
+    if (to.address == FI_ADDR_NOTAVAIL && is_winding_down_) return false;
+    const fi_addr_t address = address_of(peer, to);
+    const std::size_t size = sizeof(Preamble) + length;
+    const bool injects = !token && size <= std::min(endpoint_.inject_size(), largest_inject);
+    if (!injects && spare_frames_.empty()) return false;
+
+    alignas(Preamble) std::array<std::byte, largest_inject> small;
+    std::byte* memory = injects ? small.data() : spare_frames_.back()->memory;
+    new (memory) Preamble{key_, self_, to.next_sent, static_cast<std::uint32_t>(lane), kind, header};
+    fill(memory + sizeof(Preamble));
+    const ssize_t result =
+        injects ? fi_inject(endpoint_.get(), memory, size, address)
+                : fi_send(endpoint_.get(), memory, size, descriptor_of(region_), address, spare_frames_.back());
+    if (!was_accepted(result, peer)) return false;
+    to.next_sent = (to.next_sent + 1) % number_limit;
+    if (injects) return true;
+    Operation& frame = *spare_frames_.back();
+    spare_frames_.pop_back();
+    frame.peer = peer;
+    frame.lane = lane;
+    frame.token = token;
+    ++underway_;
+    return true;
+  }
+
+  std::uint64_t receive_transfer(int peer, int lane, std::byte* first, std::int64_t length, void* token) override {
+    const std::lock_guard lock(lock_);
+    const std::uint64_t ticket = next_tag_;
+    next_tag_ = start_parts(Operation::Type::receive_part, peer, lane, first, length, ticket, token);
+    return ticket;
+  }
+
+  void send_transfer(int peer, int lane, const std::byte* first, std::int64_t length, std::uint64_t ticket,
+                     void* token) override {
+    const std::lock_guard lock(lock_);
+    start_parts(Operation::Type::send_part, peer, lane, const_cast<std::byte*>(first), length, ticket, token);
+  }
+
+  bool poll(int lane) override {
+    const std::unique_lock lock(lock_, std::try_to_lock);
+    if (!lock) return false;
+    if (!deliveries_[lane].empty()) return true;
+    // Putting frames back is left until now, so that it does not delay the answer to their packets.
+    std::erase_if(unposted_, [this](Operation* operation) { return try_post(*operation); });
+    std::array<fi_cq_msg_entry, 16> entries;
+    const ssize_t count = fi_cq_read(endpoint_.completions(), entries.data(), entries.size());
+    if (count == -FI_EAVAIL) on_failure();
+    if (count < 0 && count != -FI_EAVAIL && count != -FI_EAGAIN) library_.check(count, "read its completions");
+    for (ssize_t i = 0; i < count; ++i)
+      on_completion(*static_cast<Operation*>(entries[i].op_context), entries[i].len, lane);
+    return !deliveries_[lane].empty();
+  }
+
+  std::optional<Packet> next_packet(int lane) override {
+    const std::lock_guard lock(lock_);
+    Delivery& current = current_[lane];
+    if (current.frame) unposted_.push_back(std::exchange(current.frame, nullptr));
+    if (deliveries_[lane].empty()) return std::nullopt;
+    current = std::move(deliveries_[lane].front());
+    deliveries_[lane].pop_front();
+    return current.packet;
+  }
+
+  bool is_busy() const override { return underway_ > 0; }
+  void wind_down() override { is_winding_down_ = true; }
+
+ private:
+  fi_addr_t address_of(int peer, Peer& record) {
+    if (record.address == FI_ADDR_NOTAVAIL) record.address = endpoint_.insert(launcher_.get(peer, "endpoint"));
+    return record.address;
+  }
+
+  // Returns the tag after the last one used.
+  std::uint64_t start_parts(Operation::Type type, int peer, int lane, std::byte* first, std::size_t length,
+                            std::uint64_t tag, void* token) {
+    const std::size_t part_size = std::min(largest_part, endpoint_.largest_message());
+    for (std::size_t position = 0; position < length; position += part_size, tag = (tag + 1) % tag_limit) {
+      Operation& part = parts_.emplace_front(
+          Operation{{}, type, first + position, std::min(part_size, length - position), peer, lane, token, tag});
+      part.place = parts_.begin();
+      part.region =
+          endpoint_.register_memory(part.memory, part.length, type == Operation::Type::send_part ? FI_SEND : FI_RECV);
+      ++underway_;
+      submit(part);
+    }
+    return tag;
+  }
+
+  void submit(Operation& operation) {
+    if (!try_post(operation)) unposted_.push_back(&operation);
+  }
+
+  bool try_post(Operation& operation) {
+    fid_ep* const endpoint = endpoint_.get();
+    if (operation.type == Operation::Type::receive_frame)
+      return was_accepted(
+          fi_recv(endpoint, operation.memory, frame_size, descriptor_of(region_), FI_ADDR_UNSPEC, &operation), -1);
+    void* const descriptor = descriptor_of(operation.region);
+    return was_accepted(operation.type == Operation::Type::receive_part
+                            ? fi_trecv(endpoint, operation.memory, operation.length, descriptor, FI_ADDR_UNSPEC,
+                                       operation.tag, 0, &operation)
+                            : fi_tsend(endpoint, operation.memory, operation.length, descriptor,
+                                       address_of(operation.peer, peers_[operation.peer]), operation.tag, &operation),
+                        operation.peer);
+  }
+
+  bool was_accepted(ssize_t result, int peer) const {
+    if (result < 0 && result != -FI_EAGAIN) report(peer, library_.describe(result));
+    return result == 0;
+  }
+
+  void report(int peer, const std::string& cause) const {
+    if (is_winding_down_) return;
+    // If the peer has died, the launcher is about to say how, and that is the better message.
+    sleep(1);
+    fail(ErrorClass::other, "lost the connection to {} over {}: {}", peer < 0 ? "a peer" : text("rank {}", peer),
+         endpoint_.provider(), cause);
+  }
+
+  void on_failure() {
+    fi_cq_err_entry failure{};
+    if (fi_cq_readerr(endpoint_.completions(), &failure, 0) != 1) return;
+    auto* operation = static_cast<Operation*>(failure.op_context);
+    // No rank sends more than a frame holds, so that was a stranger.
+    if (operation && operation->type == Operation::Type::receive_frame && failure.err == FI_ETRUNC)
+      return unposted_.push_back(operation);
+    report(operation ? operation->peer : -1, library_.describe(failure.err));
+  }
+
+  void on_completion(Operation& operation, std::size_t length, int polling_lane) {
+    if (operation.type == Operation::Type::receive_frame) return on_frame(operation, length, polling_lane);
+    const bool is_frame = operation.type == Operation::Type::send_frame;
+    const Header notice{reinterpret_cast<std::uintptr_t>(operation.token), is_frame ? 1 : operation.length};
+    if (operation.token) deliveries_[operation.lane].push_back({{operation.peer, released, notice}});
+    --underway_;
+    if (is_frame)
+      spare_frames_.push_back(&operation);
+    else
+      parts_.erase(operation.place);
+  }
+
+  void on_frame(Operation& frame, std::size_t length, int polling_lane) {
+    const auto& preamble = *reinterpret_cast<const Preamble*>(frame.memory);
+    if (length < sizeof preamble || preamble.key != key_) return unposted_.push_back(&frame);
+    Delivery delivery{{preamble.sender, static_cast<Kind>(preamble.kind), preamble.header,
+                       frame.memory + sizeof preamble, static_cast<std::int64_t>(length - sizeof preamble)}};
+    Peer& from = peers_[preamble.sender];
+    const int lane = preamble.lane;
+    const bool is_next = preamble.number == from.next_expected;
+    if (is_next && lane == polling_lane) {
+      delivery.frame = &frame;
+    } else {
+      delivery.copy_out();
+      unposted_.push_back(&frame);
+    }
+    if (!is_next) {
+      from.early[preamble.number] = {lane, std::move(delivery)};
+      return;
+    }
+    deliveries_[lane].push_back(std::move(delivery));
+    while (auto next = from.early.extract(from.next_expected = (from.next_expected + 1) % number_limit))
+      deliveries_[next.mapped().first].push_back(std::move(next.mapped().second));
+  }
+
+  bootstrap::Launcher& launcher_;
+  const int self_;
+  const std::uint64_t key_;
+  const Library library_;
+  Endpoint endpoint_;
+  const std::unique_ptr<std::byte[]> memory_;
+  Owned<fid_mr> region_;
+
+  Lock lock_{true};
+  std::vector<Operation> frames_;
+  std::list<Operation> parts_;
+  std::vector<Operation*> spare_frames_, unposted_;
+  std::unordered_map<int, Peer> peers_;  // only those that this rank has talked with
+  std::array<std::deque<Delivery>, lane_count> deliveries_;
+  std::array<Delivery, lane_count> current_;
+  std::uint64_t next_tag_ = random_number() % tag_limit;
+  std::atomic<int> underway_ = 0;
+  std::atomic<bool> is_winding_down_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Network> Network::open(bootstrap::Launcher& launcher, const Placement& placement) {
+  // The number is for providers, which may show it. The key stays within the ranks.
+  if (placement.self() == 0) launcher.put("job", text("{}-{}", random_number(), random_number()));
+  launcher.fence();
+  const std::string job = launcher.get(0, "job");
+  const ProviderSetup setup(std::stoull(job), placement.resident_of(placement.self()),
+                            std::ssize(placement.residents()));
+  return std::make_unique<Fabric>(launcher, placement, std::stoull(job.substr(job.find('-') + 1)));
+}
+
+}  // namespace weft::transport::ofi

@@ -1,0 +1,46 @@
+// Packets and bulk transfers to peers that shared memory does not reach. All lanes share one endpoint.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "bootstrap/launcher.hpp"
+#include "transport/packet.hpp"
+#include "transport/placement.hpp"
+
+namespace weft::transport::ofi {
+
+// Safe for threads, as long as each lane has one at a time.
+//
+// An operation may be given a `token`. When its memory is free again, the lane gets a packet of the kind `released`,
+// whose header is the token and a count: 1 for a packet, or the bytes of a transfer, perhaps in several parts.
+class Network {
+ public:
+  static constexpr std::int64_t largest_payload = 64 * 1024;
+
+  // Collective over the job.
+  static std::unique_ptr<Network> open(bootstrap::Launcher& launcher, const Placement& placement);
+  virtual ~Network() = default;
+
+  // Returns false if there is no room now. A connection is made when a peer is first sent to.
+  virtual bool try_send(int peer, int lane, Kind kind, const Header& header, std::int64_t length,
+                        const std::function<void(std::byte*)>& fill, void* token) = 0;
+
+  // A transfer goes straight between the users' buffers. The receiver starts it, and tells the sender the ticket.
+  virtual std::uint64_t receive_transfer(int peer, int lane, std::byte* first, std::int64_t length, void* token) = 0;
+  virtual void send_transfer(int peer, int lane, const std::byte* first, std::int64_t length, std::uint64_t ticket,
+                             void* token) = 0;
+
+  // Lets the provider work, and returns whether the lane has a packet.
+  virtual bool poll(int lane) = 0;
+  // The packet is valid until the lane's next call of this, which must come before long and until there is none.
+  virtual std::optional<Packet> next_packet(int lane) = 0;
+
+  // Whether data is on its way that moves only while the network is polled.
+  virtual bool is_busy() const = 0;
+  // From now on peers may leave, and failures are ignored.
+  virtual void wind_down() = 0;
+};
+
+}  // namespace weft::transport::ofi
