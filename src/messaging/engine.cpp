@@ -33,6 +33,7 @@ void Engine::open_network() {
   const transport::Placement& placement = node_.placement();
   if (placement.size() == 1 || (placement.node_count() == 1 && node_.is_connected())) return;
   network_ = transport::ofi::Network::open(launcher_, placement);
+  spin_limit_ = 32;
   caretaker_.emplace([this] { return serve_in_background(); });
 }
 
@@ -131,7 +132,7 @@ bool Engine::has_backlog() const {
 
 // Each call takes one step, so that the caller looks at its condition between arming the doorbell and sleeping.
 void Engine::rest(Patience& patience) {
-  patience.spins = spin_limit;
+  patience.spins = spin_limit_;
   const auto now = std::chrono::steady_clock::now();
   if (patience.yield_until == std::chrono::steady_clock::time_point()) patience.yield_until = now + yield_time;
   if (now < patience.yield_until) {

@@ -59,7 +59,7 @@ class Engine {
     for (Patience patience; !done();) {
       if (progress(context))
         patience = {};
-      else if (patience.spins++ < spin_limit && !node_.is_crowded())
+      else if (patience.spins++ < spin_limit_ && !node_.is_crowded())
         relax_cpu();
       else
         rest(patience);
@@ -67,8 +67,6 @@ class Engine {
   }
 
  private:
-  static constexpr int spin_limit = 1000;
-
   // A lane and the activities that belong to it.
   struct Track {
     Track(Engine& engine, int number);
@@ -100,6 +98,7 @@ class Engine {
   bootstrap::Launcher& launcher_;
   const bool is_threaded_;
   const Fatal fatal_;
+  int spin_limit_ = 1000;  // rounds of progress, which come to some 20 microseconds
   transport::shm::Node node_;
   transport::shm::KernelCopy kernel_;
   transport::shm::Doorbell& doorbell_;
