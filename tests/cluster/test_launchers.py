@@ -46,7 +46,7 @@ class Launchers(ClusterTest):
         self.check(*SRUN, "--mpi=pmix")
 
     def test_libpmi2(self) -> None:
-        self.check("env", "WEFT_PMI=libpmi2", *SRUN, "--mpi=pmi2")
+        self.check("env", "WEFT_PMI=pmi2", *SRUN, "--mpi=pmi2")
 
     def test_hydra(self) -> None:
         self.check(PEERS / "mpich/bin/mpiexec.hydra", "-hosts", "node1:1,node2:3,node3:1", "-n", RANKS)
