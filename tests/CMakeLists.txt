@@ -8,5 +8,6 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 
 add_subdirectory(bootstrap)
 add_subdirectory(datatype)
+add_subdirectory(core)
 add_subdirectory(mpi)
 add_subdirectory(tools)

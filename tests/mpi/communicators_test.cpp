@@ -1,5 +1,8 @@
 // Groups, communicators and intercommunicators.
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 
 #include "support/harness.hpp"
 
@@ -150,9 +153,19 @@ TEST_F(Communicators, SplitOrdersByKeyAndThenByRank) {
 }
 
 TEST_F(Communicators, RanksOfOneHostShareMemory) {
-  expect_members(Comm(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL), backwards);
+  // Where one machine plays several hosts, a host's ranks are those with one parent.
+  std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
+  ask(MPI_Get_processor_name, name.data());
+  const int own = static_cast<int>(std::hash<std::string>()(name.data()) + getppid());
+  Ints hosts(ranks);
+  MPI_Allgather(&own, 1, MPI_INT, hosts.data(), 1, MPI_INT, world);
+  const auto on_this_host = [&](Ints members) {
+    std::erase_if(members, [&](int member) { return hosts[member] != own; });
+    return members;
+  };
+  expect_members(Comm(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL), on_this_host(backwards));
   const int kind = rank % 2 ? int{MPI_UNDEFINED} : int{MPI_COMM_TYPE_SHARED};
-  expect_members(Comm(MPI_Comm_split_type, world, kind, 0, MPI_INFO_NULL), evens);
+  expect_members(Comm(MPI_Comm_split_type, world, kind, 0, MPI_INFO_NULL), on_this_host(evens));
 }
 
 TEST_F(Communicators, CreateTakesOneGroupOrSeveralDisjointOnes) {
