@@ -1,32 +1,45 @@
 #include "messaging/caretaker.hpp"
 
+#include <poll.h>
+#include <sys/timerfd.h>
+
 #include <csignal>
+
+#include "base/error.hpp"
 
 namespace weft::messaging {
 
-Caretaker::Caretaker(std::function<std::chrono::microseconds()> serve) {
+Caretaker::Caretaker(std::function<std::chrono::milliseconds(bool)> serve)
+    : alarm_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) {
+  if (!alarm_.is_open()) fail_with_errno("make a timer");
   // The program's signals must go to the program's threads.
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   thread_ = std::thread([this, serve = std::move(serve)] {
-    for (;;) {
-      const std::chrono::microseconds pause = serve();
-      std::unique_lock lock(mutex_);
-      if (is_ending_) return;
-      if (pause.count() > 0) changed_.wait_for(lock, pause);
-    }
+    for (bool is_alarmed = false; !is_ending_;) is_alarmed = pause(serve(is_alarmed));
   });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 Caretaker::~Caretaker() {
-  {
-    const std::lock_guard lock(mutex_);
-    is_ending_ = true;
-  }
-  rouse();
+  is_ending_ = true;
+  set_alarm(std::chrono::microseconds(1));
   thread_.join();
+}
+
+void Caretaker::set_alarm(std::chrono::microseconds delay) {
+  const itimerspec once{{}, {0, std::chrono::nanoseconds(delay).count()}};
+  if (!is_alarm_set_.exchange(true)) timerfd_settime(alarm_.number(), 0, &once, nullptr);
+}
+
+bool Caretaker::pause(std::chrono::milliseconds length) {
+  pollfd ringing{alarm_.number(), POLLIN, 0};
+  std::uint64_t times = 0;
+  if (poll(&ringing, 1, static_cast<int>(length.count())) <= 0 || read(alarm_.number(), &times, sizeof times) <= 0)
+    return false;
+  is_alarm_set_ = false;
+  return true;
 }
 
 }  // namespace weft::messaging

@@ -2,27 +2,30 @@
 // cancel their sends. It exists only in a job that uses the network, and runs none of the user's code.
 #pragma once
 
+#include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
+
+#include "base/descriptor.hpp"
 
 namespace weft::messaging {
 
 class Caretaker {
  public:
-  // `serve` does some work, and returns how long to leave before the next.
-  explicit Caretaker(std::function<std::chrono::microseconds()> serve);
+  // `serve` does some work, and returns how long to pause. It is told whether an alarm has ended the last pause.
+  explicit Caretaker(std::function<std::chrono::milliseconds(bool is_alarmed)> serve);
   ~Caretaker();
 
-  // Ends the present pause.
-  void rouse() { changed_.notify_one(); }
+  // Does nothing if an alarm is already set. No thread is woken before its time.
+  void set_alarm(std::chrono::microseconds delay);
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool is_ending_ = false;
+  // Returns whether the alarm rang.
+  bool pause(std::chrono::milliseconds length);
+
+  Descriptor alarm_;
+  std::atomic<bool> is_alarm_set_ = false, is_ending_ = false;
   std::thread thread_;
 };
 

@@ -10,7 +10,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto yield_time = 5ms;
-constexpr std::chrono::microseconds nap = 50us, first_sleep = 1ms, longest_sleep = 1s, caretaker_pause = 50ms;
+constexpr std::chrono::microseconds nap = 50us, first_sleep = 1ms, longest_sleep = 1s;
+constexpr auto caretaker_pause = 50ms;
+constexpr auto longest_hold = 200us;
 
 // Looking at another thread's lane takes its cache lines away, so it is done seldom, and more seldom while busy.
 constexpr int most_neglect = 1024, neglect_when_idle = 64;
@@ -32,9 +34,9 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal)
 void Engine::open_network() {
   const transport::Placement& placement = node_.placement();
   if (placement.size() == 1 || (placement.node_count() == 1 && node_.is_connected())) return;
-  network_ = transport::ofi::Network::open(launcher_, placement);
+  network_ = transport::ofi::Network::open(launcher_, placement, [this] { caretaker_->set_alarm(longest_hold); });
   spin_limit_ = 32;
-  caretaker_.emplace([this] { return serve_in_background(); });
+  caretaker_.emplace([this](bool is_alarmed) { return serve_in_background(is_alarmed); });
 }
 
 // A last packet may still be in the provider, so the endpoint stays open and served until every rank is here.
@@ -42,18 +44,20 @@ void Engine::shut_down() {
   if (!network_) return;
   network_->wind_down();
   is_shutting_down_ = true;
-  caretaker_->rouse();
+  caretaker_->set_alarm(nap);
   launcher_.fence();
   caretaker_.reset();
 }
 
-std::chrono::microseconds Engine::serve_in_background() try {
-  if (is_attended_.exchange(false) && !is_shutting_down_) return caretaker_pause;
+std::chrono::milliseconds Engine::serve_in_background(bool is_alarmed) try {
+  // An alarm for packets that the program has since sent by itself needs no answer.
+  const bool is_needed = is_shutting_down_ || (is_alarmed && network_->is_busy());
+  if (is_attended_.exchange(false) && !is_needed) return caretaker_pause;
   bool advanced = false;
   for (Track* track : tracks_)
     if (track) advanced |= track->lane.progress();
   if (advanced) doorbell_.ring();
-  return advanced ? 0us : is_shutting_down_ || network_->is_busy() || has_backlog() ? first_sleep : caretaker_pause;
+  return advanced ? 0ms : is_shutting_down_ || network_->is_busy() || has_backlog() ? 1ms : caretaker_pause;
 } catch (const std::exception& error) {
   fatal_(error);
   return caretaker_pause;

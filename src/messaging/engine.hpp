@@ -93,7 +93,7 @@ class Engine {
   static bool advance_activities(Track& track);
   void rest(Patience& patience);
   bool has_backlog() const;
-  std::chrono::microseconds serve_in_background();
+  std::chrono::milliseconds serve_in_background(bool is_alarmed);
 
   bootstrap::Launcher& launcher_;
   const bool is_threaded_;

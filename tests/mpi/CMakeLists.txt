@@ -97,4 +97,7 @@ foreach(subject collectives communicators overlapping_collectives point_to_point
                ARGUMENTS ${arguments})
 endforeach()
 
+# With no rank wrapped round, each host has a run of ranks, and even a non-commutative operation goes host by host.
+add_mpi_runs(reduction_order_on_hosts PROGRAM reduction_order RANKS 6 UNDER ${on_three_hosts} FLAGS -hosts a:2,b:1,c:3)
+
 add_subdirectory(jobs)

@@ -297,6 +297,25 @@ TEST(CancelSend, ReturnsWhileThePeerIsOutsideMpi) {
   }
 }
 
+TEST(Progress, ABurstOfSmallMessagesArrivesWhileItsSenderIsOutsideMpi) {
+  SKIP_BELOW_RANKS(2);
+  constexpr int burst = 100;
+  sigset_t wake;
+  sigemptyset(&wake);
+  sigaddset(&wake, SIGUSR1);
+  if (rank == 1) {
+    pthread_sigmask(SIG_BLOCK, &wake, nullptr);
+    const int own_process = getpid();
+    MPI_Ssend(&own_process, 1, MPI_INT, 0, 1, world);
+    for (int i = 0; i < burst; ++i) MPI_Send(&i, 1, MPI_INT, 0, 0, world);
+    ask(sigwait, &wake);
+  } else if (rank == 0) {
+    const int peer_process = receive_ints(1, 1, 1)[0];
+    for (int i = 0; i < burst; ++i) EXPECT_EQ(receive_ints(1, 1, 0)[0], i);
+    tgkill(peer_process, peer_process, SIGUSR1);
+  }
+}
+
 TEST(Status, FieldsCanBeSetAndRead) {
   MPI_Status status{};
   MPI_Status_set_source(&status, 3);

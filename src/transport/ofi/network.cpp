@@ -3,9 +3,7 @@
 #include <rdma/fi_tagged.h>
 #include <unistd.h>
 
-#include <deque>
 #include <list>
-#include <map>
 #include <mutex>
 #include <unordered_map>
 #include <utility>
@@ -14,23 +12,18 @@
 #include "base/lock.hpp"
 #include "base/random.hpp"
 #include "transport/ofi/agreement.hpp"
+#include "transport/ofi/burst.hpp"
 #include "transport/ofi/endpoint.hpp"
+#include "transport/ofi/sequencer.hpp"
 
 namespace weft::transport::ofi {
 namespace {
 
-// What precedes a packet's payload on the wire.
-struct Preamble {
-  std::uint64_t key;  // the job's; anything without it is dropped
-  std::int32_t sender;
-  std::uint32_t number : 20, lane : 4, kind : 8;  // packets to a peer are numbered, since providers may reorder them
-  Header header;
-};
-
-constexpr std::uint32_t number_limit = 1 << 20;
-constexpr std::size_t frame_size = sizeof(Preamble) + Network::largest_payload + 32;
+constexpr std::size_t frame_size = sizeof(Preamble) + Network::largest_payload + 24;
 constexpr std::size_t receive_frames = 32, send_frames = 32;
-constexpr std::size_t largest_inject = 512, largest_part = std::size_t{1} << 30;
+constexpr std::size_t largest_inject = 512;
+// Sockets move a transfer fastest in parts that fit the cache. Too many parts would fill the provider's queues.
+constexpr std::size_t socket_part = 256 * 1024, largest_part = std::size_t{1} << 30, most_socket_parts = 256;
 constexpr std::uint64_t tag_limit = std::uint64_t{1} << 47;  // Slingshot has 48 bits, and `net` wants the top one clear
 
 // Anything that is handed to the provider.
@@ -50,30 +43,19 @@ struct Operation {
   std::list<Operation>::iterator place;
 };
 
-// A packet for a lane. It lies in a frame if the lane is about to take it, and is otherwise a copy.
-struct Delivery {
-  Packet packet;
-  Operation* frame = nullptr;
-  std::vector<std::byte> copy;
-
-  void copy_out() {
-    copy.assign(packet.payload, packet.payload + packet.length);
-    packet.payload = copy.data();
-  }
-};
-
 struct Peer {
   fi_addr_t address = FI_ADDR_NOTAVAIL;
-  std::uint32_t next_sent = 0, next_expected = 0;
-  std::map<std::uint32_t, std::pair<int, Delivery>> early;  // by number, with the lane
+  std::uint32_t next_number = 0;
 };
 
 class Fabric final : public Network {
  public:
-  Fabric(bootstrap::Launcher& launcher, const Placement& placement, std::uint64_t key)
+  Fabric(bootstrap::Launcher& launcher, const Placement& placement, std::uint64_t key,
+         std::function<void()> ask_for_poll)
       : launcher_(launcher),
         self_(placement.self()),
         key_(key),
+        ask_for_poll_(std::move(ask_for_poll)),
         endpoint_(library_, agree_on_network(launcher, placement, Providers(library_))),
         memory_(new std::byte[(receive_frames + send_frames) * frame_size]),
         frames_(receive_frames + send_frames) {
@@ -96,26 +78,31 @@ class Fabric final : public Network {
     Peer& to = peers_[peer];
     if (to.address == FI_ADDR_NOTAVAIL && is_winding_down_) return false;
     const fi_addr_t address = address_of(peer, to);
-    const std::size_t size = sizeof(Preamble) + length;
-    const bool injects = !token && size <= std::min(endpoint_.inject_size(), largest_inject);
-    if (!injects && spare_frames_.empty()) return false;
+    const std::size_t size = Preamble::padded_size(length);
+    const auto write = [&](std::byte* memory) {
+      std::memset(memory + size - 8, 0, 8);
+      new (memory) Preamble{
+          key_,  self_, to.next_number, static_cast<std::uint32_t>(lane), kind, static_cast<std::uint64_t>(length),
+          header};
+      fill(memory + sizeof(Preamble));
+    };
 
-    alignas(Preamble) std::array<std::byte, largest_inject> small;
-    std::byte* memory = injects ? small.data() : spare_frames_.back()->memory;
-    new (memory) Preamble{key_, self_, to.next_sent, static_cast<std::uint32_t>(lane), kind, header};
-    fill(memory + sizeof(Preamble));
-    const ssize_t result =
-        injects ? fi_inject(endpoint_.get(), memory, size, address)
-                : fi_send(endpoint_.get(), memory, size, descriptor_of(region_), address, spare_frames_.back());
-    if (!was_accepted(result, peer)) return false;
-    to.next_sent = (to.next_sent + 1) % number_limit;
-    if (injects) return true;
-    Operation& frame = *spare_frames_.back();
-    spare_frames_.pop_back();
-    frame.peer = peer;
-    frame.lane = lane;
-    frame.token = token;
-    ++underway_;
+    const bool joins_batch = is_over_sockets_ && burst_.is_continued_by(peer, length) && !token;
+    if (batch_ && (!joins_batch || batch_->length + size > frame_size)) send_batch();
+    if (!joins_batch && !token && size <= std::min(endpoint_.inject_size(), largest_inject)) {
+      alignas(Preamble) std::array<std::byte, largest_inject> small;
+      write(small.data());
+      if (!was_accepted(fi_inject(endpoint_.get(), small.data(), size, address), peer)) return false;
+    } else {
+      if (!batch_ && spare_frames_.empty()) return false;
+      if (!batch_ && joins_batch) ask_for_poll_();
+      if (!batch_) start_batch(peer, lane, token);
+      write(batch_->memory + batch_->length);
+      batch_->length += size;
+      if (!joins_batch && !try_send_alone()) return false;
+    }
+    to.next_number = (to.next_number + 1) % Preamble::number_limit;
+    if (is_over_sockets_) burst_.note_sent(peer, length);
     return true;
   }
 
@@ -135,7 +122,9 @@ class Fabric final : public Network {
   bool poll(int lane) override {
     const std::unique_lock lock(lock_, std::try_to_lock);
     if (!lock) return false;
-    if (!deliveries_[lane].empty()) return true;
+    burst_.end();
+    if (batch_) send_batch();
+    if (!sequencer_.queue(lane).empty()) return true;
     // Putting frames back is left until now, so that it does not delay the answer to their packets.
     std::erase_if(unposted_, [this](Operation* operation) { return try_post(*operation); });
     std::array<fi_cq_msg_entry, 16> entries;
@@ -144,16 +133,16 @@ class Fabric final : public Network {
     if (count < 0 && count != -FI_EAVAIL && count != -FI_EAGAIN) library_.check(count, "read its completions");
     for (ssize_t i = 0; i < count; ++i)
       on_completion(*static_cast<Operation*>(entries[i].op_context), entries[i].len, lane);
-    return !deliveries_[lane].empty();
+    return !sequencer_.queue(lane).empty();
   }
 
   std::optional<Packet> next_packet(int lane) override {
     const std::lock_guard lock(lock_);
     Delivery& current = current_[lane];
-    if (current.frame) unposted_.push_back(std::exchange(current.frame, nullptr));
-    if (deliveries_[lane].empty()) return std::nullopt;
-    current = std::move(deliveries_[lane].front());
-    deliveries_[lane].pop_front();
+    if (current.frame) unposted_.push_back(static_cast<Operation*>(std::exchange(current.frame, nullptr)));
+    if (sequencer_.queue(lane).empty()) return std::nullopt;
+    current = std::move(sequencer_.queue(lane).front());
+    sequencer_.queue(lane).pop_front();
     return current.packet;
   }
 
@@ -166,10 +155,34 @@ class Fabric final : public Network {
     return record.address;
   }
 
+  void start_batch(int peer, int lane, void* token) {
+    batch_ = spare_frames_.back();
+    spare_frames_.pop_back();
+    batch_->length = 0;
+    batch_->peer = peer;
+    batch_->lane = lane;
+    batch_->token = token;
+    ++underway_;
+  }
+
+  void send_batch() { submit(*std::exchange(batch_, nullptr)); }
+
+  // A packet that the provider refuses stays with its sender, so that a peer that is not reading cannot hold every
+  // frame.
+  bool try_send_alone() {
+    Operation& frame = *std::exchange(batch_, nullptr);
+    if (try_post(frame)) return true;
+    spare_frames_.push_back(&frame);
+    --underway_;
+    return false;
+  }
+
   // Returns the tag after the last one used.
   std::uint64_t start_parts(Operation::Type type, int peer, int lane, std::byte* first, std::size_t length,
                             std::uint64_t tag, void* token) {
-    const std::size_t part_size = std::min(largest_part, endpoint_.largest_message());
+    const std::size_t part_size =
+        std::min({largest_part, endpoint_.largest_message(),
+                  is_over_sockets_ ? std::max(socket_part, length / most_socket_parts) : SIZE_MAX});
     for (std::size_t position = 0; position < length; position += part_size, tag = (tag + 1) % tag_limit) {
       Operation& part = parts_.emplace_front(
           Operation{{}, type, first + position, std::min(part_size, length - position), peer, lane, token, tag});
@@ -191,6 +204,10 @@ class Fabric final : public Network {
     if (operation.type == Operation::Type::receive_frame)
       return was_accepted(
           fi_recv(endpoint, operation.memory, frame_size, descriptor_of(region_), FI_ADDR_UNSPEC, &operation), -1);
+    if (operation.type == Operation::Type::send_frame)
+      return was_accepted(fi_send(endpoint, operation.memory, operation.length, descriptor_of(region_),
+                                  peers_[operation.peer].address, &operation),
+                          operation.peer);
     void* const descriptor = descriptor_of(operation.region);
     return was_accepted(operation.type == Operation::Type::receive_part
                             ? fi_trecv(endpoint, operation.memory, operation.length, descriptor, FI_ADDR_UNSPEC,
@@ -224,10 +241,13 @@ class Fabric final : public Network {
   }
 
   void on_completion(Operation& operation, std::size_t length, int polling_lane) {
-    if (operation.type == Operation::Type::receive_frame) return on_frame(operation, length, polling_lane);
+    if (operation.type == Operation::Type::receive_frame) {
+      if (!sequencer_.unpack(&operation, operation.memory, length, polling_lane)) unposted_.push_back(&operation);
+      return;
+    }
     const bool is_frame = operation.type == Operation::Type::send_frame;
     const Header notice{reinterpret_cast<std::uintptr_t>(operation.token), is_frame ? 1 : operation.length};
-    if (operation.token) deliveries_[operation.lane].push_back({{operation.peer, released, notice}});
+    if (operation.token) sequencer_.queue(operation.lane).push_back({{operation.peer, released, notice}});
     --underway_;
     if (is_frame)
       spare_frames_.push_back(&operation);
@@ -235,34 +255,13 @@ class Fabric final : public Network {
       parts_.erase(operation.place);
   }
 
-  void on_frame(Operation& frame, std::size_t length, int polling_lane) {
-    const auto& preamble = *reinterpret_cast<const Preamble*>(frame.memory);
-    if (length < sizeof preamble || preamble.key != key_) return unposted_.push_back(&frame);
-    Delivery delivery{{preamble.sender, static_cast<Kind>(preamble.kind), preamble.header,
-                       frame.memory + sizeof preamble, static_cast<std::int64_t>(length - sizeof preamble)}};
-    Peer& from = peers_[preamble.sender];
-    const int lane = preamble.lane;
-    const bool is_next = preamble.number == from.next_expected;
-    if (is_next && lane == polling_lane) {
-      delivery.frame = &frame;
-    } else {
-      delivery.copy_out();
-      unposted_.push_back(&frame);
-    }
-    if (!is_next) {
-      from.early[preamble.number] = {lane, std::move(delivery)};
-      return;
-    }
-    deliveries_[lane].push_back(std::move(delivery));
-    while (auto next = from.early.extract(from.next_expected = (from.next_expected + 1) % number_limit))
-      deliveries_[next.mapped().first].push_back(std::move(next.mapped().second));
-  }
-
   bootstrap::Launcher& launcher_;
   const int self_;
   const std::uint64_t key_;
+  const std::function<void()> ask_for_poll_;
   const Library library_;
   Endpoint endpoint_;
+  const bool is_over_sockets_ = uses_ip(endpoint_.provider());
   const std::unique_ptr<std::byte[]> memory_;
   Owned<fid_mr> region_;
 
@@ -271,7 +270,9 @@ class Fabric final : public Network {
   std::list<Operation> parts_;
   std::vector<Operation*> spare_frames_, unposted_;
   std::unordered_map<int, Peer> peers_;  // only those that this rank has talked with
-  std::array<std::deque<Delivery>, lane_count> deliveries_;
+  Burst burst_;
+  Operation* batch_ = nullptr;  // the frame that is being filled
+  Sequencer sequencer_{key_};
   std::array<Delivery, lane_count> current_;
   std::uint64_t next_tag_ = random_number() % tag_limit;
   std::atomic<int> underway_ = 0;
@@ -280,14 +281,16 @@ class Fabric final : public Network {
 
 }  // namespace
 
-std::unique_ptr<Network> Network::open(bootstrap::Launcher& launcher, const Placement& placement) {
+std::unique_ptr<Network> Network::open(bootstrap::Launcher& launcher, const Placement& placement,
+                                       std::function<void()> ask_for_poll) {
   // The number is for providers, which may show it. The key stays within the ranks.
   if (placement.self() == 0) launcher.put("job", text("{}-{}", random_number(), random_number()));
   launcher.fence();
   const std::string job = launcher.get(0, "job");
   const ProviderSetup setup(std::stoull(job), placement.resident_of(placement.self()),
                             std::ssize(placement.residents()));
-  return std::make_unique<Fabric>(launcher, placement, std::stoull(job.substr(job.find('-') + 1)));
+  return std::make_unique<Fabric>(launcher, placement, std::stoull(job.substr(job.find('-') + 1)),
+                                  std::move(ask_for_poll));
 }
 
 }  // namespace weft::transport::ofi

@@ -19,8 +19,10 @@ class Network {
  public:
   static constexpr std::int64_t largest_payload = 64 * 1024;
 
-  // Collective over the job.
-  static std::unique_ptr<Network> open(bootstrap::Launcher& launcher, const Placement& placement);
+  // Collective over the job. `ask_for_poll` is called when packets are held back until the next poll, which must be
+  // soon.
+  static std::unique_ptr<Network> open(bootstrap::Launcher& launcher, const Placement& placement,
+                                       std::function<void()> ask_for_poll);
   virtual ~Network() = default;
 
   // Returns false if there is no room now. A connection is made when a peer is first sent to.

@@ -1,0 +1,82 @@
+// The wire format of packets, and the way from received frames to each lane's queue, in the order of sending.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "transport/packet.hpp"
+
+namespace weft::transport::ofi {
+
+// What precedes a packet's payload. A frame holds one packet or several.
+struct Preamble {
+  static constexpr std::uint32_t number_limit = 1 << 20;
+
+  static std::size_t padded_size(std::size_t length) { return sizeof(Preamble) + (length + 7) / 8 * 8; }
+
+  std::uint64_t key;  // the job's; anything without it is dropped
+  std::int32_t sender;
+  std::uint32_t number : 20, lane : 4, kind : 8;  // packets to a peer are numbered, since providers may reorder them
+  std::uint64_t length;
+  Header header;
+};
+
+struct Delivery {
+  Packet packet;
+  void* frame = nullptr;  // where the payload still lies, unless it is in `copy`
+  std::vector<std::byte> copy;
+};
+
+class Sequencer {
+ public:
+  explicit Sequencer(std::uint64_t key) : key_(key) {}
+
+  std::deque<Delivery>& queue(int lane) { return queues_[lane]; }
+
+  // Returns whether a delivery refers to the frame. That is so only if `ready_lane`, which is about to empty its queue,
+  // can take it at once: a frame that waited for another lane or an earlier packet could starve the endpoint.
+  bool unpack(void* frame, const std::byte* bytes, std::size_t size, int ready_lane) {
+    for (std::size_t position = 0; position + sizeof(Preamble) <= size;) {
+      const auto& preamble = *reinterpret_cast<const Preamble*>(bytes + position);
+      if (preamble.key != key_ || preamble.length > size - position - sizeof preamble) break;
+      const std::byte* const payload = bytes + position + sizeof preamble;
+      position += Preamble::padded_size(preamble.length);
+      Source& source = sources_[preamble.sender];
+      const bool stays = position >= size && preamble.number == source.next && preamble.lane == ready_lane;
+      Delivery delivery{{preamble.sender, static_cast<Kind>(preamble.kind), preamble.header, payload,
+                         static_cast<std::int64_t>(preamble.length)},
+                        stays ? frame : nullptr};
+      if (!stays) {
+        delivery.copy.assign(payload, payload + preamble.length);
+        delivery.packet.payload = delivery.copy.data();
+      }
+      add(source, preamble, std::move(delivery));
+      if (stays) return true;
+    }
+    return false;
+  }
+
+ private:
+  struct Source {
+    std::uint32_t next = 0;
+    std::map<std::uint32_t, std::pair<int, Delivery>> early;  // by number, with the lane
+  };
+
+  void add(Source& source, const Preamble& preamble, Delivery delivery) {
+    if (preamble.number != source.next) {
+      source.early[preamble.number] = {static_cast<int>(preamble.lane), std::move(delivery)};
+      return;
+    }
+    queues_[preamble.lane].push_back(std::move(delivery));
+    while (auto entry = source.early.extract(source.next = (source.next + 1) % Preamble::number_limit))
+      queues_[entry.mapped().first].push_back(std::move(entry.mapped().second));
+  }
+
+  const std::uint64_t key_;
+  std::unordered_map<int, Source> sources_;
+  std::array<std::deque<Delivery>, lane_count> queues_;
+};
+
+}  // namespace weft::transport::ofi
