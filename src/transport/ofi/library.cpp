@@ -17,14 +17,16 @@ ProviderSetup::ProviderSetup(std::uint64_t job_number, int resident, int residen
   set_default("HFI_NO_BACKTRACE", "1");
 
   // Without a cache no registration can go stale, and nothing has to hook the allocator to find out.
-  set_default("FI_MR_CACHE_MAX_COUNT", "0");
-  set_default("FI_MR_CACHE_MONITOR", "disabled");
+  // cxi does not open with a named monitor and no cache, nor opx with the monitor disabled.
+  if (!std::getenv("FI_MR_CACHE_MONITOR")) set_default("FI_MR_CACHE_MAX_COUNT", "0");
   // Over TCP the default takes more than 100 MB in each rank.
   set_default("FI_OFI_RXM_MSG_RX_SIZE", "128");
 
   // Omni-Path's providers keep jobs apart by this, and share a card's contexts by the other two.
-  const std::string uuid = text("{:08x}-0000-4000-8000-{:012x}", job_number >> 32, job_number & UINT32_MAX);
-  for (const char* name : {"FI_PSM2_UUID", "FI_PSM3_UUID", "FI_OPX_UUID"}) set_default(name, uuid);
+  std::string uuid = text("{:08x}-0000-4000-8000-{:012x}", job_number >> 32, job_number & UINT32_MAX);
+  for (const char* name : {"FI_PSM2_UUID", "FI_PSM3_UUID"}) set_default(name, uuid);
+  std::erase(uuid, '-');  // opx takes only digits
+  set_default("FI_OPX_UUID", uuid);
   set_default("MPI_LOCALRANKID", std::to_string(resident));
   set_default("MPI_LOCALNRANKS", std::to_string(resident_count));
 }
