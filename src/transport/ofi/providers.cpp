@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "transport/ofi/endpoint.hpp"
@@ -52,6 +53,25 @@ int numa_node_of(const fi_info& info) {
   return node;
 }
 
+// psm3 also runs over any IP interface, and ofi_rxd over a fast card's bare datagrams. Both are poor stand-ins.
+bool is_stopgap(const fi_info& info) {
+  const std::string provider = info.fabric_attr->prov_name, fabric = info.fabric_attr->name;
+  if (provider == "psm3") return fabric.starts_with("TCP") || fabric.starts_with("UDP");
+  return provider.ends_with(";ofi_rxd") && !uses_ip(provider);
+}
+
+const fi_link_attr& link_of(const fi_info& info) {
+  static constexpr fi_link_attr unknown{};
+  return info.nic && info.nic->link_attr ? *info.nic->link_attr : unknown;
+}
+
+// Cards reach each other only if this is equal. The fabric's name alone is the same for RoCE and default InfiniBand.
+auto network_of(const fi_info& info) {
+  const char* type = link_of(info).network_type;
+  return std::tuple(std::string_view(info.fabric_attr->name), std::string_view(type ? type : ""), info.addr_format,
+                    std::string_view(info.domain_attr->name).ends_with("-xrc"));
+}
+
 std::string first_fast_card() {
   std::error_code absent;
   for (const char* folder : {"/sys/class/cxi", "/sys/class/infiniband"})
@@ -78,12 +98,12 @@ std::vector<fi_info*> Providers::entries_of(const std::string& provider) const {
 }
 
 std::vector<std::string> Providers::usable(std::string& problems) const {
-  // libfabric has already left out what FI_PROVIDER does not allow. Only that lets in a provider unknown to Weft.
+  // libfabric has already left out what FI_PROVIDER does not allow. Only that lets in a stopgap or an unknown provider.
   const bool is_chosen = std::getenv("FI_PROVIDER") != nullptr;
   std::vector<std::string> names;
   for (const fi_info* info = list_.get(); info; info = info->next)
     if (const std::string name = info->fabric_attr->prov_name;
-        !contains(names, name) && (is_chosen || rank_of(name) < ranking.size()))
+        !contains(names, name) && (is_chosen || (rank_of(name) < ranking.size() && !is_stopgap(*info))))
       names.push_back(name);
   std::stable_sort(names.begin(), names.end(), [](const auto& a, const auto& b) { return rank_of(a) < rank_of(b); });
 
@@ -137,10 +157,12 @@ fi_info& Providers::nearest_card(const std::string& provider, int resident) cons
   syscall(SYS_getcpu, &cpu, &own_node, nullptr);
   std::vector<std::string> names;
   std::vector<fi_info*> cards, near;
-  for (fi_info* info : entries_of(provider)) {
-    // Cards on different fabrics, such as InfiniBand subnets, cannot reach each other.
-    if (contains<std::string>(names, info->domain_attr->name)) continue;
-    if (!cards.empty() && std::string_view(info->fabric_attr->name) != cards[0]->fabric_attr->name) continue;
+  const std::vector<fi_info*> entries = entries_of(provider);
+  const fi_info& fastest = **std::max_element(entries.begin(), entries.end(), [](const fi_info* a, const fi_info* b) {
+    return link_of(*a).speed < link_of(*b).speed;
+  });
+  for (fi_info* info : entries) {
+    if (contains<std::string>(names, info->domain_attr->name) || network_of(*info) != network_of(fastest)) continue;
     names.emplace_back(info->domain_attr->name);
     cards.push_back(info);
     if (numa_node_of(*info) == static_cast<int>(own_node)) near.push_back(info);

@@ -19,7 +19,7 @@ class Providers {
   std::vector<std::string> ip_addresses(const std::string& provider, bool spans_nodes) const;
   fi_info& at_ip_address(const std::string& provider, const std::string& address) const;
 
-  // Ranks take turns among the cards that are nearest to their CPUs.
+  // Ranks take turns among the cards on the fastest one's network that are nearest to their CPUs.
   fi_info& nearest_card(const std::string& provider, int resident) const;
 
  private:
