@@ -99,12 +99,11 @@ void Rendezvous::accept(Receive& receive, int peer, const Offer& offer) {
   const transport::Header pair = to_header(Pair{offer.send, &receive});
   const bool is_direct = offer.address && receive.space.is_contiguous() && length >= least_direct_copy;
   receive.add(length);
-  if (is_direct && route.is_remote()) {
-    const std::uint64_t ticket =
-        port_.receive_transfer(peer, receive.space.base, length, static_cast<Completion*>(&receive));
-    return outbox_.control(peer, PacketKind::fetch, pair, Transfer{ticket, length});
-  }
-  const bool can_pull = is_direct && kernel_.reaches(route.resident);
+  if (is_direct && route.is_remote())
+    if (const auto ticket =
+            port_.receive_transfer(peer, receive.space.base, length, static_cast<Completion*>(&receive)))
+      return outbox_.control(peer, PacketKind::fetch, pair, Transfer{*ticket, length});
+  const bool can_pull = is_direct && !route.is_remote() && kernel_.reaches(route.resident);
   outbox_.control(peer, PacketKind::finish, pair, can_pull ? pull(receive, route, offer, length) : Range{0, length});
 }
 

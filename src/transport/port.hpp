@@ -34,7 +34,7 @@ class Port {
     return network_->try_send(route.peer, lane_, kind, Header{header[0], header[1]}, length, std::ref(fill), token);
   }
 
-  std::uint64_t receive_transfer(int peer, std::byte* first, std::int64_t length, void* token) {
+  std::optional<std::uint64_t> receive_transfer(int peer, std::byte* first, std::int64_t length, void* token) {
     return network_->receive_transfer(peer, lane_, first, length, token);
   }
   void send_transfer(int peer, const std::byte* first, std::int64_t length, std::uint64_t ticket, void* token) {

@@ -23,6 +23,7 @@ Endpoint::Endpoint(const Library& library, fi_info& info)
       provider_(info.fabric_attr->prov_name),
       inject_size_(info.tx_attr->inject_size),
       largest_message_(info.ep_attr->max_msg_size),
+      most_open_receives_(info.rx_attr->size),
       registration_mode_(info.domain_attr->mr_mode) {
   fi_av_attr table{.type = info.domain_attr->av_type};
   fi_cq_attr queue{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
@@ -61,7 +62,7 @@ Owned<fid_mr> Endpoint::register_memory(const void* first, std::size_t size, std
   auto region = open<fid_mr>(library_, "register memory (is the limit of `ulimit -l` too low?)", [&](auto made) {
     return fi_mr_reg(domain_.get(), first, size, access, 0, next_key_++ % INT32_MAX, 0, made, nullptr);
   });
-  if (registration_mode_ & FI_MR_ENDPOINT) {
+  if (binds_memory()) {
     library_.check(fi_mr_bind(region.get(), &endpoint_->fid, 0), "bind registered memory");
     library_.check(fi_mr_enable(region.get()), "enable registered memory");
   }

@@ -17,6 +17,8 @@ class Endpoint {
   const std::string& provider() const { return provider_; }
   std::size_t inject_size() const { return inject_size_; }
   std::size_t largest_message() const { return largest_message_; }
+  std::size_t most_open_receives() const { return most_open_receives_; }
+  bool binds_memory() const { return registration_mode_ & FI_MR_ENDPOINT; }
 
   // Addresses are in hexadecimal.
   std::string address() const;
@@ -25,13 +27,13 @@ class Endpoint {
   // Null if the provider takes unregistered memory.
   Owned<fid_mr> register_memory(const void* first, std::size_t size, std::uint64_t access);
 
-  // Ends all operations. Registrations that were bound to the endpoint can be closed only afterwards.
+  // Ends all operations. Registrations must be closed before this if it `binds_memory`, and otherwise after.
   void close() { endpoint_.reset(); }
 
  private:
   const Library& library_;
   const std::string provider_;
-  const std::size_t inject_size_, largest_message_;
+  const std::size_t inject_size_, largest_message_, most_open_receives_;
   const int registration_mode_;
   std::uint64_t next_key_ = 1;
   Owned<fid_fabric> fabric_;

@@ -70,7 +70,13 @@ class Fabric final : public Network {
     launcher.fence();
   }
 
-  ~Fabric() override { endpoint_.close(); }
+  ~Fabric() override {
+    if (endpoint_.binds_memory()) {
+      for (Operation& part : parts_) part.region.reset();
+      region_.reset();
+    }
+    endpoint_.close();
+  }
 
   bool try_send(int peer, int lane, Kind kind, const Header& header, std::int64_t length,
                 const std::function<void(std::byte*)>& fill, void* token) override {
@@ -106,8 +112,12 @@ class Fabric final : public Network {
     return true;
   }
 
-  std::uint64_t receive_transfer(int peer, int lane, std::byte* first, std::int64_t length, void* token) override {
+  std::optional<std::uint64_t> receive_transfer(int peer, int lane, std::byte* first, std::int64_t length,
+                                                void* token) override {
     const std::lock_guard lock(lock_);
+    // Parts that crowded out the frames, or that were sent to before they had a place, could wait for each other.
+    const std::size_t new_parts = (length - 1) / part_size_for(length) + 1;
+    if (receive_frames + parts_.size() + new_parts > endpoint_.most_open_receives()) return std::nullopt;
     const std::uint64_t ticket = next_tag_;
     next_tag_ = start_parts(Operation::Type::receive_part, peer, lane, first, length, ticket, token);
     return ticket;
@@ -177,12 +187,15 @@ class Fabric final : public Network {
     return false;
   }
 
+  std::size_t part_size_for(std::size_t length) const {
+    return std::min({largest_part, endpoint_.largest_message(),
+                     is_over_sockets_ ? std::max(socket_part, length / most_socket_parts) : SIZE_MAX});
+  }
+
   // Returns the tag after the last one used.
   std::uint64_t start_parts(Operation::Type type, int peer, int lane, std::byte* first, std::size_t length,
                             std::uint64_t tag, void* token) {
-    const std::size_t part_size =
-        std::min({largest_part, endpoint_.largest_message(),
-                  is_over_sockets_ ? std::max(socket_part, length / most_socket_parts) : SIZE_MAX});
+    const std::size_t part_size = part_size_for(length);
     for (std::size_t position = 0; position < length; position += part_size, tag = (tag + 1) % tag_limit) {
       Operation& part = parts_.emplace_front(
           Operation{{}, type, first + position, std::min(part_size, length - position), peer, lane, token, tag});

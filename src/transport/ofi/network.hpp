@@ -30,7 +30,9 @@ class Network {
                         const std::function<void(std::byte*)>& fill, void* token) = 0;
 
   // A transfer goes straight between the users' buffers. The receiver starts it, and tells the sender the ticket.
-  virtual std::uint64_t receive_transfer(int peer, int lane, std::byte* first, std::int64_t length, void* token) = 0;
+  // There is none if the provider has no room for it now.
+  virtual std::optional<std::uint64_t> receive_transfer(int peer, int lane, std::byte* first, std::int64_t length,
+                                                        void* token) = 0;
   virtual void send_transfer(int peer, int lane, const std::byte* first, std::int64_t length, std::uint64_t ticket,
                              void* token) = 0;
 
