@@ -9,6 +9,7 @@ CHECKED = [PROGRAMS / "point_to_point_mpi", PROGRAMS / "communicators_mpi_abi"]
 # These take longer, and do not depend on the launcher.
 CHECKED_ONCE = [TREE / "examples/halo", PROGRAMS / "collectives_mpi", PROGRAMS / "reductions_mpi",
                 PROGRAMS / "requests_mpi", PROGRAMS / "reduction_order_mpi"]
+ALL_BUT_ONE_HOST_TESTS = {"GTEST_FILTER": "-*OfOneHost*"}
 SUMS = [f"rank {rank} of {RANKS}: sum {sum(range(RANKS))}, program 0" for rank in range(RANKS)]
 
 
@@ -23,7 +24,7 @@ class Launchers(ClusterTest):
         self.assert_one_world(*launcher, PROBE)
         for program in programs:
             with self.subTest(program.name):
-                result = self.on_node1(*launcher, program)
+                result = self.on_node1(*launcher, program, env=ALL_BUT_ONE_HOST_TESTS)
                 self.assertEqual(result.returncode, 0, result.stdout[-2000:] + result.stderr[-2000:])
         self.assert_nothing_runs()
 
