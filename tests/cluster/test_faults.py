@@ -73,9 +73,10 @@ class Faults(FaultTest):
             self.assert_nothing_runs()
 
 
-class LostHost(FaultTest):
+class LostHosts(FaultTest):
     def test_crash(self) -> None:
-        job = self.start_waiting_job(*OVER_SSH)
-        testbed("crash", "node3")
-        self.assert_fails(job, "node3")
-        self.assert_nothing_runs(HOSTS[:2])
+        for launcher, survivors in ((LAUNCHERS["slurm"], 2), ([MPIEXEC, "-hosts", "node1:2,node2:3"], 1)):
+            job = self.start_waiting_job(*launcher)
+            testbed("crash", HOSTS[survivors])
+            self.assert_fails(job, HOSTS[survivors])
+            self.assert_nothing_runs(HOSTS[:survivors])

@@ -59,6 +59,9 @@ class Tree(MockHosts):
             own = [line[4:] for line in result.stdout.splitlines() if line.startswith(f"[{number}] ")]
             self.assertTrue(own == expected, f"the output of rank {number}")
 
+    def test_reader_that_has_seen_enough_ends_the_job(self) -> None:
+        self.assertEqual(self.output("sh", "-c", '"$@" | head -n 1', "sh", *CHAIN, "yes"), "y\n")
+
     def test_signals(self) -> None:
         job = self.start(*CHAIN, *script("trap 'echo saved' USR1; echo $$; while :; do sleep 100 & wait; done 2>&-"),
                          preexec_fn=heed_signals)
@@ -92,8 +95,8 @@ class Faults(MockHosts):
 
     def test_host_that_cannot_be_reached(self) -> None:
         for flags, cause in (
-            ("-hosts ant,refusing", 'refusing: ssh exited with status 255 and said "ssh: connect to host refusing'),
-            ("-hosts ant,silent", "silent: no answer for 1 s"),
+            ("-hosts localhost,refusing", 'refusing: ssh exited with status 255 and said "ssh: connect to host refusing'),
+            ("-hosts localhost,silent", "silent: no answer for 1 s"),
             ("-hosts ant -launcher-exec absent", 'ant: cannot run "absent"'),
         ):
             with self.subTest(flags):

@@ -38,19 +38,24 @@ int Message::number(size_t field) const { return parse_integer(fields.at(field))
 Link::Link(Descriptor from, Descriptor to, int timeout_seconds)
     : from_(nonblocking(std::move(from))),
       to_(nonblocking(std::move(to))),
-      timeout_seconds_(timeout_seconds),
+      timeout_(timeout_seconds),
       outgoing_(greeting) {}
 
 Link::Link(Descriptor socket, const std::string& key, int timeout_seconds)
     : from_(nonblocking(std::move(socket))),
       to_(duplicate(from_.number())),
-      timeout_seconds_(timeout_seconds),
+      timeout_(timeout_seconds),
       outgoing_(key + std::string(greeting)) {}
 
 void Link::send(Kind kind, const Words& fields) {
   std::string message(1, static_cast<char>(kind));
   for (const std::string& field : fields) append_sized(message, field);
   append_sized(outgoing_, message);
+}
+
+void Link::set_timeout(int seconds) {
+  timeout_ = std::chrono::seconds(seconds);
+  next_beat_ = {};
 }
 
 void Link::watch(Poller& poller) {
@@ -62,10 +67,11 @@ void Link::watch(Poller& poller) {
 }
 
 void Link::beat() {
-  next_beat_ = Clock::now() + 1s;
+  const Clock::duration period = std::min<Clock::duration>(1s, Clock::duration(timeout_) / 4);
+  next_beat_ = Clock::now() + period;
   send(Kind::heartbeat);
-  ++silent_seconds_;
-  if (is_silent()) loss_ = text("no answer for {} s", timeout_seconds_);
+  silence_ += period;
+  if (is_silent()) loss_ = text("no answer for {} s", timeout_.count());
 }
 
 void Link::read_some() {
@@ -82,7 +88,7 @@ void Link::read_some() {
     is_established_ = at != std::string::npos;
     taken_ = is_established_ ? at + greeting.size() : incoming_.size() - std::min(incoming_.size(), greeting.size());
   }
-  if (is_established_) silent_seconds_ = 0;
+  if (is_established_) silence_ = {};
 }
 
 void Link::write_some() {

@@ -52,12 +52,12 @@ class Link {
   void watch(Poller& poller);
   std::optional<Message> receive();
 
-  void set_timeout(int seconds) { timeout_seconds_ = seconds; }
+  void set_timeout(int seconds);
   // Whether the other side has ever answered.
   bool is_established() const { return is_established_; }
   // Why nothing more will arrive, if that is so.
   const std::optional<std::string>& loss() const { return loss_; }
-  bool is_silent() const { return silent_seconds_ > timeout_seconds_; }
+  bool is_silent() const { return silence_ > timeout_; }
 
  private:
   void read_some();
@@ -65,13 +65,13 @@ class Link {
   void beat();
 
   Descriptor from_, to_;
-  int timeout_seconds_;
+  std::chrono::seconds timeout_;
   std::string outgoing_, incoming_;
   size_t taken_ = 0;  // Of incoming_.
   bool is_established_ = false;
   Time next_beat_;
   // Counted in our own beats, so that a job that was suspended as a whole does not time out.
-  int silent_seconds_ = 0;
+  Clock::duration silence_{};
   std::optional<std::string> loss_;
 };
 
