@@ -1,0 +1,49 @@
+// What each provider demands, from libfabric's manual and source. Sizes are scaled down so that tests reach them.
+#pragma once
+
+#include <rdma/fabric.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace shim {
+
+struct Profile {
+  const char* provider;
+  int mr_mode = 0;
+  std::uint64_t mode = 0;
+  int tag_bits = 64;
+  std::size_t inject_size = 64;
+  bool keeps_send_order = false;  // completions may come in any order even so
+  const char* uuid_variable = nullptr;
+  std::string_view uuid_shape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+};
+
+inline constexpr std::size_t largest_message = 256 * 1024 - 1;
+inline constexpr std::size_t most_open_sends = 24, most_open_receives = 96;
+
+inline constexpr int basic_mr = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+
+inline constexpr Profile profiles[] = {
+    {.provider = "cxi", .mr_mode = FI_MR_ENDPOINT | FI_MR_ALLOCATED, .tag_bits = 48, .inject_size = 192},
+    {.provider = "gni", .mr_mode = basic_mr | FI_MR_LOCAL, .keeps_send_order = true},
+    {.provider = "opx",
+     .mode = FI_CONTEXT2 | FI_ASYNC_IOV,
+     .inject_size = 16,
+     .uuid_variable = "FI_OPX_UUID",
+     .uuid_shape = "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"},
+    {.provider = "psm2", .mode = FI_CONTEXT, .tag_bits = 60, .keeps_send_order = true, .uuid_variable = "FI_PSM2_UUID"},
+    {.provider = "psm3", .mode = FI_CONTEXT, .tag_bits = 60, .keeps_send_order = true, .uuid_variable = "FI_PSM3_UUID"},
+    {.provider = "verbs;ofi_rxm", .mr_mode = basic_mr | FI_MR_LOCAL, .inject_size = 16384, .keeps_send_order = true},
+    {.provider = "verbs;ofi_rxd", .mr_mode = basic_mr},
+    {.provider = "efa", .mr_mode = basic_mr | FI_MR_LOCAL, .inject_size = 4096},
+    // No real provider makes all of these demands at once, but the interface allows it.
+    {.provider = "strictest",
+     .mr_mode = FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_ALLOCATED,
+     .mode = FI_CONTEXT2,
+     .tag_bits = 48,
+     .inject_size = 0},
+};
+
+}  // namespace shim
