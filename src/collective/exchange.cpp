@@ -1,6 +1,7 @@
 #include "collective/exchange.hpp"
 
 #include <algorithm>
+#include <new>
 
 namespace weft::collective {
 
@@ -21,8 +22,8 @@ Exchange::~Exchange() {
   for (messaging::Send& send : sends_) call_.team.lane().cancel(send);
   for (messaging::Receive& receive : receives_) call_.team.lane().cancel(receive);
   if (drop_finished()) return;
-  new auto(std::move(sends_));
-  new auto(std::move(receives_));
+  new (std::nothrow) auto(std::move(sends_));
+  new (std::nothrow) auto(std::move(receives_));
 }
 
 void Exchange::send(int peer, const Buffer& data) {

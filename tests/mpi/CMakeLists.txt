@@ -92,11 +92,14 @@ foreach(subject collectives communicators overlapping_collectives point_to_point
   if(subject STREQUAL threads)
     set(arguments --thread-multiple)
   endif()
-  add_mpi_runs(${subject}_without_shm PROGRAM ${subject} RANKS 2 3 7 UNDER ${without_shm} ARGUMENTS ${arguments})
+  add_mpi_runs(${subject}_without_shm PROGRAM ${subject} RANKS 2 3 UNDER ${without_shm} ARGUMENTS ${arguments})
   add_mpi_runs(${subject}_on_hosts PROGRAM ${subject} RANKS 7 UNDER ${on_three_hosts} FLAGS -hosts a:2,b:1,c:3
                ARGUMENTS ${arguments})
 endforeach()
 
+foreach(subject random_datatypes reduction_order)
+  add_mpi_runs(${subject}_without_shm PROGRAM ${subject} RANKS 7 UNDER ${without_shm})
+endforeach()
 # With no rank wrapped round, each host has a run of ranks, and even a non-commutative operation goes host by host.
 add_mpi_runs(reduction_order_on_hosts PROGRAM reduction_order RANKS 6 UNDER ${on_three_hosts} FLAGS -hosts a:2,b:1,c:3)
 

@@ -55,6 +55,10 @@ TEST_F(InvalidArguments, Counts) {
   EXPECT_REFUSED(MPI_ERR_COUNT, "-17", MPI_Type_vector, -17, 1, 1, MPI_INT, &type);
 }
 
+TEST_F(InvalidArguments, AnExchangeOverItsOwnInput) {
+  EXPECT_REFUSED(MPI_ERR_BUFFER, "MPI_IN_PLACE", MPI_Alltoall, in, 1, MPI_INT, in, 1, MPI_INT, world);
+}
+
 TEST_F(InvalidArguments, Ranks) {
   EXPECT_REFUSED(MPI_ERR_RANK, beyond, MPI_Send, in, 1, MPI_INT, ranks, 0, world);
   EXPECT_REFUSED(MPI_ERR_RANK, "", MPI_Isend, in, 1, MPI_INT, MPI_ANY_SOURCE, 0, world, &request);

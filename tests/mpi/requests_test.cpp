@@ -316,6 +316,16 @@ TEST(Progress, ABurstOfSmallMessagesArrivesWhileItsSenderIsOutsideMpi) {
   }
 }
 
+TEST(EmptyBuffers, NeedNoDatatype) {
+  MPI_Request request = post(MPI_Isend, nullptr, 0, MPI_DATATYPE_NULL, right, 5, world);
+  MPI_Status status;
+  MPI_Recv(nullptr, 0, MPI_DATATYPE_NULL, left, MPI_ANY_TAG, world, &status);
+  wait_for(request);
+  EXPECT_EQ(status.MPI_TAG, 5);
+  EXPECT_EQ(MPI_Bcast(nullptr, 0, MPI_DATATYPE_NULL, 0, world), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Alltoall(nullptr, 0, MPI_DATATYPE_NULL, nullptr, 0, MPI_DATATYPE_NULL, world), MPI_SUCCESS);
+}
+
 TEST(Status, FieldsCanBeSetAndRead) {
   MPI_Status status{};
   MPI_Status_set_source(&status, 3);

@@ -27,18 +27,17 @@ class Operand {
       : address_(address), counts_(&counts), displacements_(&displacements), types_(&types) {}
 
   const void* address() const { return address_; }
-  Buffer single() const { return type_->buffer(address_, count_); }
+  Buffer single() const { return is_untyped(count_) ? Buffer() : type_->buffer(address_, count_); }
 
   Blocks blocks(int count) const {
     if (!counts_) {
-      if (count == 0) return {};
+      if (count == 0 || is_untyped(count_)) return {};
       const Buffer first = single();
       return {first, count_ * type_->extent()};
     }
     std::vector<Buffer> blocks(count);
     for (int i = 0; i < count; ++i) {
-      // Programs leave the type of an empty block unset.
-      if (types_ && (*counts_)[i] == 0) continue;
+      if (is_untyped((*counts_)[i])) continue;
       const Datatype& type = types_ ? *(*types_)[i] : *type_;
       const Count shift = (*displacements_)[i] * (types_ ? 1 : type.extent());
       blocks[i] = type.buffer(address_ == in_place ? address_ : datatype::displace(address_, shift), (*counts_)[i]);
@@ -56,6 +55,9 @@ class Operand {
   }
 
  private:
+  // Programs leave the type of an empty block null, or unset in a list of types.
+  bool is_untyped(Count count) const { return count == 0 && type_.is_null(); }
+
   const void* address_;
   Count count_ = 0;
   Handle<Datatype> type_;
@@ -88,6 +90,9 @@ void run_alltoall(Communicator& comm, const Operand& input, const Operand& outpu
   const int count = comm.partners().size();
   const bool stays = is_in_place(comm, input.address());
   Blocks inputs = input.blocks(stays ? 0 : count), outputs = output.blocks(count);
+  if (!stays && inputs.are_equal() && inputs[0].size > 0 && inputs[0].base && inputs[0].base == outputs[0].base &&
+      inputs[0].layout == outputs[0].layout)
+    fail(ErrorClass::buffer, "sendbuf and recvbuf are both {}: pass MPI_IN_PLACE as sendbuf", input.address());
   launch(comm, form, {input.type(), output.type()},
          [stays, inputs = std::move(inputs), outputs = std::move(outputs),
           types = std::pair(input.listed_types(stays ? 0 : count), output.listed_types(count))](Call call) {
@@ -129,7 +134,7 @@ void barrier(Process&, Comm comm, const Form& form) { launch(*comm, form, {}, co
 
 void bcast(Process&, void* address, Count count, Type type, int root, Comm comm, const Form& form) {
   const Role role(*comm, root);
-  const Buffer data = role.takes_part() ? type->buffer(address, count) : Buffer();
+  const Buffer data = role.takes_part() ? Operand(address, count, type).single() : Buffer();
   launch(*comm, form, {type.object()},
          [role, data](Call call) { return role.takes_part() ? collective::broadcast(call, data, role.root) : Task(); });
 }

@@ -70,6 +70,11 @@ class Datatype final : public Object {
   std::vector<std::shared_ptr<Datatype>> fortran_kinds_;
 };
 
+// The type of a buffer of `count` elements. Programs built with MPICH pass MPI_DATATYPE_NULL for an empty one.
+inline Datatype& type_for(Process& process, Handle<Datatype> type, Count count) {
+  return type.is_null() && count == 0 ? process.predefined<Datatype>("MPI_BYTE") : *type;
+}
+
 void define_datatypes(Process& process);
 
 }  // namespace weft::mpi

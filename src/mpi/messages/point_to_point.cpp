@@ -197,11 +197,12 @@ bool probe_for(Process& process, Communicator& comm, int source, int tag, bool w
 Handle<Request> receive_matched(Process& process, void* address, Count count, Handle<Datatype> type,
                                 const InOut<Handle<Message>>& handle) {
   Message& message = *handle.get();
-  const Buffer space = type->buffer(address, count);
+  const Buffer space = type_for(process, type, count).buffer(address, count);
   Communicator& comm = message.comm ? *message.comm : process.predefined<Communicator>("MPI_COMM_SELF");
   const messaging::Envelope pattern{0, message.arrival ? any_source : proc_null, any_tag};
   const Handle<Request> request = process.runtime().requests.make<ReceiveOperation>(
-      &comm, false, comm.lane(), pattern, space, *type, message.arrival ? std::move(message.arrival) : nullptr);
+      &comm, false, comm.lane(), pattern, space, type_for(process, type, count),
+      message.arrival ? std::move(message.arrival) : nullptr);
   process.release(handle);
   return request;
 }
@@ -216,94 +217,107 @@ using Comm = Handle<Communicator>;
 using Type = Handle<Datatype>;
 using NewRequest = Out<Handle<Request>>;
 
-[[gnu::flatten]] void send(Process&, const void* address, Count count, Type type, int destination, int tag,
+[[gnu::flatten]] void send(Process& process, const void* address, Count count, Type type, int destination, int tag,
                            Comm handle) {
   const Communicator& comm = *handle;
-  const Outgoing outgoing(comm, type->buffer(address, count), destination, tag);
+  const Outgoing outgoing(comm, type_for(process, type, count).buffer(address, count), destination, tag);
   if (!outgoing.try_now(comm.lane())) send_and_wait(comm, outgoing, Mode::standard);
 }
 
-void ssend(Process&, const void* address, Count count, Type type, int destination, int tag, Comm comm) {
-  const Outgoing outgoing(*comm, type->buffer(address, count), destination, tag);
+void ssend(Process& process, const void* address, Count count, Type type, int destination, int tag, Comm comm) {
+  const Outgoing outgoing(*comm, type_for(process, type, count).buffer(address, count), destination, tag);
   if (outgoing.peer != proc_null) send_and_wait(*comm, outgoing, Mode::synchronous);
 }
 
-void bsend(Process&, const void* address, Count count, Type type, int destination, int tag, Comm comm) {
-  SendOperation(*comm, Outgoing(*comm, type->buffer(address, count), destination, tag), *type, Mode::buffered).start();
+void bsend(Process& process, const void* address, Count count, Type type, int destination, int tag, Comm comm) {
+  SendOperation(*comm, Outgoing(*comm, type_for(process, type, count).buffer(address, count), destination, tag),
+                type_for(process, type, count), Mode::buffered)
+      .start();
 }
 
-[[gnu::flatten]] void recv(Process&, void* address, Count count, Type type, int source, int tag, Comm handle,
+[[gnu::flatten]] void recv(Process& process, void* address, Count count, Type type, int source, int tag, Comm handle,
                            Out<Status> status) {
   const Communicator& comm = *handle;
-  Receive receive(pattern_for(comm, source, tag), type->buffer(address, count));
+  Receive receive(pattern_for(comm, source, tag), type_for(process, type, count).buffer(address, count));
   start_receive(comm.lane(), receive);
   wait_for(comm, receive);
   report(receive, status);
 }
 
-[[gnu::flatten]] void isend(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm,
+[[gnu::flatten]] void isend(Process& process, const void* address, Count count, Type type, int to, int tag, Comm comm,
                             NewRequest request) {
-  request.set(send_request(Mode::standard, false, address, count, *type, to, tag, *comm));
+  request.set(send_request(Mode::standard, false, address, count, type_for(process, type, count), to, tag, *comm));
 }
 
-void issend(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
-  request.set(send_request(Mode::synchronous, false, address, count, *type, to, tag, *comm));
+void issend(Process& process, const void* address, Count count, Type type, int to, int tag, Comm comm,
+            NewRequest request) {
+  request.set(send_request(Mode::synchronous, false, address, count, type_for(process, type, count), to, tag, *comm));
 }
 
-void ibsend(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
-  request.set(send_request(Mode::buffered, false, address, count, *type, to, tag, *comm));
+void ibsend(Process& process, const void* address, Count count, Type type, int to, int tag, Comm comm,
+            NewRequest request) {
+  request.set(send_request(Mode::buffered, false, address, count, type_for(process, type, count), to, tag, *comm));
 }
 
-void send_init(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
-  request.set(send_request(Mode::standard, true, address, count, *type, to, tag, *comm));
+void send_init(Process& process, const void* address, Count count, Type type, int to, int tag, Comm comm,
+               NewRequest request) {
+  request.set(send_request(Mode::standard, true, address, count, type_for(process, type, count), to, tag, *comm));
 }
 
-void ssend_init(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
-  request.set(send_request(Mode::synchronous, true, address, count, *type, to, tag, *comm));
+void ssend_init(Process& process, const void* address, Count count, Type type, int to, int tag, Comm comm,
+                NewRequest request) {
+  request.set(send_request(Mode::synchronous, true, address, count, type_for(process, type, count), to, tag, *comm));
 }
 
-void bsend_init(Process&, const void* address, Count count, Type type, int to, int tag, Comm comm, NewRequest request) {
-  request.set(send_request(Mode::buffered, true, address, count, *type, to, tag, *comm));
+void bsend_init(Process& process, const void* address, Count count, Type type, int to, int tag, Comm comm,
+                NewRequest request) {
+  request.set(send_request(Mode::buffered, true, address, count, type_for(process, type, count), to, tag, *comm));
 }
 
-[[gnu::flatten]] void irecv(Process&, void* address, Count count, Type type, int source, int tag, Comm comm,
+[[gnu::flatten]] void irecv(Process& process, void* address, Count count, Type type, int source, int tag, Comm comm,
                             NewRequest request) {
-  request.set(receive_request(false, address, count, *type, source, tag, *comm));
+  request.set(receive_request(false, address, count, type_for(process, type, count), source, tag, *comm));
 }
 
-void recv_init(Process&, void* address, Count count, Type type, int source, int tag, Comm comm, NewRequest request) {
-  request.set(receive_request(true, address, count, *type, source, tag, *comm));
+void recv_init(Process& process, void* address, Count count, Type type, int source, int tag, Comm comm,
+               NewRequest request) {
+  request.set(receive_request(true, address, count, type_for(process, type, count), source, tag, *comm));
 }
 
-[[gnu::flatten]] void sendrecv(Process&, const void* send_address, Count send_count, Type send_type, int destination,
-                               int send_tag, void* address, Count count, Type type, int source, int tag, Comm handle,
-                               Out<Status> status) {
+[[gnu::flatten]] void sendrecv(Process& process, const void* send_address, Count send_count, Type send_type,
+                               int destination, int send_tag, void* address, Count count, Type type, int source,
+                               int tag, Comm handle, Out<Status> status) {
   const Communicator& comm = *handle;
-  const Outgoing outgoing(comm, send_type->buffer(send_address, send_count), destination, send_tag);
-  Receive receive(pattern_for(comm, source, tag), type->buffer(address, count));
+  const Outgoing outgoing(comm, type_for(process, send_type, send_count).buffer(send_address, send_count), destination,
+                          send_tag);
+  Receive receive(pattern_for(comm, source, tag), type_for(process, type, count).buffer(address, count));
   send_and_receive(comm, outgoing, receive, status);
 }
 
-void sendrecv_replace(Process&, void* address, Count count, Type type, int destination, int send_tag, int source,
-                      int tag, Comm comm, Out<Status> status) {
-  Receive receive(pattern_for(*comm, source, tag), type->buffer(address, count));
+void sendrecv_replace(Process& process, void* address, Count count, Type type, int destination, int send_tag,
+                      int source, int tag, Comm comm, Out<Status> status) {
+  Receive receive(pattern_for(*comm, source, tag), type_for(process, type, count).buffer(address, count));
   const std::vector<std::byte> copy = packed_copy(receive.space);
   send_and_receive(*comm, Outgoing(*comm, Buffer::of_all(copy), destination, send_tag), receive, status);
 }
 
-void isendrecv(Process&, const void* send_address, Count send_count, Type send_type, int destination, int send_tag,
-               void* address, Count count, Type type, int source, int tag, Comm comm, NewRequest request) {
-  const Outgoing outgoing(*comm, send_type->buffer(send_address, send_count), destination, send_tag);
-  request.set(exchange_request(*comm, outgoing, *send_type, pattern_for(*comm, source, tag),
-                               type->buffer(address, count), *type));
+void isendrecv(Process& process, const void* send_address, Count send_count, Type send_type, int destination,
+               int send_tag, void* address, Count count, Type type, int source, int tag, Comm comm,
+               NewRequest request) {
+  const Outgoing outgoing(*comm, type_for(process, send_type, send_count).buffer(send_address, send_count), destination,
+                          send_tag);
+  request.set(exchange_request(*comm, outgoing, type_for(process, send_type, send_count),
+                               pattern_for(*comm, source, tag), type_for(process, type, count).buffer(address, count),
+                               type_for(process, type, count)));
 }
 
-void isendrecv_replace(Process&, void* address, Count count, Type type, int destination, int send_tag, int source,
-                       int tag, Comm comm, NewRequest request) {
-  const Buffer space = type->buffer(address, count);
+void isendrecv_replace(Process& process, void* address, Count count, Type type, int destination, int send_tag,
+                       int source, int tag, Comm comm, NewRequest request) {
+  const Buffer space = type_for(process, type, count).buffer(address, count);
   std::vector<std::byte> copy = packed_copy(space);
   const Outgoing outgoing(*comm, Buffer::of_all(copy), destination, send_tag);
-  request.set(exchange_request(*comm, outgoing, *type, pattern_for(*comm, source, tag), space, *type, std::move(copy)));
+  request.set(exchange_request(*comm, outgoing, type_for(process, type, count), pattern_for(*comm, source, tag), space,
+                               type_for(process, type, count), std::move(copy)));
 }
 
 void probe(Process& process, int source, int tag, Comm comm, Out<Status> status) {
