@@ -33,6 +33,8 @@ def number(c: str, large_c: str = "") -> Kind:
 
 KINDS = {
     "int": plain("int", "int"),
+    "logical": plain("int", "int"),
+    "index": plain("int", "int"),  # into an array, so that Fortran counts it from 1
     "double": Kind("double"),
     "fint": Kind("MPI_Fint"),
     "count": number("int", "MPI_Count"),
