@@ -24,6 +24,10 @@ find_package(fmt REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 
+# Parsing these would take a third of the build, and most of clang-tidy's time.
+set(standard_headers <algorithm> <array> <atomic> <chrono> <deque> <fstream> <functional> <list> <map> <memory> <mutex>
+    <optional> <span> <string> <thread> <unordered_map> <vector>)
+
 add_subdirectory(src)
 add_subdirectory(tools)
 if(WEFT_BUILD_TESTS)

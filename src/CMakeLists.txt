@@ -20,6 +20,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS bootstrap/*.cpp memory/*.cpp transpo
 add_compile_options(-fno-tree-slp-vectorize)
 add_library(weft SHARED ${sources} abi/process.cpp)
 set_target_properties(weft PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/weft.map)
+target_precompile_headers(weft PRIVATE ${standard_headers} <fmt/core.h>)
 target_include_directories(weft PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${generated})
 target_link_libraries(weft PRIVATE weft_base weft_datatype PUBLIC fmt::fmt-header-only)
 target_link_options(weft PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/weft.map -Wl,-Bsymbolic-functions

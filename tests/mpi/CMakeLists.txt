@@ -1,6 +1,8 @@
 # Each program is built twice: NAME_mpi for the MPICH ABI, and NAME_mpi_abi for the standard one.
 set(abis mpi mpi_abi)
 set(usual_ranks 1 2 3 7)
+# The libraries and the programs share a precompiled header, and so must have the same flags.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
 # The same source need not be linted twice.
 function(lint_only_mpich_abi target abi)
@@ -21,11 +23,15 @@ foreach(abi IN LISTS abis)
   target_link_libraries(harness_${abi} PUBLIC support_${abi} GTest::gtest)
   lint_only_mpich_abi(harness_${abi} ${abi})
 endforeach()
+target_precompile_headers(harness_mpi PRIVATE ${standard_headers} <gtest/gtest.h>)
 
 function(add_mpi_program name source library)
   foreach(abi IN LISTS abis)
     add_executable(${name}_${abi} ${source})
     target_link_libraries(${name}_${abi} PRIVATE ${library}_${abi})
+    if(library STREQUAL harness)
+      target_precompile_headers(${name}_${abi} REUSE_FROM harness_mpi)
+    endif()
     lint_only_mpich_abi(${name}_${abi} ${abi})
   endforeach()
 endfunction()

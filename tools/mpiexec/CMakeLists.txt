@@ -7,6 +7,7 @@ add_executable(
   hosts/allocation.cpp hosts/host_file.cpp hosts/placement.cpp
   tree/agent.cpp tree/branch.cpp tree/door.cpp tree/link.cpp tree/plan_coding.cpp tree/relay.cpp tree/roll_call.cpp
   tree/starter.cpp tree/subtree.cpp)
+target_precompile_headers(mpiexec PRIVATE ${standard_headers} <fmt/core.h>)
 target_link_libraries(mpiexec PRIVATE weft_tools PkgConfig::hwloc)
 add_dependencies(mpiexec weft_redirect)
 install(TARGETS mpiexec DESTINATION bin)
