@@ -60,6 +60,8 @@ KINDS = {
     "address": plain("const void*", "const void*"),
     "pointer": plain("void*", "void*"),
     "out pointer": Kind("void*", "Out<void*>", "PointerOut<Plain<void*>>", required=True),
+    "attribute": Kind("void*", "const AttributeValue&", "Plain<AttributeValue>"),
+    "out attribute": Kind("void*", "Out<AttributeValue>", "PointerOut<AttributeAddress>", required=True),
     "string": Kind("const char*", "std::string_view", "Plain<std::string_view>", required=True),
     "out string": Kind("char*", "Text", "TextOut"),
     "strings": plain("char* {}[]", "char**"),

@@ -178,10 +178,15 @@ struct AttachedBuffer {
   }
 };
 
+struct AttributeAddress {
+  using Core = AttributeValue;
+  static void store(void*& target, const AttributeValue& value) { target = value.for_c(); }
+};
+
 // A void* that is really the address of a pointer.
 template <class A>
 struct PointerOut {
-  static Out<void*> from_c(void* target) { return out<A>(static_cast<void**>(target), ""); }
+  static Out<typename A::Core> from_c(void* target) { return out<A>(static_cast<void**>(target), ""); }
 };
 
 struct TextOut {

@@ -35,15 +35,20 @@ struct CopyCallback {
     if (!function) return {};
     // In the standard ABI this is a number and not a function.
     if (reinterpret_cast<void*>(function) == reinterpret_cast<void*>(MPI_DUP_FN)) {
-      return [](Object&, Object&, void*, void* in, void** out, int* flag) {
-        *out = in;
-        *flag = 1;
+      return [](Object&, Object&, void*, const AttributeValue& value, std::optional<AttributeValue>& copy) {
+        copy = value;
         return ErrorCode();
       };
     }
-    return [function](Object& owner, Object& keyval, void* extra_state, void* in, void** out, int* flag) {
-      return Code::from_c(function(HandleOf<T>::to_c(&owner), HandleOf<Keyval>::to_c(&keyval), extra_state, in,
-                                   static_cast<void*>(out), flag));
+    return [function](Object& owner, Object& keyval, void* extra_state, const AttributeValue& value,
+                      std::optional<AttributeValue>& copy) {
+      void* address = nullptr;
+      int is_copied = 0;
+      const int code = function(HandleOf<T>::to_c(&owner), HandleOf<Keyval>::to_c(&keyval), extra_state, value.for_c(),
+                                static_cast<void*>(&address), &is_copied);
+      // The address may be that of a number which Fortran stored, and which must then live on.
+      if (is_copied) copy = address == value.for_c() ? value : address;
+      return Code::from_c(code);
     };
   }
 };
@@ -52,8 +57,9 @@ template <class T>
 struct DeleteCallback {
   static DeleteFunction from_c(int (*function)(typename HandleOf<T>::C, int, void*, void*)) {
     if (!function) return {};
-    return [function](Object& owner, Object& keyval, void* value, void* extra_state) {
-      return Code::from_c(function(HandleOf<T>::to_c(&owner), HandleOf<Keyval>::to_c(&keyval), value, extra_state));
+    return [function](Object& owner, Object& keyval, const AttributeValue& value, void* extra_state) {
+      return Code::from_c(
+          function(HandleOf<T>::to_c(&owner), HandleOf<Keyval>::to_c(&keyval), value.for_c(), extra_state));
     };
   }
 };

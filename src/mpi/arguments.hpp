@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "mpi/attribute_value.hpp"
 #include "mpi/object.hpp"
 
 namespace weft::mpi {
@@ -170,8 +171,9 @@ struct Form {
 using UserFunction = std::function<void(void* in, void* inout, int count, Object& datatype)>;
 using ErrorFunction = std::function<void(Object* owner, ErrorCode code)>;
 // These two are empty where the user gave the null callback.
-using CopyFunction =
-    std::function<ErrorCode(Object& owner, Object& keyval, void* extra_state, void* in, void** out, int* flag)>;
-using DeleteFunction = std::function<ErrorCode(Object& owner, Object& keyval, void* value, void* extra_state)>;
+using CopyFunction = std::function<ErrorCode(Object& owner, Object& keyval, void* extra_state,
+                                             const AttributeValue& value, std::optional<AttributeValue>& copy)>;
+using DeleteFunction =
+    std::function<ErrorCode(Object& owner, Object& keyval, const AttributeValue& value, void* extra_state)>;
 
 }  // namespace weft::mpi

@@ -14,7 +14,7 @@ namespace weft::mpi {
 struct Attributes::Table {
   struct Entry {
     std::shared_ptr<Keyval> keyval;
-    void* value;
+    AttributeValue value;
     std::uint64_t serial;  // rises with each value that is set
     // The attribute can still be read while its delete callback runs, but the callback must not run twice.
     bool is_being_deleted = false;
@@ -39,7 +39,7 @@ Attributes::Table& Attributes::table() {
   return table_.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
 }
 
-std::optional<void*> Attributes::get(const Keyval& keyval) const {
+std::optional<AttributeValue> Attributes::get(const Keyval& keyval) const {
   Table* table = table_;
   if (!table) return std::nullopt;
   const std::lock_guard lock(table->mutex);
@@ -47,7 +47,7 @@ std::optional<void*> Attributes::get(const Keyval& keyval) const {
   return entry ? std::optional(entry->value) : std::nullopt;
 }
 
-void Attributes::replace(Object& owner, Keyval& keyval, std::optional<void*> value) {
+void Attributes::replace(Object& owner, Keyval& keyval, const std::optional<AttributeValue>& value) {
   const auto kept_keyval = retain(keyval);
   const auto kept_owner = retain(owner);  // the callback may free either
   Table& table = this->table();
@@ -55,7 +55,7 @@ void Attributes::replace(Object& owner, Keyval& keyval, std::optional<void*> val
   // This repeats only if a value was set while the callback ran.
   for (Table::Entry* entry; (entry = table.find(keyval)) && !entry->is_being_deleted;) {
     const std::uint64_t serial = entry->serial;
-    void* const old_value = entry->value;
+    const AttributeValue old_value = entry->value;
     entry->is_being_deleted = true;
     lock.unlock();
     const auto code = keyval.on_delete ? keyval.on_delete(owner, keyval, old_value, keyval.extra_state) : ErrorCode();
@@ -87,10 +87,9 @@ void Attributes::copy_to(Object& owner, Attributes& copy) const {
   for (const auto& keyval : keyvals_oldest_first()) {
     const auto value = get(*keyval);  // an earlier callback may have changed or deleted it
     if (!value || !keyval->on_copy) continue;
-    void* copied = nullptr;
-    int is_copied = 0;
-    check_callback(keyval->on_copy(owner, *keyval, keyval->extra_state, *value, &copied, &is_copied), "attribute copy");
-    if (is_copied) copy.set(owner, *keyval, copied);
+    std::optional<AttributeValue> copied;
+    check_callback(keyval->on_copy(owner, *keyval, keyval->extra_state, *value, copied), "attribute copy");
+    if (copied) copy.set(owner, *keyval, *copied);
   }
 }
 
@@ -124,7 +123,7 @@ void free_keyval(Process& process, const InOut<Handle<Keyval>>& keyval, ObjectKi
   keyval.set({});
 }
 
-void give_value(std::optional<void*> found, Out<void*> value, Out<int> flag) {
+void give_value(const std::optional<AttributeValue>& found, Out<AttributeValue> value, Out<int> flag) {
   if (found) value.set(*found);
   flag.set(found.has_value());
 }
@@ -171,15 +170,15 @@ void comm_free_keyval(Process& process, InOut<Handle<Keyval>> keyval) {
   free_keyval(process, keyval, ObjectKind::comm);
 }
 
-void comm_set_attr(Process&, Handle<Communicator> comm, Handle<Keyval> keyval, void* value) {
+void comm_set_attr(Process&, Handle<Communicator> comm, Handle<Keyval> keyval, const AttributeValue& value) {
   comm->attributes.set(*comm, changeable(keyval, ObjectKind::comm), value);
 }
 
-void comm_get_attr(Process&, Handle<Communicator> comm, Handle<Keyval> keyval, Out<void*> value, Out<int> flag,
+void comm_get_attr(Process&, Handle<Communicator> comm, Handle<Keyval> keyval, Out<AttributeValue> value, Out<int> flag,
                    const Abi& abi) {
   const Attributes& attributes = comm->attributes;
   const Keyval& key = readable(keyval, ObjectKind::comm);
-  give_value(key.shared_value ? const_cast<int*>(key.shared_value(abi)) : attributes.get(key), value, flag);
+  give_value(key.shared_value ? AttributeValue::number_at(key.shared_value(abi)) : attributes.get(key), value, flag);
 }
 
 void comm_delete_attr(Process&, Handle<Communicator> comm, Handle<Keyval> keyval) {
@@ -195,11 +194,12 @@ void type_free_keyval(Process& process, InOut<Handle<Keyval>> keyval) {
   free_keyval(process, keyval, ObjectKind::datatype);
 }
 
-void type_set_attr(Process&, Handle<Datatype> datatype, Handle<Keyval> keyval, void* value) {
+void type_set_attr(Process&, Handle<Datatype> datatype, Handle<Keyval> keyval, const AttributeValue& value) {
   datatype->attributes.set(*datatype, changeable(keyval, ObjectKind::datatype), value);
 }
 
-void type_get_attr(Process&, Handle<Datatype> datatype, Handle<Keyval> keyval, Out<void*> value, Out<int> flag) {
+void type_get_attr(Process&, Handle<Datatype> datatype, Handle<Keyval> keyval, Out<AttributeValue> value,
+                   Out<int> flag) {
   give_value(datatype->attributes.get(readable(keyval, ObjectKind::datatype)), value, flag);
 }
 

@@ -27,8 +27,8 @@ class Attributes {
  public:
   ~Attributes();
 
-  std::optional<void*> get(const Keyval& keyval) const;
-  void set(Object& owner, Keyval& keyval, void* value) { replace(owner, keyval, value); }
+  std::optional<AttributeValue> get(const Keyval& keyval) const;
+  void set(Object& owner, Keyval& keyval, const AttributeValue& value) { replace(owner, keyval, value); }
   void erase(Object& owner, Keyval& keyval) { replace(owner, keyval, std::nullopt); }
 
   // Runs the copy callbacks of `owner`, whose attributes these are, to fill `copy`.
@@ -40,7 +40,7 @@ class Attributes {
   struct Table;
 
   Table& table();
-  void replace(Object& owner, Keyval& keyval, std::optional<void*> value);
+  void replace(Object& owner, Keyval& keyval, const std::optional<AttributeValue>& value);
   std::vector<std::shared_ptr<Keyval>> keyvals_oldest_first() const;
 
   std::atomic<Table*> table_ = nullptr;  // most objects never have an attribute
