@@ -50,6 +50,7 @@ format: all
 	@$(INSTALL_PACKAGES) lint
 	scripts/list-sources c | xargs -d '\n' clang-format -i
 	"$(BUILD)/bin/weft" settings --markdown >docs/settings.md
+	python3 -B api/generator/conformance.py >docs/conformance.md
 
 bench: all
 	bench/install-peers "$(PEERS)"

@@ -19,6 +19,8 @@ def argument(parameter: Parameter, symbol: Symbol) -> str:
         value = f'required({name}, "{name}")' if kind.required else name
         return f"{kind.adaptor}::from_c({'*' if kind.by_address else ''}{value})"
     wrapper = f"{parameter.direction}_array" if parameter.is_array else parameter.direction
+    if "optional" in symbol.function.flags and not parameter.is_array:
+        wrapper = f"optional_{wrapper}"
     return f'{wrapper}<{kind.adaptor}>({name}, "{name}")'
 
 
@@ -43,14 +45,16 @@ def body(symbol: Symbol) -> str:
     if symbol.function.expression:
         return symbol.function.expression
     if "missing" in flags:
-        return "MPI_ERR_UNSUPPORTED_OPERATION" if "unhandled" in flags else f'missing("{symbol.name}", {owner(symbol)})'
+        return f'missing("{symbol.name}", {owner(symbol)})'
+    if "tool" in flags:
+        return f"tool_guard([=] {{ {core_call(symbol)}; }})"
     when = "When::anytime" if "anytime" in flags else "When::running"
     return f'guard<{when}>("{symbol.name}", [=] {{ return {owner(symbol)}; }}, [=] {{ {core_call(symbol)}; }})'
 
 
 def entry_points(functions: list[Function], abi: str) -> str:
     lines = ['#include "abi/callbacks.hpp"', '#include "abi/guard.hpp"', '#include "abi/infallible.hpp"',
-             '#include "mpi/calls.hpp"', "", "using namespace weft::abi;", "", 'extern "C" {']
+             '#include "abi/tools.hpp"', '#include "mpi/calls.hpp"', "", "using namespace weft::abi;", "", 'extern "C" {']
     for symbol in symbols_of(functions, abi):
         lines.append(f"{prototype(symbol, 'P')} {{\n  return {body(symbol)};\n}}")
         lines.append(f'[[gnu::weak, gnu::alias("P{symbol.name}")]] {prototype(symbol)};\n')

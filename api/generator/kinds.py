@@ -1,4 +1,4 @@
-"""The kinds of parameter. A kind without an adaptor appears only in functions that are not built yet."""
+"""The kinds of parameter. A kind without an adaptor does not reach the core."""
 from dataclasses import dataclass
 
 
@@ -20,6 +20,8 @@ HANDLE_CLASSES = {
 ENUMS = {
     "thread_level": "ThreadLevel", "comparison": "Comparison", "order": "Order", "distribution": "Distribution",
     "combiner": "Combiner", "typeclass": "TypeClass", "topology": "TopologyKind", "split_type": "SplitType",
+    "verbosity": "Verbosity", "binding": "Binding", "variable_scope": "VariableScope",
+    "variable_class": "VariableClass",
 }
 
 
@@ -92,9 +94,12 @@ for name, core_class in (("comm", "Communicator"), ("type", "Datatype"), ("win",
 for name in ("comm", "win", "file", "session"):
     KINDS[f"{name}_errhandler_function"] = Kind(f"MPI_{name.capitalize()}_errhandler_function*", "ErrorFunction",
                                                 f"ErrorCallback<{HANDLE_CLASSES[name]}>", required=True)
-for name in ("datarep_extent", "grequest_query", "grequest_free", "grequest_cancel", "t_event_cb", "t_event_free_cb",
-             "t_event_dropped_cb"):
+for name in ("query", "free", "cancel"):
+    KINDS[f"grequest_{name}_function"] = Kind(f"MPI_Grequest_{name}_function*", f"{name.capitalize()}Function",
+                                              f"{name.capitalize()}Callback")
+for name in ("datarep_extent", "t_event_cb", "t_event_free_cb", "t_event_dropped_cb"):
     KINDS[f"{name}_function"] = Kind(f"MPI_{name.capitalize()}_function*")
-for name in ("enum", "cvar_handle", "pvar_handle", "pvar_session", "event_registration", "event_instance", "cb_safety",
-             "source_order"):
+for name in ("enum", "cvar_handle", "pvar_handle", "pvar_session"):
+    KINDS[f"t_{name}"] = Kind(f"MPI_T_{name}", "ToolHandle", f"ToolHandleOf<MPI_T_{name}>")
+for name in ("event_registration", "event_instance", "cb_safety", "source_order"):
     KINDS[f"t_{name}"] = Kind(f"MPI_T_{name}")

@@ -7,7 +7,7 @@ from typing import Iterator, Optional
 from kinds import KINDS, Kind
 
 ABIS = ("mpich", "standard")
-FLAGS = {"missing", "unhandled", "anytime", "forms", "mpich"}
+FLAGS = {"missing", "tool", "optional", "anytime", "forms", "mpich"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Function:
+    subject: str  # the name of its file
     name: str
     parameters: tuple[Parameter, ...]
     flags: frozenset[str]
@@ -90,17 +91,17 @@ def parse_parameter(text: str) -> Parameter:
     return Parameter(direction or "in", kind, name or kind, brackets == "[]", (brackets or "").strip("[]"))
 
 
-def parse_function(line: str) -> Function:
+def parse_function(subject: str, line: str) -> Function:
     match = re.fullmatch(r"(?:(\w+) )?(\w+)\(([^)]*)\)(?: : ([\w ]+?))?(?: -> (\w+))?(?: = (.+))?", line)
     if not match or not FLAGS.issuperset((match[4] or "").split()):
         raise ValueError(f"bad function: {line}")
     result, name, parameters, flags, alias, expression = match.groups()
-    return Function(name, tuple(parse_parameter(text) for text in parameters.split(", ") if text),
+    return Function(subject, name, tuple(parse_parameter(text) for text in parameters.split(", ") if text),
                     frozenset((flags or "").split()), result or "int", alias, expression)
 
 
 def read_functions(api: Path) -> list[Function]:
-    functions = [parse_function(line) for path in sorted(api.glob("functions/*.txt"))
+    functions = [parse_function(path.stem, line) for path in sorted(api.glob("functions/*.txt"))
                  for line in meaningful_lines(path)]
     flags = {function.name: function.flags for function in functions}
     return [replace(f, flags=f.flags | flags[f.alias]) if f.alias else f for f in functions]

@@ -113,7 +113,8 @@ struct Enum {
 };
 
 // An error code has its class renumbered. Numbers that are no class are paired up too, so that whatever a user's
-// callback returns comes back unchanged.
+// callback returns comes back unchanged. The standard ABI puts MPI_T's classes beyond `class_limit`, and those
+// trade places with the code that has the same remainder.
 struct Code {
   using Core = ErrorCode;
   using Numbering = std::array<int, ErrorCode::class_limit>;
@@ -121,20 +122,24 @@ struct Code {
   static constexpr Numbering abi_classes = [] {
     Numbering classes{};
     std::array<bool, ErrorCode::class_limit> taken{};
-    for (const auto& pair : error_classes) taken[classes[static_cast<int>(pair.first)] = pair.second] = true;
+    for (const auto& [core, abi] : error_classes)
+      taken[(classes[static_cast<int>(core)] = abi) % classes.size()] = true;
     for (int number = 0, next = error_classes.size(); number < ErrorCode::class_limit; ++number)
       if (!taken[number]) classes[next++] = number;
     return classes;
   }();
   static constexpr Numbering core_classes = [] {
     Numbering classes{};
-    for (int number = 0; number < ErrorCode::class_limit; ++number) classes[abi_classes[number]] = number;
+    for (int number = 0; number < ErrorCode::class_limit; ++number) {
+      const int slot = abi_classes[number] % ErrorCode::class_limit;
+      classes[slot] = abi_classes[number] - slot + number;
+    }
     return classes;
   }();
 
   static int renumber(int code, const Numbering& classes) {
     if (code < 0 || code >= ErrorCode::class_limit * ErrorCode::class_limit) return code;
-    return code - code % ErrorCode::class_limit + classes[code % ErrorCode::class_limit];
+    return (code - code % ErrorCode::class_limit) ^ classes[code % ErrorCode::class_limit];
   }
   static ErrorCode from_c(int code) { return {renumber(code, core_classes)}; }
   static int to_c(ErrorCode code) { return renumber(code.value, abi_classes); }

@@ -64,4 +64,32 @@ struct DeleteCallback {
   }
 };
 
+// A generalised request's callbacks. A null one does nothing.
+struct QueryCallback {
+  static QueryFunction from_c(MPI_Grequest_query_function* function) {
+    return [function](void* extra_state, Status& status) {
+      MPI_Status fields{};
+      StatusFields::store(fields, status);
+      const int code = function ? function(extra_state, &fields) : MPI_SUCCESS;
+      status = StatusFields::from_c(fields);
+      status.error.reset();
+      return Code::from_c(code);
+    };
+  }
+};
+
+struct FreeCallback {
+  static FreeFunction from_c(MPI_Grequest_free_function* function) {
+    return [function](void* extra_state) { return Code::from_c(function ? function(extra_state) : MPI_SUCCESS); };
+  }
+};
+
+struct CancelCallback {
+  static CancelFunction from_c(MPI_Grequest_cancel_function* function) {
+    return [function](void* extra_state, bool is_complete) {
+      return Code::from_c(function ? function(extra_state, is_complete) : MPI_SUCCESS);
+    };
+  }
+};
+
 }  // namespace weft::abi

@@ -74,6 +74,25 @@ enum class ErrorClass {
   session,
   errhandler,
   abi,
+  // The tool interface's.
+  t_err_cannot_init,
+  t_err_not_accessible,
+  t_err_not_initialized,
+  t_err_not_supported,
+  t_err_memory,
+  t_err_invalid,
+  t_err_invalid_index,
+  t_err_invalid_item,
+  t_err_invalid_session,
+  t_err_invalid_handle,
+  t_err_invalid_name,
+  t_err_out_of_handles,
+  t_err_out_of_sessions,
+  t_err_cvar_set_not_now,
+  t_err_cvar_set_never,
+  t_err_pvar_no_write,
+  t_err_pvar_no_startstop,
+  t_err_pvar_no_atomic,
 };
 
 class Error : public std::runtime_error {

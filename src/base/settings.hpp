@@ -7,10 +7,18 @@
 
 namespace weft::settings {
 
+// Whom a setting concerns.
+enum class Reach {
+  rank,
+  job,      // all ranks must have the same value
+  command,  // no rank reads it
+};
+
 struct Setting {
   const char* name;
   std::string_view default_value;
   std::string_view meaning;
+  Reach reach = Reach::rank;
 
   // The value in the environment, or the default where that is unset or empty.
   std::string text() const;
@@ -23,7 +31,8 @@ inline constexpr Setting kernel_copy{
     "Copy large messages straight between processes where the kernel allows it; off passes them through shared memory"};
 
 inline constexpr Setting shared_memory{
-    "WEFT_SHM", "on", "Use shared memory within a node; off sends all messages and collectives through libfabric"};
+    "WEFT_SHM", "on", "Use shared memory within a node; off sends all messages and collectives through libfabric",
+    Reach::job};
 
 inline constexpr Setting libfabric{
     "WEFT_LIBFABRIC", "",
@@ -31,7 +40,8 @@ inline constexpr Setting libfabric{
 
 inline constexpr Setting pmi{"WEFT_PMI", "auto",
                              "How a rank reaches its launcher: wire, pmix, pmi2 (the library), auto to detect it, or "
-                             "off to run each task alone"};
+                             "off to run each task alone",
+                             Reach::job};
 
 inline constexpr Setting pmix_library{"WEFT_LIBPMIX", "",
                                       "The PMIx library. If unset: libpmix.so.2 on the loader's path, or a vendor's"};
@@ -39,30 +49,42 @@ inline constexpr Setting pmix_library{"WEFT_LIBPMIX", "",
 inline constexpr Setting pmi2_library{
     "WEFT_LIBPMI2", "", "The library with the PMI-2 calls. If unset: Cray's libpmi2 or libpmi, or the loader's"};
 
+inline constexpr Setting initial_handler{"WEFT_INITIAL_ERRHANDLER", "mpi_errors_are_fatal",
+                                         "The error handler until the program sets one, and outside MPI's lifetime: "
+                                         "also mpi_errors_abort or mpi_errors_return"};
+
+inline constexpr Setting memory_kinds{
+    "WEFT_MEMORY_ALLOC_KINDS", "", "The memory allocation kinds that the program asks for, as in system,mpi:alloc_mem"};
+
 inline constexpr Setting redirect{
     "WEFT_REDIRECT", "auto",
-    "How mpiexec and weft exec make a program load Weft in place of its MPICH: audit, preload, off, or auto to choose"};
+    "How mpiexec and weft exec make a program load Weft in place of its MPICH: audit, preload, off, or auto to choose",
+    Reach::command};
 
 inline constexpr Setting remote_shell{"WEFT_REMOTE_SHELL", "ssh -x",
-                                      "How mpiexec reaches another host. The host's name and a command are added"};
+                                      "How mpiexec reaches another host. The host's name and a command are added",
+                                      Reach::command};
 
 inline constexpr Setting launch_template{
     "WEFT_LAUNCH_TEMPLATE", "",
-    "Another launcher's command for mpiexec to run in its own place, with %N for the ranks and %C for the program"};
+    "Another launcher's command for mpiexec to run in its own place, with %N for the ranks and %C for the program",
+    Reach::command};
 
-inline constexpr Setting host_timeout{"WEFT_HOST_TIMEOUT", "30",
-                                      "Seconds without a word from a host after which mpiexec ends the job"};
+inline constexpr Setting host_timeout{
+    "WEFT_HOST_TIMEOUT", "30", "Seconds without a word from a host after which mpiexec ends the job", Reach::command};
 
-inline constexpr Setting fan_out{"WEFT_FAN_OUT", "32", "The most hosts that each host of mpiexec's tree starts"};
+inline constexpr Setting fan_out{"WEFT_FAN_OUT", "32", "The most hosts that each host of mpiexec's tree starts",
+                                 Reach::command};
 
-inline constexpr Setting c_compiler{"WEFT_CC", "",
-                                    "The compiler that mpicc runs. If unset: MPICH_CC, OMPI_CC, I_MPI_CC, or else cc"};
+inline constexpr Setting c_compiler{
+    "WEFT_CC", "", "The compiler that mpicc runs. If unset: MPICH_CC, OMPI_CC, I_MPI_CC, or else cc", Reach::command};
 
 inline constexpr Setting cxx_compiler{
-    "WEFT_CXX", "", "The compiler that mpicxx runs. If unset: MPICH_CXX, OMPI_CXX, I_MPI_CXX, or else c++"};
+    "WEFT_CXX", "", "The compiler that mpicxx runs. If unset: MPICH_CXX, OMPI_CXX, I_MPI_CXX, or else c++",
+    Reach::command};
 
-inline constexpr std::array all{
-    &kernel_copy,  &shared_memory,   &libfabric,    &pmi,     &pmix_library, &pmi2_library, &redirect,
-    &remote_shell, &launch_template, &host_timeout, &fan_out, &c_compiler,   &cxx_compiler};
+inline constexpr std::array all{&kernel_copy,     &shared_memory,   &libfabric,    &pmi,        &pmix_library,
+                                &pmi2_library,    &initial_handler, &memory_kinds, &redirect,   &remote_shell,
+                                &launch_template, &host_timeout,    &fan_out,      &c_compiler, &cxx_compiler};
 
 }  // namespace weft::settings

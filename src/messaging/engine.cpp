@@ -129,6 +129,13 @@ bool Engine::progress(Context context) {
   return (is_due && progress_all()) || advanced;
 }
 
+std::uint64_t Engine::total(Statistic statistic) {
+  std::uint64_t sum = 0;
+  for (Track* track : tracks_)
+    if (track) sum += track->lane.statistics().*statistic;
+  return sum;
+}
+
 bool Engine::has_backlog() const {
   return std::any_of(tracks_.begin(), tracks_.end(),
                      [](const Track* track) { return track && track->lane.has_backlog(); });

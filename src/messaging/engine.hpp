@@ -48,6 +48,12 @@ class Engine {
     if (!progress(context) && node_.is_crowded()) sched_yield();
   }
 
+  // For a thread that has itself done what another may be sleeping for.
+  void wake() { doorbell_.ring(); }
+
+  // Over all lanes.
+  std::uint64_t total(Statistic statistic);
+
   // Handles all that has arrived, on every lane.
   void catch_up() {
     for (int round = 0; round < 100 && progress_all();) ++round;

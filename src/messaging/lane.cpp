@@ -26,6 +26,7 @@ Lane::Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, trans
 void Lane::start(Send& send) {
   const std::lock_guard lock(lock_);
   send.expect(1);
+  statistics_.count_sent(send.data.size);
   const bool is_small = send.data.size <= outbox_.route_to(send.peer).largest_payload() && !send.is_synchronous;
   // Credit may have come back and not been read yet.
   if (is_small && !outbox_.has_credit(send.peer, send.data.size)) poll();
@@ -78,6 +79,14 @@ std::optional<Probed> Lane::probe(Envelope pattern, Arrival::Owner* taken) {
     matcher_.take(*arrival);
   }
   return std::nullopt;
+}
+
+Statistics Lane::statistics() {
+  const std::lock_guard lock(lock_);
+  Statistics all = statistics_;
+  all.messages_offered = rendezvous_.offers_made();
+  matcher_.fill_in(all);
+  return all;
 }
 
 // False for an offer that its sender has withdrawn.
@@ -153,6 +162,7 @@ void Lane::deliver(Receive& receive, const Packet& message) {
   const Probed summary = summary_of(message);
   receive.label = summary.envelope.label;
   receive.size = summary.size;
+  statistics_.count_received(summary.size);
   if (is_eager(message)) {
     receive.space.unpack(0, std::min(message.length, receive.space.size), message.payload);
     outbox_.owe_credit(message.peer, message.length);

@@ -7,6 +7,7 @@
 #include "base/lock.hpp"
 #include "messaging/matcher.hpp"
 #include "messaging/rendezvous.hpp"
+#include "messaging/statistics.hpp"
 
 namespace weft::messaging {
 
@@ -23,7 +24,9 @@ class alignas(2 * memory::cache_line) Lane {
   // Sends a small message at once, if it can. Otherwise the caller starts a Send.
   [[gnu::flatten]] bool try_send(int peer, Envelope envelope, const Buffer& data) {
     const std::lock_guard lock(lock_);
-    return outbox_.try_eager(peer, envelope, data);
+    if (!outbox_.try_eager(peer, envelope, data)) return false;
+    statistics_.count_sent(data.size);
+    return true;
   }
 
   void start(Send& send);
@@ -42,6 +45,7 @@ class alignas(2 * memory::cache_line) Lane {
     return (port_.has_network() && serve_network(advanced)) || advanced;
   }
   bool has_backlog() const { return outbox_.has_backlog(); }
+  Statistics statistics();
 
  private:
   bool exchange_packets();
@@ -55,6 +59,7 @@ class alignas(2 * memory::cache_line) Lane {
   void deliver(Receive& receive, const transport::Packet& message);
 
   Lock lock_;
+  Statistics statistics_;
   transport::Port port_;
   Outbox outbox_;
   Rendezvous rendezvous_;

@@ -40,6 +40,8 @@ void Matcher::index(Arrival& arrival, int shape) {
 
 void Matcher::keep(Arrival::Owner arrival) {
   Arrival& kept = *arrival.release();
+  ++arrivals_kept_;
+  bytes_held_ += kept.packet.length;
   for (int shape = 0; shape < shape_count; ++shape)
     if (is_indexed_[shape]) index(kept, shape);
 }
@@ -61,7 +63,15 @@ Arrival* Matcher::next_alike(Arrival& arrival) {
 Arrival::Owner Matcher::take(Arrival& arrival) {
   for (int shape = 0; shape < shape_count; ++shape)
     if (is_indexed_[shape]) arrivals_[shape].remove(arrival.links[shape]);
+  bytes_held_ -= arrival.packet.length;
   return Arrival::Owner(&arrival);
+}
+
+void Matcher::fill_in(Statistics& statistics) const {
+  statistics.messages_unexpected = arrivals_kept_;
+  statistics.posted_length = posted_.size();
+  statistics.unexpected_length = arrivals_[widest].size();
+  statistics.unexpected_bytes = bytes_held_;
 }
 
 }  // namespace weft::messaging

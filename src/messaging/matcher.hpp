@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "messaging/keyed_queues.hpp"
+#include "messaging/statistics.hpp"
 #include "transport/packet.hpp"
 
 namespace weft::messaging {
@@ -57,6 +58,8 @@ class Matcher {
   static Arrival* next_alike(Arrival& arrival);
   Arrival::Owner take(Arrival& arrival);
 
+  void fill_in(Statistics& statistics) const;
+
  private:
   static constexpr int widest = shape_count - 1;
 
@@ -76,6 +79,7 @@ class Matcher {
   // Arrivals are indexed for a shape once a receive of that shape has looked for one.
   std::array<KeyedQueues, shape_count> arrivals_;
   std::array<bool, shape_count> is_indexed_{false, false, false, true};
+  std::uint64_t arrivals_kept_ = 0, bytes_held_ = 0;
 };
 
 }  // namespace weft::messaging

@@ -20,6 +20,7 @@ class Rendezvous {
 
   // The sender's side.
   void offer(Send& send);
+  std::uint64_t offers_made() const { return last_serial_; }
   // Cancels the send unless a receive has claimed the offer. Within a node that needs nothing from the receiver.
   void withdraw(Send& send);
   void on_withdrawn(const transport::Packet& packet);

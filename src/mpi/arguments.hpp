@@ -55,6 +55,9 @@ struct Status {
   std::optional<ErrorCode> error;  // most calls must leave the user's field as it is
 };
 
+// Any handle of the tool interface.
+enum class ToolHandle : std::uintptr_t { null, all, switch_enumeration, first_made };
+
 // A result. A count that does not fit the user's type becomes MPI_UNDEFINED.
 template <class T>
 class Out {
@@ -64,7 +67,7 @@ class Out {
   Out() = default;
   Out(void* target, Store store) : target_(target), store_(store) {}
 
-  // False for MPI_STATUS_IGNORE.
+  // False for MPI_STATUS_IGNORE, and for an optional result that was left out.
   bool is_wanted() const { return target_ != nullptr; }
   void set(const T& value) const {
     if (target_) store_(target_, value);
@@ -145,6 +148,7 @@ struct InOutArray : Array<T>, OutArray<T> {};
 class Text {
  public:
   Text(char* target, const char* name, std::size_t room) : target_(target), name_(name), room_(room) {}
+  bool is_wanted() const { return target_ != nullptr; }
   // Writes as much as fits in `room` bytes, and returns the length written.
   int set(std::string_view text, std::size_t room = SIZE_MAX) const;
 
@@ -170,6 +174,9 @@ struct Form {
 // The user's callbacks. They get the handles and codes of the ABI that registered them.
 using UserFunction = std::function<void(void* in, void* inout, int count, Object& datatype)>;
 using ErrorFunction = std::function<void(Object* owner, ErrorCode code)>;
+using QueryFunction = std::function<ErrorCode(void* extra_state, Status& status)>;
+using FreeFunction = std::function<ErrorCode(void* extra_state)>;
+using CancelFunction = std::function<ErrorCode(void* extra_state, bool is_complete)>;
 // These two are empty where the user gave the null callback.
 using CopyFunction = std::function<ErrorCode(Object& owner, Object& keyval, void* extra_state,
                                              const AttributeValue& value, std::optional<AttributeValue>& copy)>;

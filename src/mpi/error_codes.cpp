@@ -68,8 +68,26 @@ constexpr std::array class_texts{"no error",
                                  "value is too large",
                                  "invalid session",
                                  "invalid error handler",
-                                 "ABI error"};
-static_assert(class_texts.size() == static_cast<std::size_t>(ErrorClass::abi) + 1);
+                                 "ABI error",
+                                 "MPI_T cannot be initialised now",
+                                 "the MPI_T feature is not accessible now",
+                                 "MPI_T is not initialised",
+                                 "the MPI_T feature is not supported",
+                                 "MPI_T is out of memory",
+                                 "invalid use of MPI_T",
+                                 "invalid MPI_T index",
+                                 "invalid item of an enumeration",
+                                 "invalid performance session",
+                                 "invalid MPI_T handle",
+                                 "invalid MPI_T name",
+                                 "out of MPI_T handles",
+                                 "out of performance sessions",
+                                 "the control variable cannot be set now",
+                                 "the control variable can never be set",
+                                 "the performance variable cannot be written or reset",
+                                 "the performance variable cannot be started or stopped",
+                                 "the performance variable cannot be read and reset at once"};
+static_assert(class_texts.size() == static_cast<std::size_t>(ErrorClass::t_err_pvar_no_atomic) + 1);
 
 constexpr std::size_t longest_text = 511;  // MPI_MAX_ERROR_STRING in every ABI, less the terminator
 

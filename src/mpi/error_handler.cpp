@@ -1,7 +1,10 @@
 #include "mpi/error_handler.hpp"
 
+#include <strings.h>
+
 #include <new>
 
+#include "base/settings.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/communicator.hpp"
 #include "mpi/error_codes.hpp"
@@ -18,7 +21,10 @@ HandlerOwner* default_owner(Process& process) {
   return self.error_handler() ? &self : &process.predefined<Communicator>("MPI_COMM_WORLD");
 }
 
+bool is_initial_handler(const char* name) { return strcasecmp(settings::initial_handler.text().c_str(), name) == 0; }
+
 void invoke_handler(Process& process, HandlerOwner* owner, ErrorCode code, const std::string& message) {
+  if (!owner && is_initial_handler("MPI_ERRORS_RETURN")) return;
   const auto handler = owner ? owner->error_handler() : nullptr;
   if (!handler || handler->action == ErrorHandler::Action::end_job) end_job(process, 1, message);
   if (handler->action == ErrorHandler::Action::call_user) handler->function(owner, code);
@@ -48,6 +54,14 @@ ErrorCode report(Process& process, const char* function, Object* owner, const st
   if (failure.owner) owner = failure.owner.get();
   invoke_handler(process, owner ? static_cast<HandlerOwner*>(owner) : default_owner(process), code, message);
   return code;
+}
+
+std::shared_ptr<ErrorHandler> initial_error_handler(Process& process) {
+  if (is_initial_handler("MPI_ERRORS_ARE_FATAL")) return nullptr;
+  for (const char* name : {"MPI_ERRORS_ABORT", "MPI_ERRORS_RETURN"})
+    if (is_initial_handler(name)) return retain(process.predefined<ErrorHandler>(name));
+  fail(ErrorClass::other, "{} is \"{}\" but must be mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
+       settings::initial_handler.name, settings::initial_handler.text());
 }
 
 void define_error_handlers(Process& process) {

@@ -49,6 +49,9 @@ Failure describe(const std::exception& error);
 // Passes the failure of an MPI function to the handler of `owner`, a HandlerOwner or null. Returns the code to return.
 ErrorCode report(Process& process, const char* function, Object* owner, const std::exception& error);
 
+// The handler that the job was started with. Null for MPI_ERRORS_ARE_FATAL.
+std::shared_ptr<ErrorHandler> initial_error_handler(Process& process);
+
 void define_error_handlers(Process& process);
 
 }  // namespace weft::mpi

@@ -7,7 +7,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/settings.hpp"
 #include "mpi/calls.hpp"
+#include "mpi/memory_kinds.hpp"
 #include "mpi/runtime.hpp"
 
 namespace weft::mpi {
@@ -65,6 +67,8 @@ void describe_process(Info& info) {
   }
   if (std::array<char, longest_value + 1> path; getcwd(path.data(), path.size())) info.set("wdir", path.data());
   if (const char* size = std::getenv("PMI_SIZE")) set_if_it_fits(info, "maxprocs", size);
+  set_if_it_fits(info, "mpi_initial_errhandler", settings::initial_handler.text());
+  set_if_it_fits(info, memory_kinds_key, settings::memory_kinds.text());
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "mpi/calls.hpp"
 #include "mpi/communicators/communicator.hpp"
 #include "mpi/info.hpp"
+#include "mpi/memory_kinds.hpp"
 #include "mpi/runtime.hpp"
 
 namespace weft::mpi {
@@ -45,12 +46,15 @@ std::unique_ptr<Runtime> make_runtime(Process& process, ThreadLevel level) {
 void initialize(Process& process, ThreadLevel level) {
   if (process.phase() == Process::Phase::running) fail(ErrorClass::other, "MPI has already been initialised");
   if (process.phase() == Process::Phase::finalized) fail(ErrorClass::other, "called after MPI_Finalize");
+  const auto handler = initial_error_handler(process);
   auto runtime = make_runtime(process, level);
   const int rank = runtime->world_rank();
   const auto predefine = [&](const char* name, messaging::PeerList members, int own_rank, int number) {
     auto comm = std::make_shared<Communicator>(*runtime, std::move(members), own_rank);
     comm->open(messaging::Context::make(0, number, 0));
     comm->set_name(name);
+    comm->set_error_handler(handler);
+    comm->memory_kinds = world_memory_kinds();
     process.predefine(name, std::move(comm));
   };
   predefine("MPI_COMM_WORLD", messaging::PeerList::range(0, runtime->world_size()), rank, 0);
@@ -67,6 +71,7 @@ Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_
       engine(
           *launcher, thread_level == ThreadLevel::multiple,
           [this](const std::exception& error) { end_job(launcher.get(), &engine.node(), 1, describe(error).what()); }),
+      watch(process, engine),
       requests(process.table<Request>(), engine),
       send_space(engine) {
   try {

@@ -8,10 +8,11 @@
 #include "mpi/info.hpp"
 #include "mpi/messages/addressing.hpp"
 #include "mpi/runtime.hpp"
+#include "mpi/tools/interface.hpp"
 
 namespace weft::mpi {
 
-Process::Process() : error_codes_(std::make_unique<ErrorCodes>()) {
+Process::Process() : tools_(std::make_unique<ToolInterface>()), error_codes_(std::make_unique<ErrorCodes>()) {
   const auto reserve = [this]<class T>(T*) { table<T>().reserve_predefined(ObjectTraits<T>::names.size() - 1); };
   std::apply([&](auto... classes) { (reserve(classes), ...); }, ObjectClasses());
   define_error_handlers(*this);

@@ -13,6 +13,7 @@ namespace weft::mpi {
 
 class ErrorCodes;
 class Runtime;
+class ToolInterface;
 
 class Process {
  public:
@@ -32,6 +33,7 @@ class Process {
   // Exists while the phase is `running`.
   Runtime& runtime() const { return *runtime_; }
   ErrorCodes& error_codes() const { return *error_codes_; }
+  ToolInterface& tools() const { return *tools_; }
 
   template <class T>
   ObjectTable& table() {
@@ -77,6 +79,7 @@ class Process {
   [[noreturn]] void fail_not_running() const;
 
   std::atomic<Phase> phase_ = Phase::not_started;
+  std::unique_ptr<ToolInterface> tools_;
   std::unique_ptr<Runtime> runtime_;
   std::unique_ptr<ErrorCodes> error_codes_;
   std::array<ObjectTable, object_kind_count> tables_;

@@ -8,6 +8,7 @@
 #include "messaging/engine.hpp"
 #include "mpi/messages/request.hpp"
 #include "mpi/messages/send_space.hpp"
+#include "mpi/tools/interface.hpp"
 
 namespace weft::mpi {
 
@@ -24,6 +25,7 @@ class Runtime {
   const std::thread::id main_thread = std::this_thread::get_id();
   const std::shared_ptr<bootstrap::Launcher> launcher;
   messaging::Engine engine;
+  ToolInterface::Watch watch;
   collective::Resources collectives{engine};
   Requests requests;
   SendSpace send_space;

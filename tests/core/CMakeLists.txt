@@ -1,4 +1,4 @@
-add_executable(core_test core_test.cpp)
+add_executable(core_test core_test.cpp hardware_test.cpp)
 target_link_libraries(core_test PRIVATE weft GTest::gtest_main Threads::Threads)
 add_test(NAME core COMMAND core_test)
 

@@ -54,14 +54,16 @@ class OwnHeaders(unittest.TestCase):
         runtimes = {"libstdc++", "libm", "libgcc_s", "libc", "libdl", "libpthread"}
         self.assertEqual([name for name in needed if name not in runtimes and not name.startswith("ld-")], [])
 
+    def test_the_conformance_page_is_up_to_date(self):
+        self.assertEqual((ROOT / "docs/conformance.md").read_text(),
+                         output(sys.executable, "-B", ROOT / "api/generator/conformance.py"), "run `make format`")
+
 
 @unittest.skipUnless((MPICH / "include/mpi_abi.h").exists(), "no MPICH 5 is installed")
 class AgainstMpich(unittest.TestCase):
     def test_all_of_its_names_are_exported(self):
         for library, _, _ in ABIS:
             theirs = {name for name in exports(MPICH / "lib" / library) if name.startswith("MPI_")}
-            if library != "libmpi.so.12":
-                theirs = {name for name in theirs if not name.isupper()}
             self.assertEqual(theirs - set(exports(BUILD / "lib" / library)), set())
 
     def test_constants_and_layouts_are_the_same(self):

@@ -109,4 +109,20 @@ endforeach()
 # With no rank wrapped round, each host has a run of ranks, and even a non-commutative operation goes host by host.
 add_mpi_runs(reduction_order_on_hosts PROGRAM reduction_order RANKS 6 UNDER ${on_three_hosts} FLAGS -hosts a:2,b:1,c:3)
 
+add_mpi_program(generalised generalised_test.cpp harness)
+add_mpi_runs(generalised RANKS 1 2 ABI_RANKS 1 ARGUMENTS --thread-multiple)
+add_mpi_runs(generalised_without_shm PROGRAM generalised RANKS 2 UNDER ${without_shm} ARGUMENTS --thread-multiple)
+
+add_mpi_program(partitioned partitioned_test.cpp harness)
+add_mpi_runs(partitioned ABI_RANKS 2 ARGUMENTS --thread-multiple)
+add_mpi_runs(partitioned_without_shm PROGRAM partitioned RANKS 2 3 UNDER ${without_shm} ARGUMENTS --thread-multiple)
+add_mpi_runs(partitioned_without_locking PROGRAM partitioned RANKS 2 UNDER env WEFT_KERNEL_COPY=off
+             ARGUMENTS --gtest_filter=-*Threads*)
+
+add_mpi_program(resources resources_test.cpp harness)
+set(resource_flags --bind-to none -memory-alloc-kinds system,mpi:win_allocate:alloc_mem,abacus,mpi:abacus)
+add_mpi_runs(resources ABI_RANKS 3 FLAGS ${resource_flags})
+add_mpi_runs(resources_on_hosts PROGRAM resources RANKS 7 UNDER ${on_three_hosts}
+             FLAGS -hosts a:2,b:1,c:3 ${resource_flags})
+
 add_subdirectory(jobs)

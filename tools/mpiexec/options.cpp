@@ -87,6 +87,10 @@ constexpr Flag flags[] = {
     {"-genvall", Values::none, "", "Like -envall, for all programs",
      [](const Use& use) { use.options.environment.inherit_all = true; }},
     {"-x", Values::one, "NAME[=VALUE]", "Set a variable, or pass it on", export_variable},
+    {"-initial-errhandler", Values::one, "NAME", "Set WEFT_INITIAL_ERRHANDLER for the program",
+     [](const Use& use) { assign(use.program().environment, use, settings::initial_handler.name, use.values[0]); }},
+    {"-memory-alloc-kinds", Values::one, "KIND,...", "Set WEFT_MEMORY_ALLOC_KINDS for the program",
+     [](const Use& use) { assign(use.program().environment, use, settings::memory_kinds.name, use.values[0]); }},
     {"--bind-to", Values::one, "LEVEL[:N]",
      "Bind each rank to N of hwthread, core, l1cache, l2cache, l3cache, numa or package; or none; or user:0,2+3,...\n"
      "      (default: an equal share of the cores, or none if ranks outnumber them)",

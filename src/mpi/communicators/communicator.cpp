@@ -5,9 +5,16 @@
 #include "mpi/calls.hpp"
 #include "mpi/communicators/group.hpp"
 #include "mpi/info.hpp"
+#include "mpi/memory_kinds.hpp"
 #include "mpi/runtime.hpp"
 
 namespace weft::mpi {
+namespace {
+
+constexpr std::array assertions{"mpi_assert_allow_overtaking", "mpi_assert_exact_length", "mpi_assert_no_any_source",
+                                "mpi_assert_no_any_tag", "mpi_assert_strict_persistent_collective_ordering"};
+
+}  // namespace
 
 Communicator::Communicator(Runtime& runtime, messaging::PeerList members, int rank, messaging::PeerList remote)
     : rank_(rank),
@@ -49,15 +56,20 @@ void Communicator::set_name(std::string_view name) {
 
 std::map<std::string, std::string> Communicator::hints() const {
   const std::lock_guard lock(mutex_);
-  return hints_;
+  auto hints = hints_;
+  for (const char* key : assertions) hints.try_emplace(key, "false");
+  hints[memory_kinds_key] = memory_kinds;
+  return hints;
 }
 
 // The standard's assertions are kept so that a program can read them back. Matching is as fast without them.
 void Communicator::add_hints(const Info* info) {
   if (!info) return;
   const std::lock_guard lock(mutex_);
-  for (const auto& [key, value] : info->entries())
-    if (key.starts_with("mpi_assert_")) hints_[key] = value;
+  for (const char* key : assertions)
+    if (const auto value = info->get(key); value == "true" || value == "false") hints_[key] = *value;
+  if (const auto kinds = info->get(asserted_memory_kinds_key); kinds && supports_memory_kinds(*kinds))
+    hints_[asserted_memory_kinds_key] = *kinds;
 }
 
 namespace call {

@@ -51,6 +51,7 @@ class Communicator final : public HandlerOwner {
   void add_hints(const Info* info);
 
   Attributes attributes;
+  std::string memory_kinds;  // those provided to the session, or the World model, that it comes from
   std::shared_ptr<const Topology> topology;
   std::unique_ptr<SendSpace> send_space;
 

@@ -26,6 +26,7 @@ using messaging::Traffic;
 std::shared_ptr<Communicator> make_child(const Communicator& parent, PeerList members, int rank, PeerList remote = {}) {
   auto child = std::make_shared<Communicator>(parent.runtime(), std::move(members), rank, std::move(remote));
   child->set_error_handler(parent.error_handler());
+  child->memory_kinds = parent.memory_kinds;
   return child;
 }
 
@@ -69,12 +70,12 @@ void duplicate(Process& process, Communicator& parent, const Info* hints, Out<Ha
 }
 
 struct Wish {
-  int color, key;
+  Count color, key;
   Context context;
 };
 
 // The peers that chose `color`, in the order of their keys.
-PeerList peers_with(int color, const std::vector<Wish>& wishes, const PeerList& peers) {
+PeerList peers_with(Count color, const std::vector<Wish>& wishes, const PeerList& peers) {
   std::vector<int> chosen;
   for (int rank = 0; rank < peers.size(); ++rank)
     if (wishes[rank].color == color) chosen.push_back(rank);
@@ -98,7 +99,7 @@ Task swap_with(Call call, int peer, Buffer ours, Buffer theirs) {
 
 }  // namespace
 
-std::shared_ptr<Communicator> split(Process&, Communicator& parent, int color, int key) {
+std::shared_ptr<Communicator> split(Process&, Communicator& parent, Count color, int key) {
   Team& team = parent.team();
   const Wish wish{color, key, propose_context(team)};
   std::vector<Wish> ours(parent.size()), theirs(parent.is_inter() ? parent.partners().size() : 0);
@@ -160,17 +161,6 @@ void comm_split(Process& process, Handle<Communicator> comm, int color, int key,
   Communicator& parent = *comm;
   if (color != undefined) require_not_negative(color, "color");
   result.set(process.publish(split(process, parent, color, key)));
-}
-
-// The node is the only level of the hardware that Weft tells apart.
-void comm_split_type(Process& process, Handle<Communicator> comm, SplitType type, int key, Handle<Info> info,
-                     Out<Handle<Communicator>> result) {
-  Communicator& parent = *comm;
-  const bool is_guided = type == SplitType::hw_guided || type == SplitType::resource_guided;
-  const bool by_node = type == SplitType::shared ||
-                       (is_guided && !info.is_null() && info->get("mpi_hw_resource_type") == "mpi_shared_memory");
-  result.set(process.publish(
-      split(process, parent, by_node ? process.runtime().engine.node().placement().own_node() : undefined, key)));
 }
 
 void comm_create(Process& process, Handle<Communicator> comm, Handle<Group> group, Out<Handle<Communicator>> result) {

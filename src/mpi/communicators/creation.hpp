@@ -8,7 +8,7 @@
 namespace weft::mpi {
 
 // As MPI_Comm_split. Null where `color` is `undefined`.
-std::shared_ptr<Communicator> split(Process& process, Communicator& parent, int color, int key);
+std::shared_ptr<Communicator> split(Process& process, Communicator& parent, Count color, int key);
 
 // Sends lists[r] to rank r of an intracommunicator, and returns the list that each rank sent here.
 std::vector<std::vector<int>> exchange_lists(Communicator& comm, const std::vector<std::vector<int>>& lists);

@@ -134,7 +134,7 @@ void dist_graph_create_adjacent(Process& process, Handle<Communicator> comm, int
                                 Weights destination_weights, Handle<Info> info, int /*reorder*/,
                                 Out<Handle<Communicator>> result) {
   Communicator& parent = topology_parent(comm);
-  info.or_null();  // no hint applies, but the handle must be valid
+  const Info* hints = info.or_null();
   require_not_negative(indegree, "indegree");
   require_not_negative(outdegree, "outdegree");
   const auto graph = std::make_shared<DistributedGraph>(source_weights || destination_weights);
@@ -145,14 +145,14 @@ void dist_graph_create_adjacent(Process& process, Handle<Communicator> comm, int
   for (int i = 0; i < outdegree; ++i)
     graph->add_destination(checked_node(destinations[i], parent.size(), "a destination"),
                            weight_of(destination_weights, i));
-  result.set(publish_with_topology(process, parent, 0, graph));
+  result.set(publish_with_topology(process, parent, 0, graph, hints));
 }
 
 void dist_graph_create(Process& process, Handle<Communicator> comm, int n, Array<int> sources, Array<int> degrees,
                        Array<int> destinations, Weights weights, Handle<Info> info, int /*reorder*/,
                        Out<Handle<Communicator>> result) {
   Communicator& parent = topology_parent(comm);
-  info.or_null();  // no hint applies, but the handle must be valid
+  const Info* hints = info.or_null();
   require_not_negative(n, "n");
   std::vector<std::vector<int>> notices(parent.size());
   for (Count i = 0, edge = 0; i < n; ++i) {
@@ -176,7 +176,7 @@ void dist_graph_create(Process& process, Handle<Communicator> comm, int n, Array
         graph->add_source(notice.neighbour, notice.weight);
     }
   }
-  result.set(publish_with_topology(process, parent, 0, graph));
+  result.set(publish_with_topology(process, parent, 0, graph, hints));
 }
 
 void dist_graph_neighbors_count(Process&, Handle<Communicator> comm, Out<int> indegree, Out<int> outdegree,

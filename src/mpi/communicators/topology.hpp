@@ -30,6 +30,6 @@ int checked_node(int rank, int size, const char* name);
 
 // Collective over `parent`: makes a communicator for each color, and gives this process's the topology.
 Handle<Communicator> publish_with_topology(Process& process, Communicator& parent, int color,
-                                           std::shared_ptr<const Topology> topology);
+                                           std::shared_ptr<const Topology> topology, const Info* hints = nullptr);
 
 }  // namespace weft::mpi

@@ -21,20 +21,6 @@ Request* active(Handle<Request> handle) {
   return request.is_active ? &request : nullptr;
 }
 
-// An error that belongs to a request goes to its communicator's handler.
-[[gnu::cold, gnu::noinline]] Failure failure_of(const Request& request, const std::exception& error) {
-  Failure failure = describe(error);
-  failure.owner = request.comm;
-  return failure;
-}
-
-template <class Action>
-void on_behalf_of(const Request& request, Action action) try {
-  action();
-} catch (const std::exception& error) {
-  throw failure_of(request, error);
-}
-
 // Every wait and test is one of these three ways of looking at one, any, some or all of the requests.
 enum class Look {
   wait,
@@ -63,14 +49,18 @@ bool advance(Process& process, Look look, const Request& request) {
 template <class Forget>
 std::unique_ptr<Failure> conclude(Process& process, Look look, Request& request, Status& status, Forget forget) {
   std::unique_ptr<Failure> failure;
-  try {
-    request.operation->report(status);
-  } catch (const std::exception& error) {
-    failure = std::make_unique<Failure>(failure_of(request, error));
-  }
+  const auto attempt = [&](auto step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      failure = std::make_unique<Failure>(failure_of(request, error));
+    }
+  };
+  attempt([&] { request.operation->report(status); });
   if (look != Look::peek && request.is_persistent) {
     request.is_active = false;
   } else if (look != Look::peek) {
+    attempt([&] { request.operation->release(); });
     process.runtime().requests.recycle(request);
     forget();
   }
@@ -275,9 +265,17 @@ void cancel(Process&, InOut<Handle<Request>> handle) {
   if (request.is_active) on_behalf_of(request, [&] { request.operation->cancel(); });
 }
 
-void request_free(Process& process, InOut<Handle<Request>> request) {
-  process.runtime().requests.abandon(in_use(request.get()));
-  request.set({});
+void request_free(Process& process, InOut<Handle<Request>> handle) {
+  Request& request = in_use(handle.get());
+  std::exception_ptr failure;
+  try {
+    on_behalf_of(request, [&] { request.operation->release(); });
+  } catch (const Failure&) {
+    failure = std::current_exception();
+  }
+  process.runtime().requests.abandon(request);
+  handle.set({});
+  if (failure) std::rethrow_exception(failure);
 }
 
 void test_cancelled(Process&, const Status& status, Out<int> flag) { flag.set(status.cancelled); }

@@ -2,6 +2,12 @@
 
 namespace weft::mpi {
 
+Failure failure_of(const Request& request, const std::exception& error) {
+  Failure failure = describe(error);
+  failure.owner = request.comm;
+  return failure;
+}
+
 Requests::Requests(ObjectTable& table, messaging::Engine& engine) : table_(table) {
   for (auto& pool : pools_) pool = std::make_unique<Pool>(engine.is_threaded());
   already_done_ = &*make<Operation>(nullptr, false);
@@ -14,7 +20,7 @@ Request& Requests::add_request() {
 }
 
 void Requests::abandon(Request& request) {
-  if (!request.is_active || request.operation->is_done()) return recycle(request);
+  if (request.operation->is_done()) return recycle(request);
   const std::lock_guard lock(abandoned_mutex_);
   abandoned_.emplace_back(&request, std::exchange(request.operation, nullptr));
   if (abandoned_.size() < next_sweep_) return;

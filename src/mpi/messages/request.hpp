@@ -12,11 +12,16 @@ class Operation {
   virtual ~Operation() = default;
 
   virtual void start() {}
+  // True also before the first start, unless something must still happen before the operation can be destroyed.
   virtual bool is_done() const { return true; }
   // Fills in the status of an operation that is done, and then throws if the operation failed.
   virtual void report(Status& /*status*/) const {}
   virtual void cancel() {}
+  // The user has given up the request, by completing or freeing it. A failure here replaces that of `report`.
+  virtual void release() {}
 };
+
+class UserTask;
 
 // A request and its handle are made once and then used again and again, for one operation after another.
 class Request final : public Object {
@@ -25,7 +30,8 @@ class Request final : public Object {
   Operation* operation = nullptr;
   bool is_persistent = false, is_active = false;
   messaging::Context context;
-  std::shared_ptr<Communicator> comm;  // whose error handler applies; may be null
+  std::shared_ptr<Communicator> comm;         // whose error handler applies; may be null
+  std::shared_ptr<UserTask> unfinished_task;  // of a generalised request, even a freed one, until it is complete
 
  private:
   friend class Requests;
@@ -33,6 +39,16 @@ class Request final : public Object {
   Request* next_ = nullptr;
   alignas(std::max_align_t) std::array<std::byte, 256> storage_;
 };
+
+// An error that belongs to a request goes to its communicator's handler.
+[[gnu::cold]] Failure failure_of(const Request& request, const std::exception& error);
+
+template <class Action>
+void on_behalf_of(const Request& request, Action action) try {
+  action();
+} catch (const std::exception& error) {
+  throw failure_of(request, error);
+}
 
 class Requests {
  public:

@@ -14,6 +14,12 @@ add_mpi_runs(finalize_delivers RANKS 2)
 add_mpi_runs(finalize_delivers_without_kernel_copy PROGRAM finalize_delivers RANKS 2 UNDER env WEFT_KERNEL_COPY=off)
 add_mpi_runs(profiling RANKS 2 ABI_RANKS 2)
 
+add_mpi_program(initial_handler initial_handler.cpp support)
+add_mpi_runs(initial_handler RANKS 2 ABI_RANKS 2 FLAGS -initial-errhandler mpi_errors_return)
+add_mpi_program(tool_interface tool_interface.cpp support)
+add_mpi_runs(tool_interface RANKS 1 2 ABI_RANKS 2)
+add_mpi_runs(tool_interface_without_shm PROGRAM tool_interface RANKS 2 UNDER ${without_shm})
+
 function(add_fatal_error mistake ranks message)
   add_mpi_runs(fatal_${mistake} PROGRAM fatal_error RANKS ${ranks} ABI_RANKS ${ranks} ARGUMENTS ${mistake}
                UNDER ${here}/fails_with.sh ${message})
