@@ -5,6 +5,7 @@
 #pragma once
 
 #include "messaging/peer_list.hpp"
+#include "transport/shm/bulk_writer.hpp"
 #include "transport/shm/node.hpp"
 
 namespace weft::collective {
@@ -39,6 +40,9 @@ class Board {
   std::byte* stage(Step step, std::int64_t length) {
     Slot& own = slot(rank_, step);
     return length <= inline_size ? own.payload.data() : stage_outside(own, step, length);
+  }
+  void fill(std::byte* staged, const datatype::Buffer& data, std::int64_t position, std::int64_t length) {
+    writer_.pack(data, position, length, staged);
   }
   void post(Step step, const Purpose& purpose) {
     Slot& own = slot(rank_, step);
@@ -108,6 +112,7 @@ class Board {
   const int rank_;
   Step last_step_ = 0, all_finished_ = 0;
   std::int64_t staging_size_ = 0;
+  transport::shm::BulkWriter writer_;
 };
 
 }  // namespace weft::collective

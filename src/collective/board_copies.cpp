@@ -62,7 +62,7 @@ Task broadcast(Call call, Buffer data, int root) {
     if (call.team.rank() == root) {
       co_await room(call, step);
       const std::int64_t length = length_at(position, chunk_for(data.size), data.size);
-      data.pack(position, length, board.stage(step, length));
+      board.fill(board.stage(step, length), data, position, length);
       board.post(step, purpose);
     } else {
       co_await posts(call, step, root, root + 1);
@@ -89,7 +89,7 @@ Task allgather(Call call, Buffer input, const Blocks& outputs) {
     const Step step = board.next_step();
     co_await room(call, step);
     const std::int64_t staged = length_at(position, chunk, outputs[rank].size);
-    input.pack(position, length_at(position, staged, input.size), board.stage(step, staged));
+    board.fill(board.stage(step, staged), input, position, length_at(position, staged, input.size));
     board.post(step, purpose);
     if (position == 0) copy_own_block(call, input, outputs[rank]);
     co_await posts(call, step, 0, size);
@@ -117,7 +117,7 @@ Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
     co_await room(call, step);
     std::byte* staged = board.stage(step, posted);
     for (int distance = 1; distance < size; ++distance)
-      inputs[(rank + distance) % size].pack(position, length, staged + (distance - 1) * length);
+      board.fill(staged + (distance - 1) * length, inputs[(rank + distance) % size], position, length);
     board.post(step, purpose);
     if (position == 0) copy_own_block(call, inputs[rank], outputs[rank]);
     co_await posts(call, step, 0, size);

@@ -39,7 +39,7 @@ Task fold_directly(Call call, Fold fold, int contributors) {
     const Step step = board.next_step();
     if (!is_only_reader || !reads_own_input) {
       co_await room(call, step);
-      fold.input.pack(position, chunk.length(), board.stage(step, chunk.length()));
+      board.fill(board.stage(step, chunk.length()), fold.input, position, chunk.length());
       board.post(step, fold.purpose);
     }
     if (part.length() > 0) {
@@ -86,8 +86,8 @@ Task fold_in_shares(Call call, Fold fold) {
       std::byte* staged = board.stage(inputs, chunk.length());
       // Nobody else reads this rank's share, which can stay where it is unless it needs packing.
       const Span kept = fold.input.is_contiguous() && own_share.length() > 0 ? own_share : Span{chunk.end, chunk.end};
-      fold.input.pack(position, kept.begin - position, staged);
-      fold.input.pack(kept.end, chunk.end - kept.end, staged + (kept.end - position));
+      board.fill(staged, fold.input, position, kept.begin - position);
+      board.fill(staged + (kept.end - position), fold.input, kept.end, chunk.end - kept.end);
       own = fold.input.is_contiguous() ? fold.input.base + position : staged;
       board.post(inputs, fold.purpose);
     }

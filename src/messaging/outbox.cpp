@@ -61,7 +61,7 @@ bool Outbox::transmit(int peer, Pending& pending) {
   Range& range = pending.range;
   do {
     const std::int64_t length = std::min(range.length(), route.largest_payload());
-    const auto fill = [&](std::byte* to) { payload.pack(range.begin, length, to); };
+    const auto fill = [&](std::byte* to) { account(peer).writer.pack(payload, range.begin, length, to); };
     Completion* const token = length > route.largest_instant() ? pending.send : nullptr;
     if (!port_.try_send(route, kind_of(pending.kind), pending.header, length, fill, token)) return false;
     if (token) token->add(1);

@@ -8,6 +8,7 @@
 
 #include "messaging/protocol.hpp"
 #include "transport/port.hpp"
+#include "transport/shm/bulk_writer.hpp"
 
 namespace weft::messaging {
 
@@ -22,7 +23,7 @@ class Outbox {
   bool try_eager(int peer, Envelope envelope, const Buffer& data) {
     Account& to = account(peer);
     if (data.size > to.largest_instant || to.credit < cost_of(data.size) || to.backlog) return false;
-    const auto fill = [&](std::byte* payload) { data.pack(0, data.size, payload); };
+    const auto fill = [&](std::byte* payload) { to.writer.pack(data, 0, data.size, payload); };
     if (!port_.try_send(to.route, kind_of(PacketKind::eager), to_header(envelope), data.size, fill)) return false;
     to.credit -= cost_of(data.size);
     return true;
@@ -67,6 +68,7 @@ class Outbox {
     transport::Route route;
     std::int64_t largest_instant, credit, owed = 0;
     std::unique_ptr<std::deque<Pending>> backlog;  // null when empty
+    transport::shm::BulkWriter writer;
   };
 
   static transport::Kind kind_of(PacketKind kind) { return static_cast<transport::Kind>(kind); }
