@@ -15,7 +15,7 @@ add_subdirectory(base)
 add_subdirectory(datatype)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS bootstrap/*.cpp memory/*.cpp transport/*.cpp messaging/*.cpp
-     collective/*.cpp mpi/*.cpp)
+     collective/*.cpp remote/*.cpp mpi/*.cpp)
 # Merging copies of neighbouring fields makes loads that span recent stores, and each of those stalls.
 add_compile_options(-fno-tree-slp-vectorize)
 add_library(weft SHARED ${sources} abi/process.cpp)

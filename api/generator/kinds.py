@@ -21,7 +21,7 @@ ENUMS = {
     "thread_level": "ThreadLevel", "comparison": "Comparison", "order": "Order", "distribution": "Distribution",
     "combiner": "Combiner", "typeclass": "TypeClass", "topology": "TopologyKind", "split_type": "SplitType",
     "verbosity": "Verbosity", "binding": "Binding", "variable_scope": "VariableScope",
-    "variable_class": "VariableClass",
+    "variable_class": "VariableClass", "lock_type": "LockType", "flavor": "Flavor",
 }
 
 
@@ -65,9 +65,10 @@ KINDS = {
     "attribute": Kind("void*", "const AttributeValue&", "Plain<AttributeValue>"),
     "out attribute": Kind("void*", "Out<AttributeValue>", "PointerOut<AttributeAddress>", required=True),
     "string": Kind("const char*", "std::string_view", "Plain<std::string_view>", required=True),
+    "root_string": plain("const char*", "const char*"),  # ignored on other ranks
     "out string": Kind("char*", "Text", "TextOut"),
     "strings": plain("char* {}[]", "char**"),
-    "string_lists": Kind("char** {}[]"),
+    "string_lists": plain("char** {}[]", "char***"),
     "ranges": Kind("int {}[][3]", "Array<int>", "Ranges"),
     "weights": Kind("const int* {}", "std::optional<Array<int>>", "Weights"),
     "out weights": Kind("int* {}", "std::optional<OutArray<int>>", "Weights"),

@@ -24,7 +24,11 @@ inline constexpr Abi this_abi{
     .default_darg = MPI_DISTRIBUTE_DFLT_DARG,
     .orders = EnumValues<Order>::all,
     .distributions = EnumValues<Distribution>::all,
+    .flavors = EnumValues<Flavor>::all,
+    .unified_model = MPI_WIN_UNIFIED,
 };
+static_assert(no_check == MPI_MODE_NOCHECK && no_succeed == MPI_MODE_NOSUCCEED &&
+              any_assertion == (no_check | no_succeed | MPI_MODE_NOPRECEDE | MPI_MODE_NOPUT | MPI_MODE_NOSTORE));
 
 template <class T>
 T* required(T* pointer, const char* name) {
@@ -107,7 +111,8 @@ struct Enum {
   static E from_c(int value) {
     for (std::size_t i = 0; i < EnumValues<E>::all.size(); ++i)
       if (value == EnumValues<E>::all[i]) return static_cast<E>(i);
-    fail(ErrorClass::arg, "{} is not a valid {}", value, EnumValues<E>::what);
+    fail(std::is_same_v<E, LockType> ? ErrorClass::locktype : ErrorClass::arg, "{} is not a valid {}", value,
+         EnumValues<E>::what);
   }
   static void store(int& target, E value) { target = EnumValues<E>::all[static_cast<int>(value)]; }
 };

@@ -15,21 +15,31 @@ inline void relax_cpu() {
 #endif
 }
 
+// For waits that are over in a moment, unless the other side is waiting for this very core.
+template <class Condition>
+void spin_until(Condition condition) {
+  for (int attempts = 0; !condition(); ++attempts) attempts < 100 ? relax_cpu() : static_cast<void>(sched_yield());
+}
+
 class Lock {
  public:
   explicit Lock(bool enabled) : enabled_(enabled) {}
+
+  // A lock that is not enabled must have no other user during this call.
+  void enable() {
+    if (!enabled_) enabled_ = true;
+  }
 
   bool try_lock() {
     return !enabled_ || (!held_.load(std::memory_order_relaxed) && !held_.exchange(true, std::memory_order_acquire));
   }
   void lock() {
-    // The holder may be waiting for this very core.
-    for (int attempts = 0; !try_lock(); ++attempts) attempts < 100 ? relax_cpu() : static_cast<void>(sched_yield());
+    spin_until([this] { return try_lock(); });
   }
   void unlock() { held_.store(false, std::memory_order_release); }
 
  private:
-  const bool enabled_;
+  bool enabled_;
   std::atomic<bool> held_ = false;
 };
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <csignal>
+#include <thread>
 
 namespace weft {
 
@@ -25,5 +26,20 @@ class SignalKeeper {
  private:
   std::array<struct sigaction, NSIG> saved_{};
 };
+
+// Starts a thread that takes no signals.
+template <class Work>
+std::thread start_thread(Work work) {
+  struct Blocked {
+    Blocked() {
+      sigset_t all;
+      sigfillset(&all);
+      pthread_sigmask(SIG_SETMASK, &all, &before);
+    }
+    ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+    sigset_t before;
+  } const blocked;
+  return std::thread(std::move(work));
+}
 
 }  // namespace weft

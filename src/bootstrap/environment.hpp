@@ -8,6 +8,9 @@
 
 namespace weft::bootstrap {
 
+// Tells a spawned job where its parent is.
+inline constexpr char parent_variable[] = "WEFT_PARENT";
+
 // Empty if unset.
 std::string variable(const char* name);
 // These fail with the value and what it is for.

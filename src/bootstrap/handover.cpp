@@ -1,7 +1,5 @@
 #include "bootstrap/handover.hpp"
 
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,16 +8,13 @@
 
 #include "base/error.hpp"
 #include "base/random.hpp"
+#include "base/unix_socket.hpp"
 
 namespace weft::bootstrap {
 namespace {
 
 // A name in the abstract namespace: the ticket without its key.
-sockaddr_un address_in(const std::string& ticket) {
-  sockaddr_un address{AF_UNIX};
-  ticket.substr(0, ticket.rfind('-')).copy(address.sun_path + 1, sizeof address.sun_path - 1);
-  return address;
-}
+sockaddr_un address_in(const std::string& ticket) { return abstract_address(ticket.substr(0, ticket.rfind('-'))); }
 
 // Datagrams, so that a stranger who connects and says nothing holds nobody up.
 Descriptor open_socket() {

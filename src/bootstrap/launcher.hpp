@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,7 +31,14 @@ class Launcher {
   // Every rank calls it once.
   virtual std::vector<int> find_nodes() = 0;
 
+  // Names for the whole job, of any text. Only Weft's mpiexec keeps them. `publish` returns false if the name is taken.
+  virtual bool publish(const std::string& /*name*/, const std::string& /*value*/) { return true; }
+  virtual void unpublish(const std::string& /*name*/) {}
+  virtual std::optional<std::string> look_up(const std::string& /*name*/) { return std::nullopt; }
+
   virtual void finalize() = 0;
+  // Undoes `finalize`, or returns false if the launcher does not allow that.
+  virtual bool resume() { return false; }
   // Asks for the end of every rank. The caller exits afterwards.
   virtual void abort(int exit_status) = 0;
   virtual bool has_died() const = 0;

@@ -80,6 +80,8 @@ class MappingParser {
   std::vector<std::size_t> open_lists_;
 };
 
+}  // namespace
+
 // Ranks of a node meet on an abstract Unix socket, so they share a running kernel and a network namespace.
 // Host names repeat and differ freely, and stand in only where /proc is hidden.
 std::string host_identity() {
@@ -90,8 +92,6 @@ std::string host_identity() {
   stat("/proc/self/ns/net", &network);
   return text("{}-{:x}", kernel, network.st_ino);
 }
-
-}  // namespace
 
 std::optional<std::vector<int>> parse_process_mapping(std::string_view mapping, int size) {
   return MappingParser(mapping, size).parse();

@@ -15,6 +15,9 @@ std::optional<std::vector<int>> parse_process_mapping(std::string_view mapping, 
 std::string format_process_mapping(const std::vector<int>& nodes);
 std::vector<int> number_by_first_rank(std::vector<int> nodes);
 
+// The same text in all processes that can reach each other's abstract Unix sockets.
+std::string host_identity();
+
 // For a launcher that does not know: rank 0 reads where every rank is, and tells the others. Every rank calls it.
 std::vector<int> find_nodes_by_exchange(Launcher& launcher);
 

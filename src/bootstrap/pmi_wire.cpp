@@ -14,6 +14,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/hex.hpp"
 #include "base/host.hpp"
 #include "bootstrap/daemon.hpp"
 #include "bootstrap/environment.hpp"
@@ -75,7 +76,7 @@ class PmiWire final : public PmiStore {
       join_by_descriptor();
     else
       join_by_port();
-    ask("init pmi_version=1 pmi_subversion=1");
+    ask(greeting);
     store_ = ask("get_my_kvsname", "kvsname");
     const int application_number = to_number(ask("get_appnum", "appnum"), "appnum");
     set_surroundings(application_number, to_number(ask("get_universe_size", "size"), "size"));
@@ -85,7 +86,24 @@ class PmiWire final : public PmiStore {
 
   void finalize() override {
     ask("finalize");
-    close(socket_);
+    if (!is_wefts()) close(socket_);
+  }
+
+  bool resume() override {
+    if (is_wefts()) ask(greeting);
+    return is_wefts();
+  }
+
+  bool publish(const std::string& name, const std::string& value) override {
+    return !is_wefts() || is_success(exchange(text("publish_name service={} port={}", to_hex(name), to_hex(value))));
+  }
+  void unpublish(const std::string& name) override {
+    if (is_wefts()) ask(text("unpublish_name service={}", to_hex(name)));
+  }
+  std::optional<std::string> look_up(const std::string& name) override {
+    const auto digits =
+        is_wefts() ? field(exchange(text("lookup_name service={}", to_hex(name))), "port") : std::nullopt;
+    return digits ? std::optional(from_hex(*digits)) : std::nullopt;
   }
 
   void abort(int exit_status) override {
@@ -98,6 +116,10 @@ class PmiWire final : public PmiStore {
   bool has_died() const override { return hangs_up_within(0); }
 
  private:
+  static constexpr const char* greeting = "init pmi_version=1 pmi_subversion=1";
+
+  bool is_wefts() const { return store_.starts_with("weft_"); }
+
   void join_by_descriptor() {
     set_place(number_in_variable("PMI_RANK"), number_in_variable("PMI_SIZE"));
     socket_ = inherited_socket();

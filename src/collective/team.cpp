@@ -35,7 +35,7 @@ Shape Team::find_shape() {
   const transport::shm::Node& node = engine().node();
   const transport::Placement& placement = node.placement();
   if (size() == 1) return Shape::alone;
-  if (!node.is_connected()) return Shape::apart;
+  if (!node.is_connected() || !engine().is_in_job(members_)) return Shape::apart;
   if (placement.node_count() == 1) return Shape::one_node;
 
   std::unordered_map<int, int> position_of;

@@ -32,6 +32,7 @@ class Layout {
 
   explicit Layout(Program program) : program_(std::move(program)) {}
 
+  const Program& program() const { return program_; }
   // The number of packed bytes.
   std::int64_t size() const { return program_.size(); }
   // Whether the bytes are adjacent and in order, starting at `first_offset`.

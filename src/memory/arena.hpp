@@ -19,6 +19,9 @@ inline constexpr std::size_t cache_line = 64;
 // Any rank and thread may allocate, and may free what another allocated. No call waits for another.
 class Arena {
  public:
+  // An offset and its address agree in their remainders by this.
+  static constexpr std::size_t alignment = std::size_t{1} << 24;
+
   // Makes an arena whose first block, `root`, has `root_size` zeroed bytes.
   static Descriptor create(std::size_t root_size);
 
@@ -33,6 +36,11 @@ class Arena {
   Offset allocate(std::size_t size);
   Offset allocate_zeroed(std::size_t size);
   void free(Offset block, std::size_t size);
+
+  // For large blocks, whose pages are best allocated by the ranks that will use them, and go back to the system.
+  Offset reserve(std::size_t size);
+  void populate(Offset first, std::size_t size);
+  void release(Offset block, std::size_t size);
 
   template <class T = std::byte>
   T* at(Offset offset) {
@@ -52,7 +60,10 @@ class Arena {
   }
 
   std::byte* map(int segment);
-  Offset reuse(std::size_t size);
+  using FreeList = std::atomic<std::uint64_t>;
+  Offset pop(FreeList& list);
+  void push(FreeList& list, Offset block);
+  Offset allocate_new(std::size_t size);
   Offset extend(std::size_t size);
 
   Descriptor file_;

@@ -3,23 +3,17 @@
 #include <poll.h>
 #include <sys/timerfd.h>
 
-#include <csignal>
-
 #include "base/error.hpp"
+#include "base/signals.hpp"
 
 namespace weft::messaging {
 
 Caretaker::Caretaker(std::function<std::chrono::milliseconds(bool)> serve)
     : alarm_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) {
   if (!alarm_.is_open()) fail_with_errno("make a timer");
-  // The program's signals must go to the program's threads.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  thread_ = std::thread([this, serve = std::move(serve)] {
+  thread_ = start_thread([this, serve = std::move(serve)] {
     for (bool is_alarmed = false; !is_ending_;) is_alarmed = pause(serve(is_alarmed));
   });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 Caretaker::~Caretaker() {

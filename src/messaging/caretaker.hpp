@@ -1,5 +1,6 @@
 // A thread that answers the network while the program computes: it accepts connections, finishes writes and lets peers
-// cancel their sends. It exists only in a job that uses the network, and runs none of the user's code.
+// cancel their sends. It exists only in a job that uses the network or meets another job, and runs none of the user's
+// code.
 #pragma once
 
 #include <atomic>

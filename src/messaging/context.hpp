@@ -10,15 +10,24 @@ namespace weft::messaging {
 // A communicator has a context for each of these.
 enum class Traffic { user, collective, create_group, create_inter, partitioned };
 
-// From the top: the peer that made it, that peer's count of contexts, the traffic, and the lane.
+// One lane is kept for one-sided access, which a thread of the library may serve.
+inline constexpr int service_lane = transport::lane_count - 1;
+
+// From the top: a number, the traffic, and the lane.
 struct Context {
-  static constexpr int lane_bits = 4, traffic_bits = 3, count_bits = 33;
+  static constexpr int lane_bits = 4, traffic_bits = 3;
   static_assert(1 << lane_bits == transport::lane_count);
+
+  // The numbers that are the same in every job.
+  enum Fixed : std::uint64_t { world, self, service };
 
   std::uint64_t value = 0;
 
-  static Context make(std::uint64_t peer, std::uint64_t count, int lane) {
-    return {(peer << count_bits | count) << traffic_bits << lane_bits | lane};
+  static Context make(std::uint64_t number, int lane) { return {number << traffic_bits << lane_bits | lane}; }
+  // Whether the sources in its envelopes are peers, and not ranks.
+  bool names_peers() const {
+    const auto traffic = static_cast<Traffic>((value >> lane_bits) % (1 << traffic_bits));
+    return traffic != Traffic::user && traffic != Traffic::partitioned;
   }
   int lane() const { return value % transport::lane_count; }
   Context on_lane(int number) const { return {value - lane() + number}; }

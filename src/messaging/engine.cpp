@@ -1,5 +1,7 @@
 #include "messaging/engine.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -20,8 +22,9 @@ constexpr int most_neglect = 1024, neglect_when_idle = 64;
 }  // namespace
 
 Engine::Track::Track(Engine& engine, int number)
-    : lane(engine.node_, engine.kernel_, engine.network_.get(), number, engine.is_threaded_ || engine.network_),
-      activities_lock(engine.is_threaded_) {}
+    : lane(engine.node_, engine.kernel_, engine.outside_, number,
+           engine.is_threaded_ || engine.caretaker_ || number == service_lane),
+      activities_lock(engine.is_threaded_ || number == service_lane) {}
 
 Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal)
     : launcher_(launcher),
@@ -35,38 +38,108 @@ void Engine::open_network() {
   const transport::Placement& placement = node_.placement();
   if (placement.size() == 1 || (placement.node_count() == 1 && node_.is_connected())) return;
   network_ = transport::ofi::Network::open(launcher_, placement, [this] { caretaker_->set_alarm(longest_hold); });
-  spin_limit_ = 32;
-  caretaker_.emplace([this](bool is_alarmed) { return serve_in_background(is_alarmed); });
+  outside_.network = network_.get();
+  start_caretaker();
+}
+
+void Engine::start_caretaker() {
+  for (const auto& track : owned_tracks_) track->lane.enable_lock();
+  if (!caretaker_) caretaker_.emplace([this](bool is_alarmed) { return serve_in_background(is_alarmed); });
+  outside_.is_in_use = true;
+}
+
+transport::socket::Links& Engine::open_links() {
+  const std::lock_guard lock(mutex_);
+  if (links_) return *links_;
+  links_ = std::make_unique<transport::socket::Links>(name_of(self()), node_.placement().size(),
+                                                      [this] { caretaker_->set_alarm(longest_hold); });
+  start_caretaker();
+  return *(outside_.links = links_.get());
+}
+
+void Engine::leave_other_jobs() {
+  if (!links_) return;
+  wait({}, [this] { return !has_backlog(); });
+  links_->take_leave();
+  wait({}, [this] { return !links_->is_busy(); });
+}
+
+bool Engine::is_in_job(const PeerList& peers) const {
+  for (int rank = 0; has_met_other_jobs() && rank < peers.size(); ++rank)
+    if (!node_.placement().is_in_job(peers[rank])) return false;
+  return true;
+}
+
+transport::socket::Name Engine::name_of(int peer) const {
+  return node_.placement().is_in_job(peer) ? transport::socket::Name{node_.job(), peer} : links_->name_of(peer);
+}
+
+std::vector<std::shared_ptr<const void>> Engine::bonds_with(const PeerList& peers) const {
+  std::vector<std::shared_ptr<const void>> bonds;
+  for (int rank = 0; has_met_other_jobs() && rank < peers.size(); ++rank) {
+    if (node_.placement().is_in_job(peers[rank])) continue;
+    if (auto bond = links_->bond_with(peers[rank]); bonds.empty() || bonds.back() != bond)
+      bonds.push_back(std::move(bond));
+  }
+  return bonds;
+}
+
+bool Engine::is_busy_outside() const {
+  const transport::socket::Links* links = outside_.links;
+  return (network_ && network_->is_busy()) || (links && links->is_busy());
+}
+
+bool Engine::wait_a_moment_for(int descriptor, int events) {
+  pollfd state{descriptor, static_cast<short>(events), 0};
+  if (::poll(&state, 1, progress_all() ? 0 : 1) > 0) return true;
+  check_launcher();
+  return false;
+}
+
+void Engine::check_launcher() const {
+  if (launcher_.has_died()) fatal_(Error(ErrorClass::other, "the launcher has gone away"));
 }
 
 // A last packet may still be in the provider, so the endpoint stays open and served until every rank is here.
-void Engine::shut_down() {
+void Engine::shut_down_network() {
   if (!network_) return;
   network_->wind_down();
   is_shutting_down_ = true;
   caretaker_->set_alarm(nap);
   launcher_.fence();
-  caretaker_.reset();
+  is_shutting_down_ = false;
 }
 
 std::chrono::milliseconds Engine::serve_in_background(bool is_alarmed) try {
   // An alarm for packets that the program has since sent by itself needs no answer.
-  const bool is_needed = is_shutting_down_ || (is_alarmed && network_->is_busy());
+  const bool is_needed = is_shutting_down_ || (is_alarmed && is_busy_outside());
   if (is_attended_.exchange(false) && !is_needed) return caretaker_pause;
   bool advanced = false;
   for (Track* track : tracks_)
     if (track) advanced |= track->lane.progress();
   if (advanced) doorbell_.ring();
-  return advanced ? 0ms : is_shutting_down_ || network_->is_busy() || has_backlog() ? 1ms : caretaker_pause;
+  return advanced ? 0ms : is_shutting_down_ || is_busy_outside() || has_backlog() ? 1ms : caretaker_pause;
 } catch (const std::exception& error) {
   fatal_(error);
   return caretaker_pause;
 }
 
 Context Engine::new_context() {
-  // The first counts belong to the predefined communicators.
-  const std::uint64_t count = 2 + contexts_made_++;
-  return Context::make(self(), count, is_threaded_ ? (count + self()) % transport::lane_count : 0);
+  // Each rank has a range of numbers, and each job's ranges start at a random place.
+  constexpr int count_bits = 33;
+  const std::uint64_t count = contexts_made_++,
+                      first = node_.job() + (static_cast<std::uint64_t>(self()) << count_bits);
+  return Context::make(first + count, is_threaded_ ? (count + self() + 1) % service_lane : 0);
+}
+
+void Engine::allow_threads() {
+  const std::lock_guard lock(mutex_);
+  if (is_threaded_) return;
+  for (const auto& track : owned_tracks_) {
+    track->lane.enable_lock();
+    track->activities_lock.enable();
+  }
+  is_threaded_ = true;
 }
 
 Lane& Engine::open_lane(Context context) {
@@ -104,11 +177,17 @@ bool Engine::progress(Track& track) try {
   bool advanced = track.lane.progress();
   if (track.has_activities.load(std::memory_order_relaxed)) advanced |= advance_activities(track);
   // What was completed may be what another thread sleeps for.
-  if (advanced && is_threaded_) doorbell_.ring();
+  if (advanced && is_threaded()) doorbell_.ring();
   return advanced;
 } catch (const std::exception& error) {
   fatal_(error);
   return false;
+}
+
+bool Engine::serve(Context context) {
+  const bool advanced = progress(track(context.lane()));
+  if (advanced) doorbell_.ring();
+  return advanced;
 }
 
 bool Engine::progress_all() {
@@ -143,7 +222,7 @@ bool Engine::has_backlog() const {
 
 // Each call takes one step, so that the caller looks at its condition between arming the doorbell and sleeping.
 void Engine::rest(Patience& patience) {
-  patience.spins = spin_limit_;
+  patience.spins = spin_limit();
   const auto now = std::chrono::steady_clock::now();
   if (patience.yield_until == std::chrono::steady_clock::time_point()) patience.yield_until = now + yield_time;
   if (now < patience.yield_until) {
@@ -151,13 +230,12 @@ void Engine::rest(Patience& patience) {
   } else if (!patience.ticket) {
     patience.ticket = doorbell_.arm();
     patience.sleep = first_sleep;
-  } else if (progress_all() ||
-             doorbell_.sleep(*patience.ticket, network_ && network_->is_busy() ? nap : patience.sleep)) {
+  } else if (progress_all() || doorbell_.sleep(*patience.ticket, is_busy_outside() ? nap : patience.sleep)) {
     patience = {};
   } else {
-    if (launcher_.has_died()) fatal_(Error(ErrorClass::other, "the launcher has gone away"));
+    check_launcher();
     // Nobody rings when a full channel has room again, or when the network has something.
-    patience.sleep = network_ || has_backlog() ? first_sleep : std::min(2 * patience.sleep, longest_sleep);
+    patience.sleep = outside_.is_in_use || has_backlog() ? first_sleep : std::min(2 * patience.sleep, longest_sleep);
   }
 }
 

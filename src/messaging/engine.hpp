@@ -7,6 +7,7 @@
 #include "messaging/caretaker.hpp"
 #include "messaging/context.hpp"
 #include "messaging/lane.hpp"
+#include "messaging/peer_list.hpp"
 
 namespace weft::messaging {
 
@@ -30,13 +31,28 @@ class Engine {
   Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal);
 
   transport::shm::Node& node() { return node_; }
+  transport::shm::KernelCopy& kernel() { return kernel_; }
+  // Null if shared memory reaches the whole job.
+  transport::ofi::Network* network() const { return network_.get(); }
   int self() const { return node_.placement().self(); }
-  bool is_threaded() const { return is_threaded_; }
+  bool is_threaded() const { return is_threaded_.load(std::memory_order_relaxed); }
+  // Unless threads are allowed already, no other of the program's may be inside the library.
+  void allow_threads();
 
   // Collective over the job, before any lane is opened. Does nothing if shared memory reaches every peer.
   void open_network();
   // Collective over the job, once this rank wants nothing more. Returns when no peer needs it any longer.
-  void shut_down();
+  void shut_down_network();
+
+  // The way to other jobs, which is opened when it is first asked for.
+  transport::socket::Links& open_links();
+  // Returns when all that is for other jobs has left.
+  void leave_other_jobs();
+  bool has_met_other_jobs() const { return outside_.links != nullptr; }
+  bool is_in_job(const PeerList& peers) const;
+  transport::socket::Name name_of(int peer) const;
+  // While these are held, the death of one of the peers' jobs ends this one.
+  std::vector<std::shared_ptr<const void>> bonds_with(const PeerList& peers) const;
 
   // Threads are likely to use different communicators, so these get different lanes.
   Context new_context();
@@ -54,10 +70,18 @@ class Engine {
   // Over all lanes.
   std::uint64_t total(Statistic statistic);
 
+  // One round of progress on one lane, by a thread of the library. Returns whether there was anything to do.
+  bool serve(Context context);
+
   // Handles all that has arrived, on every lane.
   void catch_up() {
     for (int round = 0; round < 100 && progress_all();) ++round;
   }
+
+  // Makes progress, and waits for the descriptor's events for up to a millisecond. Returns whether one has come.
+  bool wait_a_moment_for(int descriptor, int events);
+  // Whether packets are waiting to leave.
+  bool has_backlog() const;
 
   // `done` may turn true through progress, or through a write to shared memory followed by this rank's doorbell.
   template <class Done>
@@ -65,7 +89,7 @@ class Engine {
     for (Patience patience; !done();) {
       if (progress(context))
         patience = {};
-      else if (patience.spins++ < spin_limit_ && !node_.is_crowded())
+      else if (patience.spins++ < spin_limit() && !node_.is_crowded())
         relax_cpu();
       else
         rest(patience);
@@ -92,23 +116,28 @@ class Engine {
     std::optional<std::uint32_t> ticket;
   };
 
+  // Rounds of progress, which come to some 20 microseconds.
+  int spin_limit() const { return outside_.is_in_use.load(std::memory_order_relaxed) ? 32 : 1000; }
   Track& track(int number) { return *tracks_[number].load(std::memory_order_acquire); }
   bool progress(Context context);
   bool progress(Track& track);
   bool progress_all();
   static bool advance_activities(Track& track);
   void rest(Patience& patience);
-  bool has_backlog() const;
+  void check_launcher() const;
+  void start_caretaker();
+  bool is_busy_outside() const;
   std::chrono::milliseconds serve_in_background(bool is_alarmed);
 
   bootstrap::Launcher& launcher_;
-  const bool is_threaded_;
+  std::atomic<bool> is_threaded_;
   const Fatal fatal_;
-  int spin_limit_ = 1000;  // rounds of progress, which come to some 20 microseconds
   transport::shm::Node node_;
   transport::shm::KernelCopy kernel_;
   transport::shm::Doorbell& doorbell_;
-  std::unique_ptr<transport::ofi::Network> network_;  // null if shared memory reaches every peer
+  std::unique_ptr<transport::ofi::Network> network_;
+  std::unique_ptr<transport::socket::Links> links_;
+  transport::Outside outside_;
   std::array<std::atomic<Track*>, transport::lane_count> tracks_{};
   std::atomic<unsigned> open_lanes_ = 0;  // a bit for each
 

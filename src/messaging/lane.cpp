@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "messaging/context.hpp"
+
 namespace weft::messaging {
 namespace {
 
@@ -14,12 +16,22 @@ Probed summary_of(const Packet& message) {
   return {header_of<Envelope>(message), is_eager(message) ? message.length : message.payload_as<Offer>().size};
 }
 
+// Each job numbers the peers in its own way.
+Packet from_other_job(Packet packet) {
+  const auto envelope = header_of<Envelope>(packet);
+  const bool has_envelope =
+      is_eager(packet) || kind_of(packet) == PacketKind::offer || kind_of(packet) == PacketKind::withdraw;
+  if (has_envelope && Context{envelope.context}.names_peers())
+    packet.header = to_header(Envelope(envelope.context, packet.peer, envelope.tag()));
+  return packet;
+}
+
 }  // namespace
 
-Lane::Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, transport::ofi::Network* network, int number,
-           bool is_threaded)
+Lane::Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const transport::Outside& outside,
+           int number, bool is_threaded)
     : lock_(is_threaded),
-      port_(node, network, number),
+      port_(node, outside, number),
       outbox_(port_, node.placement().size()),
       rendezvous_(node, kernel, port_, outbox_) {}
 
@@ -49,6 +61,12 @@ void Lane::start(Receive& receive, const Arrival& taken) {
   const std::lock_guard lock(lock_);
   receive.expect(1);
   deliver(receive, taken.packet);
+}
+
+void Lane::start(const transport::ofi::DirectAccess& access, Completion& completion) {
+  const std::lock_guard lock(lock_);
+  completion.expect(access.length);
+  port_.access_directly(access, &completion);
 }
 
 void Lane::cancel(Send& send) {
@@ -108,10 +126,11 @@ Arrival::Owner Lane::take_arrival(Envelope pattern) {
 
 // Polling the network may take a system call, which a message that has just come through shared memory need not wait
 // for.
-bool Lane::serve_network(bool is_busy_locally) {
+bool Lane::serve_outside(bool is_busy_locally) {
   const std::unique_lock lock(lock_, std::try_to_lock);
   if (!lock || (is_busy_locally && ++busy_rounds_ % 16 != 0)) return false;
-  return port_.poll_network([this](const Packet& packet) { handle(packet); });
+  const bool had_packet = port_.poll_network([this](const Packet& packet) { handle(packet); });
+  return port_.poll_links([this](const Packet& packet) { handle(from_other_job(packet)); }) || had_packet;
 }
 
 void Lane::poll() {

@@ -18,8 +18,10 @@ struct Probed {
 
 class alignas(2 * memory::cache_line) Lane {
  public:
-  Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, transport::ofi::Network* network, int number,
+  Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const transport::Outside& outside, int number,
        bool is_threaded);
+
+  void enable_lock() { lock_.enable(); }
 
   // Sends a small message at once, if it can. Otherwise the caller starts a Send.
   [[gnu::flatten]] bool try_send(int peer, Envelope envelope, const Buffer& data) {
@@ -35,6 +37,9 @@ class alignas(2 * memory::cache_line) Lane {
   void cancel(Send& send);
   void cancel(Receive& receive);
 
+  // `completion` is done when the network has carried it out.
+  void start(const transport::ofi::DirectAccess& access, Completion& completion);
+
   // Looks among the messages that have arrived. With `taken`, the message is moved there, out of any receive's reach.
   std::optional<Probed> probe(Envelope pattern, Arrival::Owner* taken = nullptr);
   void start(Receive& receive, const Arrival& taken);
@@ -42,14 +47,14 @@ class alignas(2 * memory::cache_line) Lane {
   // Handles arrived packets and sends waiting ones. Returns whether there were any.
   bool progress() {
     const bool advanced = (port_.has_local_packet() || outbox_.has_backlog()) && exchange_packets();
-    return (port_.has_network() && serve_network(advanced)) || advanced;
+    return (port_.reaches_outside() && serve_outside(advanced)) || advanced;
   }
   bool has_backlog() const { return outbox_.has_backlog(); }
   Statistics statistics();
 
  private:
   bool exchange_packets();
-  bool serve_network(bool is_busy_locally);
+  bool serve_outside(bool is_busy_locally);
   void poll();
   void on_withdraw(const transport::Packet& packet);
   void handle(const transport::Packet& packet);

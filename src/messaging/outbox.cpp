@@ -17,7 +17,10 @@ Outbox::Outbox(transport::Port& port, int peer_count)
 
 Outbox::Account& Outbox::open_account(int peer) {
   const transport::Route route = port_.route_to(peer);
-  accounts_[peer] = std::make_unique<Account>(Account{route, route.largest_instant(), window_});
+  // Both ends must have the same window, and another job has another size.
+  const std::int64_t window = route.resident == transport::Route::by_link ? MiB : window_;
+  if (peer >= std::ssize(accounts_)) accounts_.resize(peer + 1);
+  accounts_[peer] = std::make_unique<Account>(Account{route, route.largest_instant(), window, window});
   return *accounts_[peer];
 }
 

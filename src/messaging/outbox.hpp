@@ -46,7 +46,7 @@ class Outbox {
 
   // The receiver's side of an eager message that has been taken, and the sender's side of the answer.
   void owe_credit(int peer, std::int64_t length) {
-    if ((account(peer).owed += cost_of(length)) >= window_ / 4) repay(peer);
+    if (Account& from = account(peer); (from.owed += cost_of(length)) >= from.window / 4) repay(peer);
   }
   void add_credit(int peer, std::int64_t credit) { account(peer).credit += credit; }
 
@@ -66,7 +66,7 @@ class Outbox {
 
   struct Account {
     transport::Route route;
-    std::int64_t largest_instant, credit, owed = 0;
+    std::int64_t largest_instant, window, credit, owed = 0;
     std::unique_ptr<std::deque<Pending>> backlog;  // null when empty
     transport::shm::BulkWriter writer;
   };
@@ -75,7 +75,9 @@ class Outbox {
   // About what the receiver's memory holds for a message that nobody has asked for.
   static std::int64_t cost_of(std::int64_t length) { return length + 192; }
 
-  Account& account(int peer) { return accounts_[peer] ? *accounts_[peer] : open_account(peer); }
+  Account& account(int peer) {
+    return peer < std::ssize(accounts_) && accounts_[peer] ? *accounts_[peer] : open_account(peer);
+  }
   Account& open_account(int peer);
   void repay(int peer);
   void submit(int peer, Pending pending);

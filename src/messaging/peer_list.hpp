@@ -1,4 +1,4 @@
-// An ordered set of peers. A peer is a process, numbered as in MPI_COMM_WORLD.
+// An ordered set of peers. A peer is a process, numbered as in MPI_COMM_WORLD or, if it is of another job, after those.
 #pragma once
 
 #include <memory>

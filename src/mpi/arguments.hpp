@@ -23,6 +23,9 @@ inline constexpr int any_tag = INT_MIN;
 inline constexpr int default_darg = INT_MIN;
 inline constexpr int undefined = -32766;  // the same in every ABI
 
+// A window's assertions that Weft heeds, and all that there are. They are the same in every ABI.
+enum Assertion { no_check = 1 << 10, no_succeed = 1 << 14, any_assertion = (1 << 15) - no_check };
+
 inline void* const in_place = reinterpret_cast<void*>(-1);
 inline void* const automatic_buffer = reinterpret_cast<void*>(-2);
 
@@ -34,6 +37,9 @@ struct Abi {
   int default_darg;
   std::array<int, 2> orders;
   std::array<int, 3> distributions;
+  // A window's attributes point to these.
+  std::array<int, 4> flavors;
+  int unified_model;
 };
 
 // Below `first_user`: an ErrorClass, plus `class_limit` times the number of a message that explains it.
@@ -126,6 +132,7 @@ class OutArray {
   OutArray(void* first, Store store, const char* name) : first_(first), store_(store), name_(name) {}
 
   bool is_wanted() const { return store_ != nullptr; }
+  bool is_null() const { return first_ == nullptr; }
   // Lets a call fail before it changes anything.
   void require(Count count) const {
     if (count > 0 && store_ && !first_) fail_null_pointer(name_);

@@ -8,6 +8,7 @@
 #include "mpi/datatypes/datatype.hpp"
 #include "mpi/error_codes.hpp"
 #include "mpi/runtime.hpp"
+#include "mpi/windows/window.hpp"
 
 namespace weft::mpi {
 
@@ -205,6 +206,28 @@ void type_get_attr(Process&, Handle<Datatype> datatype, Handle<Keyval> keyval, O
 
 void type_delete_attr(Process&, Handle<Datatype> datatype, Handle<Keyval> keyval) {
   datatype->attributes.erase(*datatype, changeable(keyval, ObjectKind::datatype));
+}
+
+void win_create_keyval(Process& process, const CopyFunction& on_copy, const DeleteFunction& on_delete,
+                       Out<Handle<Keyval>> keyval, void* extra_state) {
+  keyval.set(process.publish(std::make_shared<Keyval>(ObjectKind::win, on_copy, on_delete, extra_state)));
+}
+
+void win_free_keyval(Process& process, InOut<Handle<Keyval>> keyval) { free_keyval(process, keyval, ObjectKind::win); }
+
+void win_set_attr(Process&, Handle<Window> window, Handle<Keyval> keyval, const AttributeValue& value) {
+  window->attributes.set(*window, changeable(keyval, ObjectKind::win), value);
+}
+
+void win_get_attr(Process&, Handle<Window> handle, Handle<Keyval> keyval, Out<AttributeValue> value, Out<int> flag,
+                  const Abi& abi) {
+  const Window& window = *handle;
+  const Keyval& key = readable(keyval, ObjectKind::win);
+  give_value(key.is_predefined() ? window.describe(key, abi) : window.attributes.get(key), value, flag);
+}
+
+void win_delete_attr(Process&, Handle<Window> window, Handle<Keyval> keyval) {
+  window->attributes.erase(*window, changeable(keyval, ObjectKind::win));
 }
 
 }  // namespace call

@@ -1,5 +1,4 @@
 // What a program can ask about the library and the machine.
-#include <bit>
 #include <cstdlib>
 
 #include "base/host.hpp"
@@ -29,19 +28,12 @@ void abi_get_info(Process& process, Out<Handle<Info>> info) {
 
 void alloc_mem(Process&, Count size, Handle<Info> info, Out<void*> base) {
   require_not_negative(size, "size");
-  std::size_t alignment = 64;
-  if (const auto wanted = info.is_null() ? std::nullopt : info->get("mpi_minimum_memory_alignment"))
-    alignment = std::max<std::size_t>(alignment, std::strtoul(wanted->c_str(), nullptr, 10));
-  if (!std::has_single_bit(alignment))
-    fail(ErrorClass::info_value, "mpi_minimum_memory_alignment is {} but must be a power of two", alignment);
+  const std::size_t alignment = wanted_alignment(info.or_null());
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, size) != 0) fail(ErrorClass::no_mem, "cannot allocate {} bytes", size);
   base.set(memory);
 }
 
 void free_mem(Process&, void* base) { std::free(base); }
-
-// Weft starts no process by spawning, so none has a parent.
-void comm_get_parent(Process&, Out<Handle<Communicator>> parent) { parent.set({}); }
 
 }  // namespace weft::mpi::call

@@ -16,18 +16,22 @@ namespace {
 // MPI 4.0 moved errors without an object from MPI_COMM_WORLD's handler to MPI_COMM_SELF's. Programs written for either
 // rule get the handler that they set.
 HandlerOwner* default_owner(Process& process) {
-  if (process.phase() != Process::Phase::running) return nullptr;
+  if (process.world_phase != Process::Phase::running) return nullptr;
   auto& self = process.predefined<Communicator>("MPI_COMM_SELF");
   return self.error_handler() ? &self : &process.predefined<Communicator>("MPI_COMM_WORLD");
 }
 
 bool is_initial_handler(const char* name) { return strcasecmp(settings::initial_handler.text().c_str(), name) == 0; }
 
-void invoke_handler(Process& process, HandlerOwner* owner, ErrorCode code, const std::string& message) {
-  if (!owner && is_initial_handler("MPI_ERRORS_RETURN")) return;
-  const auto handler = owner ? owner->error_handler() : nullptr;
+void invoke(Process& process, const ErrorHandler* handler, HandlerOwner* owner, ErrorCode code,
+            const std::string& message) {
+  if (!handler && !owner && is_initial_handler("MPI_ERRORS_RETURN")) return;
   if (!handler || handler->action == ErrorHandler::Action::end_job) end_job(process, 1, message);
   if (handler->action == ErrorHandler::Action::call_user) handler->function(owner, code);
+}
+
+void invoke_handler(Process& process, HandlerOwner* owner, ErrorCode code, const std::string& message) {
+  invoke(process, owner ? owner->error_handler().get() : nullptr, owner, code, message);
 }
 
 }  // namespace
@@ -52,7 +56,10 @@ ErrorCode report(Process& process, const char* function, Object* owner, const st
   const std::string message = text("{}: {}", function, failure.what());
   const ErrorCode code = failure.code ? *failure.code : process.error_codes().record(failure.error_class(), message);
   if (failure.owner) owner = failure.owner.get();
-  invoke_handler(process, owner ? static_cast<HandlerOwner*>(owner) : default_owner(process), code, message);
+  if (failure.handler)
+    invoke(process, failure.handler.get(), nullptr, code, message);
+  else
+    invoke_handler(process, owner ? static_cast<HandlerOwner*>(owner) : default_owner(process), code, message);
   return code;
 }
 
@@ -70,32 +77,55 @@ void define_error_handlers(Process& process) {
   process.predefine("MPI_ERRORS_RETURN", std::make_shared<ErrorHandler>(ErrorHandler::Action::return_code));
 }
 
-namespace call {
-
-void comm_create_errhandler(Process& process, const ErrorFunction& function, Out<Handle<ErrorHandler>> handler) {
-  handler.set(process.publish(std::make_shared<ErrorHandler>(function, ObjectKind::comm)));
+void with_handler(const std::shared_ptr<ErrorHandler>& handler, const std::function<void()>& action) try {
+  action();
+} catch (const std::exception& error) {
+  Failure failure = describe(error);
+  failure.handler = handler;
+  throw std::move(failure);
 }
 
-void comm_set_errhandler(Process&, Handle<Communicator> comm, Handle<ErrorHandler> handler) {
-  Communicator& owner = *comm;
-  if (handler->kind.value_or(ObjectKind::comm) != ObjectKind::comm)
-    fail(ErrorClass::errhandler, "the error handler was not made for communicators");
-  owner.set_error_handler(retain(*handler));
+Handle<ErrorHandler> make_handler(Process& process, const ErrorFunction& function, ObjectKind kind) {
+  return process.publish(std::make_shared<ErrorHandler>(function, kind));
 }
 
-void comm_get_errhandler(Process& process, Handle<Communicator> comm, Out<Handle<ErrorHandler>> handler) {
-  const auto chosen = comm->error_handler();
-  handler.set(process.publish(chosen ? *chosen : process.predefined<ErrorHandler>("MPI_ERRORS_ARE_FATAL")));
+std::shared_ptr<ErrorHandler> checked_handler(Handle<ErrorHandler> handler, ObjectKind kind) {
+  if (handler->kind.value_or(kind) != kind)
+    fail(ErrorClass::errhandler, "the error handler was made for another kind of object");
+  return retain(*handler);
 }
 
-void comm_call_errhandler(Process& process, Handle<Communicator> comm, ErrorCode code) {
+Handle<ErrorHandler> publish_handler_of(Process& process, const HandlerOwner& owner) {
+  const auto chosen = owner.error_handler();
+  return process.publish(chosen ? *chosen : process.predefined<ErrorHandler>("MPI_ERRORS_ARE_FATAL"));
+}
+
+void call_handler(Process& process, HandlerOwner& owner, ErrorCode code, const char* function) {
   std::string meaning;
   try {
     meaning = process.error_codes().text_of(code);
   } catch (const Error& unknown) {
     meaning = unknown.what();
   }
-  invoke_handler(process, &*comm, code, "MPI_Comm_call_errhandler: " + meaning);
+  invoke_handler(process, &owner, code, text("{}: {}", function, meaning));
+}
+
+namespace call {
+
+void comm_create_errhandler(Process& process, const ErrorFunction& function, Out<Handle<ErrorHandler>> handler) {
+  handler.set(make_handler(process, function, ObjectKind::comm));
+}
+
+void comm_set_errhandler(Process&, Handle<Communicator> comm, Handle<ErrorHandler> handler) {
+  comm->set_error_handler(checked_handler(handler, ObjectKind::comm));
+}
+
+void comm_get_errhandler(Process& process, Handle<Communicator> comm, Out<Handle<ErrorHandler>> handler) {
+  handler.set(publish_handler_of(process, *comm));
+}
+
+void comm_call_errhandler(Process& process, Handle<Communicator> comm, ErrorCode code) {
+  call_handler(process, *comm, code, "MPI_Comm_call_errhandler");
 }
 
 void errhandler_free(Process& process, InOut<Handle<ErrorHandler>> handler) { process.release(handler); }

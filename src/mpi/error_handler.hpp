@@ -36,8 +36,9 @@ class Failure : public Error {
  public:
   using Error::Error;
 
-  std::optional<ErrorCode> code;  // to be returned as it is, such as a callback's
-  std::shared_ptr<Object> owner;  // whose handler applies, where the call's arguments do not say
+  std::optional<ErrorCode> code;          // to be returned as it is, such as a callback's
+  std::shared_ptr<Object> owner;          // whose handler applies, where the call's arguments do not say
+  std::shared_ptr<ErrorHandler> handler;  // for a call that is given one, and has no object yet
 };
 
 // Fails with a user's callback's code, unless that is MPI_SUCCESS.
@@ -48,6 +49,15 @@ Failure describe(const std::exception& error);
 
 // Passes the failure of an MPI function to the handler of `owner`, a HandlerOwner or null. Returns the code to return.
 ErrorCode report(Process& process, const char* function, Object* owner, const std::exception& error);
+
+// Sends the failures of `action` to `handler`.
+void with_handler(const std::shared_ptr<ErrorHandler>& handler, const std::function<void()>& action);
+
+// The four functions that each kind of owner has.
+Handle<ErrorHandler> make_handler(Process& process, const ErrorFunction& function, ObjectKind kind);
+std::shared_ptr<ErrorHandler> checked_handler(Handle<ErrorHandler> handler, ObjectKind kind);
+Handle<ErrorHandler> publish_handler_of(Process& process, const HandlerOwner& owner);
+void call_handler(Process& process, HandlerOwner& owner, ErrorCode code, const char* function);
 
 // The handler that the job was started with. Null for MPI_ERRORS_ARE_FATAL.
 std::shared_ptr<ErrorHandler> initial_error_handler(Process& process);

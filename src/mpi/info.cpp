@@ -131,15 +131,21 @@ Info::Entries Info::entries() const {
   return entries;
 }
 
+std::size_t wanted_alignment(const Info* hints) {
+  const auto wanted = hints ? hints->get("mpi_minimum_memory_alignment") : std::nullopt;
+  const std::size_t alignment = std::max(memory::cache_line, wanted ? std::strtoul(wanted->c_str(), nullptr, 10) : 0);
+  if (!std::has_single_bit(alignment))
+    fail(ErrorClass::info_value, "mpi_minimum_memory_alignment is {} but must be a power of two", alignment);
+  return alignment;
+}
+
 void define_infos(Process& process) { process.predefine("MPI_INFO_ENV", std::make_shared<Info>()); }
 
 void record_environment(Process& process, ThreadLevel requested) {
-  constexpr std::array levels{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED",
-                              "MPI_THREAD_MULTIPLE"};
   Info& info = environment(process);
   describe_process(info);
   info.set("maxprocs", std::to_string(process.runtime().world_size()));
-  info.set("thread_level", levels[static_cast<int>(requested)]);
+  info.set("thread_level", thread_level_names[static_cast<int>(requested)]);
 }
 
 namespace call {

@@ -39,6 +39,12 @@ class Info final : public Object {
   NumberedSlots<Values::iterator> order_;
 };
 
+inline constexpr std::array thread_level_names{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED",
+                                               "MPI_THREAD_MULTIPLE"};
+
+// What the hints, which may be null, ask of new memory. It is at least a cache line.
+std::size_t wanted_alignment(const Info* hints);
+
 void define_infos(Process& process);
 
 // Fills MPI_INFO_ENV, once the runtime has started.

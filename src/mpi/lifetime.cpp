@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/host.hpp"
 #include "collective/collectives.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/communicator.hpp"
 #include "mpi/info.hpp"
-#include "mpi/memory_kinds.hpp"
 #include "mpi/runtime.hpp"
 
 namespace weft::mpi {
@@ -34,42 +34,84 @@ namespace {
   end_job(&launcher, node, 1, text("MPI_Init: {}", describe(error).what()));
 }
 
-std::unique_ptr<Runtime> make_runtime(Process& process, ThreadLevel level) {
-  const std::shared_ptr<bootstrap::Launcher> launcher = bootstrap::connect_to_launcher();
+void reach_launcher(std::shared_ptr<bootstrap::Launcher>& launcher) {
+  if (launcher && launcher->resume()) return;
+  if (launcher && launcher->identity().size > 1)
+    fail(
+        ErrorClass::other,
+        "this launcher cannot be reached again after MPI_Finalize: begin a session before that, or use Weft's mpiexec");
+  launcher = bootstrap::connect_to_launcher();
+}
+
+// Collective over the job, unless the runtime is running.
+void start_runtime(Process& process, bool is_threaded) {
+  if (process.phase() == Process::Phase::running) {
+    if (is_threaded) process.runtime().allow_threads();
+    return;
+  }
+  auto& launcher = process.lifetime.launcher;
+  reach_launcher(launcher);
   try {
-    return std::make_unique<Runtime>(process, launcher, level);
+    process.start(std::make_unique<Runtime>(process, launcher, is_threaded));
   } catch (const std::exception& error) {
     fail_to_start(*launcher, nullptr, error);
   }
+  meet_parent(process);
+}
+
+// Each rank goes on serving buffered sends, freed requests and backlogs until every rank has all that it wants.
+// Other jobs take no part in that, so what is for them is waited for.
+void stop_runtime(Process& process) {
+  Runtime& runtime = process.runtime();
+  if (runtime.engine.has_met_other_jobs()) {
+    runtime.send_space.flush();
+    runtime.drain(&Communicator::spans_jobs);
+  }
+  runtime.world->team().run(collective::barrier);
+  runtime.engine.leave_other_jobs();
+  runtime.engine.shut_down_network();
+  runtime.other_jobs.children.clear();
+  runtime.launcher->finalize();
+  process.stop();
+}
+
+void stop_runtime_if_last(Process& process) {
+  const auto& lifetime = process.lifetime;
+  if (process.phase() == Process::Phase::running && process.world_phase != Process::Phase::running &&
+      lifetime.open_sessions == 0 && (lifetime.pid == 0 || lifetime.is_exiting))
+    stop_runtime(process);
+}
+
+// A rank that fails must not wait for the others, and a forked child is no rank.
+void on_process_exit(int status, void* erased) try {
+  Process& process = *static_cast<Process*>(erased);
+  if (status != 0 || getpid() != process.lifetime.pid) return;
+  const std::lock_guard lock(process.lifetime.mutex);
+  process.lifetime.is_exiting = true;
+  stop_runtime_if_last(process);
+} catch (const std::exception& error) {
+  end_job(*static_cast<Process*>(erased), 1, describe(error).what());
 }
 
 void initialize(Process& process, ThreadLevel level) {
-  if (process.phase() == Process::Phase::running) fail(ErrorClass::other, "MPI has already been initialised");
-  if (process.phase() == Process::Phase::finalized) fail(ErrorClass::other, "called after MPI_Finalize");
-  const auto handler = initial_error_handler(process);
-  auto runtime = make_runtime(process, level);
-  const int rank = runtime->world_rank();
-  const auto predefine = [&](const char* name, messaging::PeerList members, int own_rank, int number) {
-    auto comm = std::make_shared<Communicator>(*runtime, std::move(members), own_rank);
-    comm->open(messaging::Context::make(0, number, 0));
-    comm->set_name(name);
-    comm->set_error_handler(handler);
-    comm->memory_kinds = world_memory_kinds();
-    process.predefine(name, std::move(comm));
-  };
-  predefine("MPI_COMM_WORLD", messaging::PeerList::range(0, runtime->world_size()), rank, 0);
-  predefine("MPI_COMM_SELF", messaging::PeerList::range(rank, 1), 0, 1);
-  process.start(std::move(runtime));
+  const std::lock_guard lock(process.lifetime.mutex);
+  if (process.world_phase == Process::Phase::running) fail(ErrorClass::other, "MPI has already been initialised");
+  if (process.world_phase == Process::Phase::finalized) fail(ErrorClass::other, "called after MPI_Finalize");
+  start_runtime(process, level == ThreadLevel::multiple);
+  Runtime& runtime = process.runtime();
+  runtime.thread_level = level;
+  runtime.main_thread = std::this_thread::get_id();
+  for (const auto& comm : {runtime.world, runtime.self}) process.predefine(comm->name(), comm);
+  process.world_phase = Process::Phase::running;
   record_environment(process, level);
 }
 
 }  // namespace
 
-Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, ThreadLevel thread_level)
-    : thread_level(thread_level),
-      launcher(std::move(started_by)),
+Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, bool is_threaded)
+    : launcher(std::move(started_by)),
       engine(
-          *launcher, thread_level == ThreadLevel::multiple,
+          *launcher, is_threaded,
           [this](const std::exception& error) { end_job(launcher.get(), &engine.node(), 1, describe(error).what()); }),
       watch(process, engine),
       requests(process.table<Request>(), engine),
@@ -79,6 +121,38 @@ Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_
   } catch (const std::exception& error) {
     fail_to_start(*launcher, &engine.node(), error);
   }
+  const auto make = [&](const char* name, messaging::PeerList members, int rank, messaging::Context::Fixed number) {
+    auto comm = std::make_shared<Communicator>(*this, std::move(members), rank);
+    comm->open(messaging::Context::make(number, 0));
+    comm->set_name(name);
+    comm->set_error_handler(initial_error_handler(process));
+    return comm;
+  };
+  world = make("MPI_COMM_WORLD", messaging::PeerList::range(0, world_size()), world_rank(), messaging::Context::world);
+  self = make("MPI_COMM_SELF", messaging::PeerList::range(world_rank(), 1), 0, messaging::Context::self);
+}
+
+void Runtime::allow_threads() {
+  engine.allow_threads();
+  requests.allow_threads();
+}
+
+void Runtime::drain(const std::function<bool(const Communicator&)>& chosen) {
+  engine.wait({}, [&] { return !requests.has_abandoned(chosen) && !engine.has_backlog(); });
+}
+
+// Sessions are independent, so threads may use them at once whatever level each has.
+void begin_session(Process& process) {
+  const std::lock_guard lock(process.lifetime.mutex);
+  start_runtime(process, true);
+  ++process.lifetime.open_sessions;
+  if (std::exchange(process.lifetime.pid, getpid()) == 0) on_exit(on_process_exit, &process);
+}
+
+void end_session(Process& process) {
+  const std::lock_guard lock(process.lifetime.mutex);
+  --process.lifetime.open_sessions;
+  stop_runtime_if_last(process);
 }
 
 void end_job(Process& process, int exit_status, const std::string& message) {
@@ -104,15 +178,16 @@ void init_thread(Process& process, ThreadLevel required, Out<ThreadLevel> provid
 }
 
 void finalize(Process& process) {
-  auto& self = process.predefined<Communicator>("MPI_COMM_SELF");
-  auto& world = process.predefined<Communicator>("MPI_COMM_WORLD");
-  self.attributes.clear(self);
-  world.attributes.clear(world);
-  // Each rank goes on serving buffered sends, freed requests and backlogs until every rank has all that it wants.
-  world.team().run(collective::barrier);
-  process.runtime().engine.shut_down();
-  process.runtime().launcher->finalize();
-  process.stop();
+  const std::lock_guard lock(process.lifetime.mutex);
+  if (process.world_phase != Process::Phase::running)
+    fail(ErrorClass::other, "called {}",
+         process.world_phase == Process::Phase::finalized ? "twice" : "before MPI_Init");
+  Runtime& runtime = process.runtime();
+  for (const auto& comm : {runtime.self, runtime.world}) comm->attributes.clear(*comm);
+  if (process.lifetime.pid != 0) runtime.world->team().run(collective::barrier);
+  process.world_phase = Process::Phase::finalized;
+  for (const auto& comm : {runtime.self, runtime.world}) process.table<Communicator>().withdraw(*comm);
+  stop_runtime_if_last(process);
 }
 
 void abort(Process& process, Handle<Communicator>, int code) {
@@ -120,8 +195,8 @@ void abort(Process& process, Handle<Communicator>, int code) {
   end_job(process, code % 256 == 0 && code != 0 ? 1 : code, text("MPI_Abort was called with error code {}", code));
 }
 
-void initialized(Process& process, Out<int> flag) { flag.set(process.phase() != Process::Phase::not_started); }
-void finalized(Process& process, Out<int> flag) { flag.set(process.phase() == Process::Phase::finalized); }
+void initialized(Process& process, Out<int> flag) { flag.set(process.world_phase != Process::Phase::not_started); }
+void finalized(Process& process, Out<int> flag) { flag.set(process.world_phase == Process::Phase::finalized); }
 void query_thread(Process& process, Out<ThreadLevel> provided) { provided.set(process.runtime().thread_level); }
 
 void is_thread_main(Process& process, Out<int> flag) {

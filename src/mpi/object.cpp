@@ -60,6 +60,13 @@ void ObjectTable::predefine(std::uint32_t index, std::shared_ptr<Object> object)
   object->kept_for_user_ = std::move(object);
 }
 
+void ObjectTable::withdraw(Object& object) {
+  const std::lock_guard lock(mutex_);
+  slots_.load()[object.index_] = nullptr;
+  object.table_ = nullptr;
+  object.kept_for_user_.reset();
+}
+
 void ObjectTable::add_user_reference(Object& object) {
   if (object.is_predefined_) return;
   const std::lock_guard lock(mutex_);

@@ -55,6 +55,8 @@ class ObjectTable {
   // The first `count` indices belong to predefined objects.
   void reserve_predefined(std::uint32_t count);
   void predefine(std::uint32_t index, std::shared_ptr<Object> object);
+  // Makes a predefined object's handle invalid again. Whoever else owns the object decides when it dies.
+  void withdraw(Object& object);
 
   // Counts one more handle in the user's hands.
   void add_user_reference(Object& object);
@@ -100,6 +102,8 @@ class Handle {
     return *static_cast<T*>(reinterpret_cast<Object*>(word_));
   }
   T* operator->() const { return &**this; }
+  // For an argument that is not otherwise used.
+  void require() const { **this; }
   // For arguments that may be null.
   T* or_null() const { return is_null() ? nullptr : &**this; }
 

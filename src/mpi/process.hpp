@@ -9,6 +9,10 @@
 #include "mpi/arguments.hpp"
 #include "mpi/object.hpp"
 
+namespace weft::bootstrap {
+class Launcher;
+}
+
 namespace weft::mpi {
 
 class ErrorCodes;
@@ -23,6 +27,7 @@ class Process {
   Process();
   ~Process();
 
+  // Of the Runtime, which the World model and the sessions share.
   Phase phase() const { return phase_.load(std::memory_order_acquire); }
   void require_running() const {
     if (phase() != Phase::running) fail_not_running();
@@ -69,6 +74,16 @@ class Process {
   T& predefined(std::string_view name) {
     return *static_cast<T*>(table<T>().find(index_of<T>(name)));
   }
+
+  // These belong to lifetime.cpp.
+  std::atomic<Phase> world_phase = Phase::not_started;
+  struct {
+    std::recursive_mutex mutex;
+    std::shared_ptr<bootstrap::Launcher> launcher;
+    int open_sessions = 0;
+    int pid = 0;  // of the process that has begun a session, if one has
+    bool is_exiting = false;
+  } lifetime;
 
  private:
   template <class T>

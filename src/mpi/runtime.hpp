@@ -1,4 +1,4 @@
-// What exists between MPI_Init and MPI_Finalize.
+// What exists while MPI runs, for the World model and the sessions alike.
 #pragma once
 
 #include <thread>
@@ -8,27 +8,37 @@
 #include "messaging/engine.hpp"
 #include "mpi/messages/request.hpp"
 #include "mpi/messages/send_space.hpp"
+#include "mpi/processes/other_jobs.hpp"
 #include "mpi/tools/interface.hpp"
+#include "remote/service.hpp"
 
 namespace weft::mpi {
 
 class Runtime {
  public:
-  Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, ThreadLevel thread_level);
+  Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, bool is_threaded);
 
   int world_rank() const { return launcher->identity().rank; }
   int world_size() const { return launcher->identity().size; }
   int universe_size() const { return launcher->identity().universe_size; }
   int application_number() const { return launcher->identity().application_number; }
 
-  const ThreadLevel thread_level;
-  const std::thread::id main_thread = std::this_thread::get_id();
+  void allow_threads();
+  // Waits until nothing that was sent and forgotten on the chosen communicators still needs this process.
+  void drain(const std::function<bool(const Communicator&)>& chosen);
+
+  // Those of MPI_Init, if it was called.
+  ThreadLevel thread_level = ThreadLevel::multiple;
+  std::thread::id main_thread = std::this_thread::get_id();
   const std::shared_ptr<bootstrap::Launcher> launcher;
   messaging::Engine engine;
   ToolInterface::Watch watch;
   collective::Resources collectives{engine};
   Requests requests;
   SendSpace send_space;
+  remote::Service remote_access{collectives};
+  OtherJobs other_jobs{engine.node().job()};
+  std::shared_ptr<Communicator> world, self;
 };
 
 }  // namespace weft::mpi

@@ -20,6 +20,9 @@ class Placement {
   int size() const { return static_cast<int>(node_of_.size()); }
   int node_of(int peer) const { return node_of_[peer]; }
   int own_node() const { return node_of_[self_]; }
+  // Peers from other jobs have the numbers from `size()` on.
+  bool is_in_job(int peer) const { return peer < size(); }
+  bool is_resident(int peer) const { return is_in_job(peer) && node_of_[peer] == own_node(); }
   int node_count() const { return static_cast<int>(leaders_.size()); }
   // A node's first peer.
   int leader_of(int node) const { return leaders_[node]; }

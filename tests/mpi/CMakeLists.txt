@@ -125,4 +125,17 @@ add_mpi_runs(resources ABI_RANKS 3 FLAGS ${resource_flags})
 add_mpi_runs(resources_on_hosts PROGRAM resources RANKS 7 UNDER ${on_three_hosts}
              FLAGS -hosts a:2,b:1,c:3 ${resource_flags})
 
+add_mpi_program(windows windows_test.cpp harness)
+add_mpi_runs(windows ABI_RANKS 3 ARGUMENTS --thread-multiple)
+add_mpi_runs(windows_without_locking PROGRAM windows RANKS 3 UNDER env WEFT_KERNEL_COPY=off
+             ARGUMENTS --gtest_filter=-*Threads*)
+add_mpi_runs(windows_without_shm PROGRAM windows RANKS 2 3 UNDER ${without_shm} ARGUMENTS --thread-multiple)
+add_mpi_runs(windows_on_hosts PROGRAM windows RANKS 4 UNDER ${on_three_hosts} FLAGS -hosts a:2,b:1,c:1
+             ARGUMENTS --thread-multiple)
+
+add_mpi_program(processes processes_test.cpp harness)
+add_mpi_runs(processes RANKS 1 2 3 ABI_RANKS 2)
+add_mpi_runs(processes_without_shm PROGRAM processes RANKS 2 UNDER ${without_shm})
+add_mpi_command(processes.no_launcher $<TARGET_FILE:processes_mpi>)
+
 add_subdirectory(jobs)

@@ -1,8 +1,10 @@
-// Random datatypes through point-to-point and every collective, against the serial model.
+// Random datatypes through point-to-point, every collective and one-sided access, against the serial model.
 //
 // A seed gives one signature. Each rank lays it out in two ways of its own, to send and to receive, and whole buffers
 // are compared, so gaps must stay untouched. TEST_SEED=N runs one seed, and TEST_SEEDS=N the first N.
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "support/collective_forms.hpp"
 #include "support/harness.hpp"
@@ -243,6 +245,25 @@ class Case {
     EXPECT_TRUE(result == share) << "reduce_scatter";
   }
 
+  // The origin describes the target's memory, so it needs the target's layout too.
+  void check_one_sided() const {
+    const Side there(Random{seed_, 2 * right + 1}, signature_);
+    TypedBuffer memory = in_.buffer(), sent = out_.buffer(message(rank, right)), fetched = out_.buffer();
+    const Win window(MPI_Win_create_dynamic, MPI_INFO_NULL, world);
+    MPI_Win_attach(window, memory.bytes().data(), memory.bytes().size());
+    MPI_Aint origin = ask<MPI_Aint>(MPI_Get_address, memory.origin());
+    MPI_Sendrecv_replace(&origin, 1, MPI_AINT, left, 0, right, 0, world, MPI_STATUS_IGNORE);
+
+    MPI_Win_fence(0, window);
+    MPI_Put(sent.origin(), out_.count, out_.type, right, origin, there.count, there.type, window);
+    MPI_Win_fence(0, window);
+    EXPECT_TRUE(memory == in_.buffer(message(left, rank))) << "put";
+    MPI_Get(fetched.origin(), out_.count, out_.type, right, origin, there.count, there.type, window);
+    MPI_Win_fence(0, window);
+    EXPECT_TRUE(fetched == sent) << "get";
+    MPI_Win_detach(window, memory.bytes().data());
+  }
+
  private:
   using Contents = std::function<Bytes(int peer)>;
   static Bytes nothing(int) { return {}; }
@@ -322,6 +343,39 @@ TEST(RandomDatatypes, PointToPointAgreesWithTheModel) {
 TEST(RandomDatatypes, CollectivesAgreeWithTheModel) {
   for_each_seed(170 / ranks, {&Case::check_bcast, &Case::check_gathers, &Case::check_scatters, &Case::check_alltoalls,
                               &Case::check_neighbourhood, &Case::check_reductions});
+}
+
+TEST(RandomDatatypes, PutAndGetAgreeWithTheModel) { for_each_seed(200 / ranks, {&Case::check_one_sided}); }
+
+// Accumulating needs a single basic type. Every rank adds to rank 0's bytes, and then takes turns to swap them.
+TEST(RandomDatatypes, AccumulationsAgreeWithTheModel) {
+  for (const int seed : seeds(120 / ranks)) {
+    Random common{seed};
+    const Signature signature(seed % 8 == 7 ? 70'000 : common.between(1, 600), common.between(1, 2));
+    const Side own(Random{seed, rank}, signature), there(common, signature);
+    SCOPED_TRACE("TEST_SEED=" + std::to_string(seed) + ": " + own.layout.type.description + " into " +
+                 there.layout.type.description);
+    const auto operand_of = [&](int origin) { return Random({seed, origin, 1}).bytes(own.message.size); };
+    Bytes total = operand_of(everyone);
+    TypedBuffer initial = there.buffer(total), operand = own.buffer(operand_of(rank)), before = own.buffer();
+    const MPI_Aint size = initial.bytes().size(), origin = initial.origin() - initial.bytes().data();
+    std::uint8_t* memory = initial.bytes().data();
+    const Win window = seed % 2 ? Win(MPI_Win_create, memory, size, 1, MPI_INFO_NULL, world)
+                                : Win(MPI_Win_allocate, size, 1, MPI_INFO_NULL, world, &memory);
+    std::memmove(memory, initial.bytes().data(), size);
+
+    MPI_Win_fence(0, window);
+    MPI_Accumulate(operand.origin(), own.count, own.type, 0, origin, there.count, there.type, MPI_BXOR, window);
+    MPI_Win_fence(0, window);
+    for (int origin_rank = 0; origin_rank < ranks; ++origin_rank)
+      std::ranges::transform(total, operand_of(origin_rank), total.begin(), std::bit_xor());
+    if (rank == ranks - 1)
+      MPI_Get_accumulate(operand.origin(), own.count, own.type, before.origin(), own.count, own.type, 0, origin,
+                         there.count, there.type, MPI_REPLACE, window);
+    MPI_Win_fence(0, window);
+    EXPECT_TRUE(rank != ranks - 1 || before == own.buffer(total));
+    EXPECT_TRUE(rank != 0 || Bytes(memory, memory + size) == there.buffer(operand_of(ranks - 1)).bytes());
+  }
 }
 
 }  // namespace

@@ -38,3 +38,11 @@ class Profiles(FabricTest):
         env = WITHOUT_SHM | shim("strictest", FI_PROVIDER="strictest")
         result = self.run_command(MPIEXEC, "-n", 2, TREE / "tests/bin/requests_mpi", env=env)
         self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_windows_by_offset_and_by_address(self) -> None:
+        for provider in ("cxi", "verbs;ofi_rxm", "strictest"):
+            with self.subTest(provider):
+                env = WITHOUT_SHM | shim(provider, FI_PROVIDER=provider)
+                result = self.run_command(MPIEXEC, "-n", 2, TREE / "tests/bin/windows_mpi",
+                                          "--gtest_filter=*Transfers*:*Computes*", env=env)
+                self.assertEqual(result.returncode, 0, result.stderr)

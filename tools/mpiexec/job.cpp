@@ -28,6 +28,26 @@ void Job::take_fetched(const std::string& key, const Value& value) {
     for (const auto& answer : asked.mapped()) answer(value);
 }
 
+void Job::serve_name(const Words& request, std::function<void(const Value&)> answer) {
+  if (parent_) {
+    parent_->send(Kind::name_request, request);
+    return name_askers_.push_back(std::move(answer));
+  }
+  const std::string &command = request.at(0), &name = request.at(1);
+  if (command == "publish_name")
+    return answer(names_.emplace(name, request.at(2)).second ? Value(request[2]) : std::nullopt);
+  const auto found = names_.find(name);
+  if (found == names_.end()) return answer(std::nullopt);
+  answer(found->second);
+  if (command == "unpublish_name") names_.erase(found);
+}
+
+void Job::take_name_answer(const Value& value) {
+  if (name_askers_.empty()) return;
+  name_askers_.front()(value);
+  name_askers_.pop_front();
+}
+
 void Job::enter_barrier() {
   note_waiting_rank();
   if (++in_barrier_ < plan_.here.ranks.size() + plan_.branch_count()) return;

@@ -4,6 +4,7 @@
 // settle, so the launcher's own has the last word.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -29,6 +30,11 @@ class Job {
   // Answers later if it must ask the parent.
   void get(const std::string& key, std::function<void(const Value&)> answer);
   void take_fetched(const std::string& key, const Value& value);
+
+  // Published names, which only the launcher keeps. A request is a PMI command, a name and perhaps a value. The answer
+  // is the name's value, or nothing if the request was refused.
+  void serve_name(const Words& request, std::function<void(const Value&)> answer);
+  void take_name_answer(const Value& value);
 
   // For one rank, or for all the ranks of a branch.
   void enter_barrier();
@@ -56,6 +62,8 @@ class Job {
   std::map<std::string, std::string> values_;   // Put on this host or below it.
   std::map<std::string, std::string> fetched_;  // From the parent, since the last barrier.
   std::map<std::string, std::vector<std::function<void(const Value&)>>> unanswered_;
+  std::map<std::string, std::string> names_;
+  std::deque<std::function<void(const Value&)>> name_askers_;
   size_t in_barrier_ = 0;
   bool has_waiting_rank_ = false;
   bool barrier_may_open_ = false;

@@ -2,11 +2,13 @@
 // On each other host the same program runs as an agent, whose supervisor gets its plan from the host above.
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 
+#include "bootstrap/environment.hpp"
 #include "mpiexec/launch_template.hpp"
 #include "mpiexec/options.hpp"
 #include "mpiexec/supervisor.hpp"
@@ -31,6 +33,8 @@ int launch(const Options& options) {
 
 int run(const Words& arguments) {
   open_standard_streams();
+  // A spawned job ends with the rank that has spawned it.
+  if (std::getenv(bootstrap::parent_variable)) prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (!arguments.empty() && arguments[0] == agent_flag) return act_as_agent({arguments.begin() + 1, arguments.end()});
   const bool is_mpirun_rsh = std::string_view(program_invocation_short_name) == "mpirun_rsh";
   const Options options = parse_options(arguments, is_mpirun_rsh ? Dialect::mpirun_rsh : Dialect::mpiexec);

@@ -113,6 +113,8 @@ constexpr Flag flags[] = {
     {"-f -hostfile -machinefile", Values::one, "FILE",
      "The same from a file, with lines NAME, NAME:SLOTS or NAME slots=SLOTS",
      [](const Use& use) { add_hosts(use, read_host_file(use.values[0])); }},
+    {"--words", Values::one, "N", "The next N words are the program and its arguments, even if one is a colon",
+     [](const Use& use) { use.options.programs.back().word_count = use.count(); }},
     {"-ppn -N --npernode -perhost", Values::one, "N", "Ranks per host",
      [](const Use& use) { use.options.ranks_per_host = use.count(); }},
     {"-launcher -bootstrap", Values::one, "NAME",
@@ -207,13 +209,14 @@ Options parse_options(const Words& arguments, Dialect dialect) {
   const auto end = arguments.end();
   for (auto next = arguments.begin();; ++next) {
     ProgramOptions& program = options.programs.emplace_back();
-    while (next != end && next->starts_with('-') && *next != "--") {
+    while (next != end && next->starts_with('-') && *next != "--" && program.word_count == 0) {
       take_flag(options, next, end);
       if (options.action != Options::Action::launch) return options;
     }
     if (dialect == Dialect::mpirun_rsh) take_mpirun_rsh_words(options, next, end);
-    if (next != end && *next == "--") ++next;
-    while (next != end && *next != ":") program.command.push_back(*next++);
+    if (next != end && *next == "--" && program.word_count == 0) ++next;
+    while (next != end && (*next != ":" || std::ssize(program.command) < program.word_count))
+      program.command.push_back(*next++);
     if (program.command.empty())
       stop(exit_status::usage, "no program to run{}. See mpiexec --help",
            options.programs.size() > 1 ? " after \":\"" : "");

@@ -24,6 +24,7 @@ struct ProgramOptions {
   std::string working_directory;
   EnvironmentOptions environment;
   Words command;
+  int word_count = 0;  // Of the command, if the user has said.
 };
 
 struct Options {

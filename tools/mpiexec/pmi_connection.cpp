@@ -61,6 +61,12 @@ void PmiConnection::answer(std::string_view request) {
     job_.get(field(request, "key"), [this](const Job::Value& value) {
       reply(value ? "cmd=get_result rc=0 value=" + *value : "cmd=get_result rc=1 msg=key_not_found");
     });
+  } else if (is_one_of(command, {"publish_name", "unpublish_name", "lookup_name"})) {
+    const std::string result = command.substr(0, command.find('_'));
+    job_.serve_name({command, field(request, "service"), field(request, "port")},
+                    [this, result](const Job::Value& value) {
+                      reply(text("cmd={}_result rc={}", result, value ? "0 port=" + *value : "1"));
+                    });
   } else if (command == "barrier_in" && !in_barrier_) {
     in_barrier_ = true;
     job_.enter_barrier();

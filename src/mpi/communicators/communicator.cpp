@@ -7,6 +7,7 @@
 #include "mpi/info.hpp"
 #include "mpi/memory_kinds.hpp"
 #include "mpi/runtime.hpp"
+#include "mpi/session.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -21,7 +22,10 @@ Communicator::Communicator(Runtime& runtime, messaging::PeerList members, int ra
       is_inter_(remote.size() > 0),
       partners_(is_inter_ ? std::move(remote) : members),
       members_(std::move(members)),
-      runtime_(runtime) {}
+      runtime_(runtime),
+      bonds_(runtime.engine.bonds_with(members_)) {
+  if (is_inter_) std::ranges::move(runtime.engine.bonds_with(partners_), std::back_inserter(bonds_));
+}
 
 Communicator::~Communicator() = default;
 
@@ -58,7 +62,7 @@ std::map<std::string, std::string> Communicator::hints() const {
   const std::lock_guard lock(mutex_);
   auto hints = hints_;
   for (const char* key : assertions) hints.try_emplace(key, "false");
-  hints[memory_kinds_key] = memory_kinds;
+  hints[memory_kinds_key] = memory_kinds_of(session.get());
   return hints;
 }
 
@@ -84,12 +88,12 @@ void comm_remote_size(Process&, Handle<Communicator> comm, Out<int> size) {
 }
 
 void comm_group(Process& process, Handle<Communicator> comm, Out<Handle<Group>> group) {
-  group.set(process.publish(std::make_shared<Group>(comm->members(), comm->rank())));
+  group.set(process.publish(std::make_shared<Group>(comm->members(), comm->rank(), comm->session)));
 }
 
 void comm_remote_group(Process& process, Handle<Communicator> comm, Out<Handle<Group>> group) {
   comm->require_inter();
-  group.set(process.publish(std::make_shared<Group>(comm->partners(), undefined)));
+  group.set(process.publish(std::make_shared<Group>(comm->partners(), undefined, comm->session)));
 }
 
 void comm_compare(Process&, Handle<Communicator> first, Handle<Communicator> second, Out<Comparison> result) {
@@ -116,6 +120,7 @@ void comm_free(Process& process, InOut<Handle<Communicator>> handle) {
   if (comm.is_predefined()) fail(ErrorClass::comm, "{} cannot be freed", comm.name());
   comm.attributes.clear(comm);
   if (comm.send_space) comm.send_space->flush();
+  if (process.runtime().other_jobs.parent == &comm) process.runtime().other_jobs.parent = nullptr;
   process.release(handle);
 }
 

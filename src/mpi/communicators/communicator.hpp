@@ -42,6 +42,7 @@ class Communicator final : public HandlerOwner {
   messaging::Lane& lane() const { return lane_ ? *lane_ : (fail_not_open(), *lane_); }
   collective::Team& team() const { return lane_ ? *team_ : (fail_not_open(), *team_); }
 
+  bool spans_jobs() const { return !bonds_.empty(); }
   void require_intra() const;
   void require_inter() const;
 
@@ -51,7 +52,7 @@ class Communicator final : public HandlerOwner {
   void add_hints(const Info* info);
 
   Attributes attributes;
-  std::string memory_kinds;  // those provided to the session, or the World model, that it comes from
+  std::shared_ptr<Session> session;  // null in the World model
   std::shared_ptr<const Topology> topology;
   std::unique_ptr<SendSpace> send_space;
 
@@ -64,6 +65,7 @@ class Communicator final : public HandlerOwner {
   const bool is_inter_;
   const messaging::PeerList partners_, members_;
   Runtime& runtime_;
+  std::vector<std::shared_ptr<const void>> bonds_;  // with other jobs
   std::unique_ptr<collective::Team> team_;
 
   mutable std::mutex mutex_;  // guards the rest

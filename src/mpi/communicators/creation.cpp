@@ -8,6 +8,7 @@
 #include "mpi/calls.hpp"
 #include "mpi/collectives/launch.hpp"
 #include "mpi/communicators/group.hpp"
+#include "mpi/communicators/meeting.hpp"
 #include "mpi/info.hpp"
 #include "mpi/messages/addressing.hpp"
 
@@ -22,13 +23,6 @@ using datatype::Buffer;
 using messaging::Context;
 using messaging::PeerList;
 using messaging::Traffic;
-
-std::shared_ptr<Communicator> make_child(const Communicator& parent, PeerList members, int rank, PeerList remote = {}) {
-  auto child = std::make_shared<Communicator>(parent.runtime(), std::move(members), rank, std::move(remote));
-  child->set_error_handler(parent.error_handler());
-  child->memory_kinds = parent.memory_kinds;
-  return child;
-}
 
 // Communicators that are made by one call have no ranks in common, and so can share a context.
 Context propose_context(const Team& team) { return team.rank() == 0 ? team.engine().new_context() : Context(); }
@@ -90,14 +84,45 @@ void require_subset(const Group& group, const Communicator& comm) {
       fail(ErrorClass::group, "rank {} of the group is not in the communicator", rank);
 }
 
-Task swap_with(Call call, int peer, Buffer ours, Buffer theirs) {
-  collective::Exchange exchange(call);
-  exchange.send(peer, ours);
-  exchange.receive(peer, theirs);
-  co_await exchange.finish();
+// Among ranks that have no communicator in common yet, so that only messages will do.
+Context agree_by_message(Team& founders) {
+  Context context = propose_context(founders);
+  founders.run([&](Call call) { return collective::by_message::broadcast(call, Buffer::of(context), 0); });
+  return context;
+}
+
+// The string keeps apart the calls that are under way at once.
+std::shared_ptr<Team> team_named(Process& process, std::string_view name, Traffic traffic, const Group& group) {
+  constexpr std::size_t longest_name = 1023;
+  if (name.size() > longest_name)
+    fail(ErrorClass::arg, "stringtag has {} characters but may have only {}", name.size(), longest_name);
+  return std::make_shared<Team>(process.runtime().collectives, Context::make(std::hash<std::string_view>()(name), 0),
+                                traffic, 0, group.members, group.rank);
+}
+
+void require_member(const Group& group) {
+  if (group.rank == undefined) fail(ErrorClass::group, "this process is not in the group");
+}
+
+std::shared_ptr<Communicator> make_from_group(Process& process, const Group& group, const Info* hints,
+                                              std::shared_ptr<ErrorHandler> handler, Context context,
+                                              PeerList remote = {}) {
+  auto comm = std::make_shared<Communicator>(process.runtime(), group.members, group.rank, std::move(remote));
+  comm->set_error_handler(std::move(handler));
+  comm->session = group.session;
+  comm->add_hints(hints);
+  comm->open(context);
+  return comm;
 }
 
 }  // namespace
+
+std::shared_ptr<Communicator> make_child(const Communicator& parent, PeerList members, int rank, PeerList remote) {
+  auto child = std::make_shared<Communicator>(parent.runtime(), std::move(members), rank, std::move(remote));
+  child->set_error_handler(parent.error_handler());
+  child->session = parent.session;
+  return child;
+}
 
 std::shared_ptr<Communicator> split(Process&, Communicator& parent, Count color, int key) {
   Team& team = parent.team();
@@ -182,11 +207,41 @@ void comm_create_group(Process& process, Handle<Communicator> comm, Handle<Group
   if (group->rank == undefined) return result.set({});
   Team founders(process.runtime().collectives, comm->context(), Traffic::create_group, tag, group->members,
                 group->rank);
-  Context context = propose_context(founders);
-  founders.run([&](Call call) { return collective::by_message::broadcast(call, Buffer::of(context), 0); });
   const auto child = make_child(*comm, group->members, group->rank);
-  child->open(context);
+  child->open(agree_by_message(founders));
   result.set(process.publish(child));
+}
+
+void comm_create_from_group(Process& process, Handle<Group> group, std::string_view name, Handle<Info> info,
+                            Handle<ErrorHandler> handler, Out<Handle<Communicator>> result) {
+  const auto chosen = checked_handler(handler, ObjectKind::comm);
+  with_handler(chosen, [&] {
+    const Info* hints = info.or_null();
+    if (group->members.size() == 0) return result.set({});
+    require_member(*group);
+    const Context context = agree_by_message(*team_named(process, name, Traffic::create_group, *group));
+    result.set(process.publish(make_from_group(process, *group, hints, chosen, context)));
+  });
+}
+
+void intercomm_create_from_groups(Process& process, Handle<Group> local, int local_leader, Handle<Group> remote,
+                                  int remote_leader, std::string_view name, Handle<Info> info,
+                                  Handle<ErrorHandler> handler, Out<Handle<Communicator>> result) {
+  const auto chosen = checked_handler(handler, ObjectKind::comm);
+  with_handler(chosen, [&] {
+    const Info* hints = info.or_null();
+    if (local->members.size() == 0) return result.set({});
+    require_member(*local);
+    check_rank(local->members, local_leader);
+    Team team(process.runtime().collectives,
+              agree_by_message(*team_named(process, name, Traffic::create_group, *local)), Traffic::collective, 0,
+              local->members, local->rank);
+    const Meeting meeting = meet(team, local_leader, [&] {
+      check_rank(remote->members, remote_leader);
+      return swap_by_messages(team_named(process, name, Traffic::create_inter, *local), remote->members[remote_leader]);
+    });
+    result.set(process.publish(make_from_group(process, *local, hints, chosen, meeting.context, meeting.remote)));
+  });
 }
 
 void intercomm_create(Process& process, Handle<Communicator> local_comm, int local_leader,
@@ -194,32 +249,15 @@ void intercomm_create(Process& process, Handle<Communicator> local_comm, int loc
   Communicator& local = *local_comm;
   local.require_intra();
   if (!is_partner(local, local_leader)) fail_rank(local, "local leader", local_leader);
-  struct {
-    Context context;
-    std::int64_t size;
-  } ours{}, theirs{};
-  std::vector<int> remote;
-  if (local.rank() == local_leader) {
+  const Meeting meeting = meet(local.team(), local_leader, [&] {
     if (!is_partner(*peer_comm, remote_leader)) fail_rank(*peer_comm, "remote leader", remote_leader);
     if (tag < 0) fail_tag(tag);
-    const int leader = peer_comm->partners()[remote_leader];
-    Team bridge(process.runtime().collectives, peer_comm->context(), Traffic::create_inter, tag, local.members(),
-                local_leader);
-    ours = {bridge.engine().new_context(), local.size()};
-    bridge.run([&](Call call) { return swap_with(call, leader, Buffer::of(ours), Buffer::of(theirs)); });
-    theirs.context = choose(ours.context, theirs.context);
-    remote.resize(theirs.size);
-    const std::vector<int> members = local.members().to_vector();
-    bridge.run([&](Call call) { return swap_with(call, leader, Buffer::of_all(members), Buffer::of_all(remote)); });
-  }
-  local.team().run([&](Call call) { return collective::broadcast(call, Buffer::of(theirs), local_leader); });
-  remote.resize(theirs.size);
-  local.team().run([&](Call call) { return collective::broadcast(call, Buffer::of_all(remote), local_leader); });
-  for (const int peer : remote)
-    if (const auto rank = local.members().rank_of(peer))
-      fail(ErrorClass::comm, "rank {} of local_comm is in both groups", *rank);
-  const auto child = make_child(local, local.members(), local.rank(), PeerList(std::move(remote)));
-  child->open(theirs.context);
+    return swap_by_messages(std::make_shared<Team>(process.runtime().collectives, peer_comm->context(),
+                                                   Traffic::create_inter, tag, local.members(), local_leader),
+                            peer_comm->partners()[remote_leader]);
+  });
+  const auto child = make_child(local, local.members(), local.rank(), meeting.remote);
+  child->open(meeting.context);
   result.set(process.publish(child));
 }
 
@@ -227,8 +265,9 @@ void intercomm_merge(Process& process, Handle<Communicator> intercomm, int high,
   Communicator& parent = *intercomm;
   parent.require_inter();
   // Groups that ask for the same end are ordered by their first peers.
-  const std::array<int, 2> ours{high != 0, parent.members()[0]};
-  std::array<int, 2> theirs{};
+  const transport::socket::Name first = process.runtime().engine.name_of(parent.members()[0]);
+  const std::array<std::uint64_t, 3> ours{high != 0, first.job, static_cast<std::uint64_t>(first.rank)};
+  std::array<std::uint64_t, 3> theirs{};
   parent.team().run(
       [&](Call call) { return collective::between_groups::swap(call, Buffer::of(ours), Buffer::of(theirs)); });
   std::vector<int> peers = parent.members().to_vector();

@@ -7,6 +7,10 @@
 
 namespace weft::mpi {
 
+// It inherits the parent's error handler and session, and is not yet open.
+std::shared_ptr<Communicator> make_child(const Communicator& parent, messaging::PeerList members, int rank,
+                                         messaging::PeerList remote = {});
+
 // As MPI_Comm_split. Null where `color` is `undefined`.
 std::shared_ptr<Communicator> split(Process& process, Communicator& parent, Count color, int key);
 

@@ -10,11 +10,6 @@ namespace {
 
 using messaging::PeerList;
 
-void check_rank(const PeerList& members, Count rank) {
-  if (rank < 0 || rank >= members.size())
-    fail(ErrorClass::rank, "rank {} is not in the group, which has {} members", rank, members.size());
-}
-
 // Distinct ranks of a group.
 class Selection {
  public:
@@ -75,14 +70,19 @@ std::vector<int> filter(const PeerList& from, Keep keep, const PeerList& other) 
   return peers;
 }
 
-Handle<Group> publish_group(Process& process, std::vector<int> peers) {
+Handle<Group> publish_group(Process& process, std::vector<int> peers, const Group& source) {
   if (peers.empty()) return process.publish(process.predefined<Group>("MPI_GROUP_EMPTY"));
   const auto self = std::find(peers.begin(), peers.end(), process.runtime().world_rank());
   const int rank = self == peers.end() ? undefined : static_cast<int>(self - peers.begin());
-  return process.publish(std::make_shared<Group>(PeerList(std::move(peers)), rank));
+  return process.publish(std::make_shared<Group>(PeerList(std::move(peers)), rank, source.session));
 }
 
 }  // namespace
+
+void check_rank(const PeerList& members, Count rank) {
+  if (rank < 0 || rank >= members.size())
+    fail(ErrorClass::rank, "rank {} is not in the group, which has {} members", rank, members.size());
+}
 
 Comparison compare(const PeerList& first, const PeerList& second) {
   if (first == second) return Comparison::ident;
@@ -97,7 +97,7 @@ std::vector<int> translate(const PeerList& from, const PeerList& to) {
 }
 
 void define_groups(Process& process) {
-  process.predefine("MPI_GROUP_EMPTY", std::make_shared<Group>(PeerList(), undefined));
+  process.predefine("MPI_GROUP_EMPTY", std::make_shared<Group>(PeerList(), undefined, nullptr));
 }
 
 namespace call {
@@ -123,31 +123,31 @@ void group_translate_ranks(Process&, Handle<Group> from, int n, Array<int> ranks
 void group_union(Process& process, Handle<Group> first, Handle<Group> second, Out<Handle<Group>> result) {
   std::vector<int> peers = first->members.to_vector();
   for (const int peer : filter(second->members, Keep::unshared, first->members)) peers.push_back(peer);
-  result.set(publish_group(process, std::move(peers)));
+  result.set(publish_group(process, std::move(peers), first->session ? *first : *second));
 }
 
 void group_intersection(Process& process, Handle<Group> first, Handle<Group> second, Out<Handle<Group>> result) {
-  result.set(publish_group(process, filter(first->members, Keep::shared, second->members)));
+  result.set(publish_group(process, filter(first->members, Keep::shared, second->members), *first));
 }
 
 void group_difference(Process& process, Handle<Group> first, Handle<Group> second, Out<Handle<Group>> result) {
-  result.set(publish_group(process, filter(first->members, Keep::unshared, second->members)));
+  result.set(publish_group(process, filter(first->members, Keep::unshared, second->members), *first));
 }
 
 void group_incl(Process& process, Handle<Group> group, int n, Array<int> ranks, Out<Handle<Group>> result) {
-  result.set(publish_group(process, Selection::of_ranks(*group, n, ranks).included_peers()));
+  result.set(publish_group(process, Selection::of_ranks(*group, n, ranks).included_peers(), *group));
 }
 
 void group_excl(Process& process, Handle<Group> group, int n, Array<int> ranks, Out<Handle<Group>> result) {
-  result.set(publish_group(process, Selection::of_ranks(*group, n, ranks).other_peers()));
+  result.set(publish_group(process, Selection::of_ranks(*group, n, ranks).other_peers(), *group));
 }
 
 void group_range_incl(Process& process, Handle<Group> group, int n, Array<int> ranges, Out<Handle<Group>> result) {
-  result.set(publish_group(process, Selection::of_ranges(*group, n, ranges).included_peers()));
+  result.set(publish_group(process, Selection::of_ranges(*group, n, ranges).included_peers(), *group));
 }
 
 void group_range_excl(Process& process, Handle<Group> group, int n, Array<int> ranges, Out<Handle<Group>> result) {
-  result.set(publish_group(process, Selection::of_ranges(*group, n, ranges).other_peers()));
+  result.set(publish_group(process, Selection::of_ranges(*group, n, ranges).other_peers(), *group));
 }
 
 void group_free(Process& process, InOut<Handle<Group>> group) { process.release(group); }

@@ -9,11 +9,15 @@ namespace weft::mpi {
 class Group final : public Object {
  public:
   // `rank` is this process's, or `undefined`.
-  Group(messaging::PeerList members, int rank) : members(std::move(members)), rank(rank) {}
+  Group(messaging::PeerList members, int rank, std::shared_ptr<Session> session)
+      : members(std::move(members)), rank(rank), session(std::move(session)) {}
 
   const messaging::PeerList members;
   const int rank;
+  const std::shared_ptr<Session> session;  // null in the World model
 };
+
+void check_rank(const messaging::PeerList& members, Count rank);
 
 // `ident`, `similar` or `unequal`.
 Comparison compare(const messaging::PeerList& first, const messaging::PeerList& second);

@@ -17,7 +17,11 @@ constexpr int machine_level = 0;
 
 std::string uri_of(int level) { return text("hwloc://{}", hardware::level_names[level]); }
 
-int own_node(const Communicator& comm) { return comm.runtime().engine.node().placement().own_node(); }
+// Jobs share no memory, even on one host, so each numbers its nodes from a random start.
+int own_node(const Communicator& comm) {
+  const transport::shm::Node& node = comm.runtime().engine.node();
+  return static_cast<int>((node.job() + node.placement().own_node()) % (1 << 30));
+}
 
 // Ranks get the same color only for the same part of the same node.
 Count color_of(const Communicator& comm, int level, int part) {
@@ -34,7 +38,7 @@ Count resource_color(const Communicator& comm, std::string_view name) {
 
 // These colors lie above those of the hardware.
 Count process_set_color(const Communicator& comm, std::string_view name) {
-  constexpr Count world = Count{1} << 62;
+  const Count world = Count{1} << 62 | static_cast<Count>(comm.runtime().engine.node().job() >> 3);
   return name == "mpi://WORLD" ? world : name == "mpi://SELF" ? world + 1 + comm.runtime().engine.self() : undefined;
 }
 

@@ -42,10 +42,21 @@ void Datatype::commit() {
   adjacent_below_.store(most_adjacent + 1, std::memory_order_relaxed);
 }
 
-datatype::Buffer Datatype::general_buffer(const void* address, Count count) const {
+Count Datatype::checked_size(Count count) const {
   require_not_negative(count, "count", ErrorClass::count);
   if (!is_committed()) fail(ErrorClass::type, "the datatype has not been committed");
-  const Count bytes = checked_product(count, size());
+  return checked_product(count, size());
+}
+
+datatype::Buffer Datatype::scattered_offsets(Count count, Span& span) const {
+  const Count bytes = checked_size(count), last = checked_product(count - 1, extent());
+  span = {checked_sum(map_.true_lower_bound(), std::min<Count>(last, 0)),
+          checked_sum(map_.true_upper_bound(), std::max<Count>(last, 0))};
+  return {nullptr, bytes, &map_.layout(), extent()};
+}
+
+datatype::Buffer Datatype::general_buffer(const void* address, Count count) const {
+  const Count bytes = checked_size(count);
   if (address == in_place) fail(ErrorClass::buffer, "MPI_IN_PLACE is not allowed for this buffer");
   if (!address && bytes != 0 && map_.true_lower_bound() == 0)
     fail(ErrorClass::buffer, "the buffer is a null pointer, but its count is {}", count);

@@ -44,6 +44,13 @@ class Datatype final : public Object {
     return general_buffer(address, count);
   }
 
+  // The same for memory that is not the caller's: `base` is an offset, and `span` gets the offsets that are covered.
+  datatype::Buffer offsets(Count count, Span& span) const {
+    if (!is_adjacent(count)) return scattered_offsets(count, span);
+    span = {map_.true_lower_bound(), map_.true_lower_bound() + count * size()};
+    return {datatype::displace(nullptr, span.low), count * size()};
+  }
+
   std::string name() const;
   void set_name(std::string_view name);
 
@@ -60,6 +67,8 @@ class Datatype final : public Object {
     return {datatype::displace(address, map_.true_lower_bound()), count * size()};
   }
   datatype::Buffer general_buffer(const void* address, Count count) const;
+  datatype::Buffer scattered_offsets(Count count, Span& span) const;
+  Count checked_size(Count count) const;
 
   // Any smaller count of elements is adjacent bytes in order, of a size that fits. Zero until the type is committed.
   std::atomic<std::uint64_t> adjacent_below_ = 0;

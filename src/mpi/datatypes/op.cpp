@@ -108,10 +108,14 @@ Reducer Op::reducer(Datatype& type) const {
   const Pattern& element = *type.map().signature().pattern;
   const BasicType* basic = element.basic;
   if (!basic) fail(ErrorClass::op, "{} does not apply to a datatype that mixes basic types", name_);
-  const datatype::ReductionKernel kernel = datatype::find_kernel(*reduction_, basic->representation);
-  if (!kernel || !allows(basic->category, *reduction_))
-    fail(ErrorClass::op, "{} does not apply to {}", name_, basic->name);
-  return {element.amount.bytes, kernel};
+  return {element.amount.bytes, kernel_for(*basic)};
+}
+
+datatype::ReductionKernel Op::kernel_for(const BasicType& basic) const {
+  const datatype::ReductionKernel kernel = datatype::find_kernel(*reduction_, basic.representation);
+  if (!kernel || !allows(basic.category, *reduction_))
+    fail(ErrorClass::op, "{} does not apply to {}", name_, basic.name);
+  return kernel;
 }
 
 void Op::apply(const void* in, void* inout, Count count, Datatype& type) const {

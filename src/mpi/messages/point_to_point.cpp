@@ -198,7 +198,7 @@ Handle<Request> receive_matched(Process& process, void* address, Count count, Ha
                                 const InOut<Handle<Message>>& handle) {
   Message& message = *handle.get();
   const Buffer space = type_for(process, type, count).buffer(address, count);
-  Communicator& comm = message.comm ? *message.comm : process.predefined<Communicator>("MPI_COMM_SELF");
+  Communicator& comm = message.comm ? *message.comm : *process.runtime().self;
   const messaging::Envelope pattern{0, message.arrival ? any_source : proc_null, any_tag};
   const Handle<Request> request = process.runtime().requests.make<ReceiveOperation>(
       &comm, false, comm.lane(), pattern, space, type_for(process, type, count),

@@ -1,5 +1,7 @@
 #include "mpi/messages/request.hpp"
 
+#include <algorithm>
+
 namespace weft::mpi {
 
 Failure failure_of(const Request& request, const std::exception& error) {
@@ -31,6 +33,13 @@ void Requests::abandon(Request& request) {
     return true;
   });
   next_sweep_ = 2 * abandoned_.size();
+}
+
+bool Requests::has_abandoned(const std::function<bool(const Communicator&)>& chosen) {
+  const std::lock_guard lock(abandoned_mutex_);
+  return std::ranges::any_of(abandoned_, [&](const auto& entry) {
+    return entry.first->comm && chosen(*entry.first->comm) && !entry.second->is_done();
+  });
 }
 
 }  // namespace weft::mpi

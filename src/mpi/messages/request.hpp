@@ -54,6 +54,10 @@ class Requests {
  public:
   Requests(ObjectTable& table, messaging::Engine& engine);
 
+  void allow_threads() {
+    for (const auto& pool : pools_) pool->lock.enable();
+  }
+
   // `comm` may be null. A request that is not persistent is started at once.
   template <class O, class... Arguments>
   Handle<Request> make(Communicator* comm, bool is_persistent, Arguments&&... arguments) {
@@ -88,6 +92,8 @@ class Requests {
 
   // Takes the request from the user. Its operation, if it is under way, goes on.
   void abandon(Request& request);
+  // Whether one of those is still under way on a communicator that is `chosen`.
+  bool has_abandoned(const std::function<bool(const Communicator&)>& chosen);
 
  private:
   struct alignas(2 * memory::cache_line) Pool {

@@ -2,6 +2,7 @@
 
 #include "mpi/calls.hpp"
 #include "mpi/runtime.hpp"
+#include "mpi/session.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -24,7 +25,8 @@ SendSpace& own_space(Communicator& comm) {
 }  // namespace
 
 SendSpace& send_space_of(const Communicator& comm) {
-  return comm.send_space && comm.send_space->is_attached() ? *comm.send_space : comm.runtime().send_space;
+  if (comm.send_space && comm.send_space->is_attached()) return *comm.send_space;
+  return comm.session && comm.session->send_space.is_attached() ? comm.session->send_space : comm.runtime().send_space;
 }
 
 void SendSpace::attach(void* address, Count size) {
@@ -107,6 +109,20 @@ void comm_flush_buffer(Process&, Handle<Communicator> comm) { own_space(*comm).f
 
 void comm_iflush_buffer(Process& process, Handle<Communicator> comm, Out<Handle<Request>> request) {
   request.set(process.runtime().requests.make<FlushOperation>(&*comm, false, own_space(*comm)));
+}
+
+void session_attach_buffer(Process&, Handle<Session> session, void* address, Count size) {
+  session->send_space.attach(address, size);
+}
+
+void session_detach_buffer(Process&, Handle<Session> session, Out<void*> address, Out<Count> size) {
+  session->send_space.detach(address, size);
+}
+
+void session_flush_buffer(Process&, Handle<Session> session) { session->send_space.flush(); }
+
+void session_iflush_buffer(Process& process, Handle<Session> session, Out<Handle<Request>> request) {
+  request.set(process.runtime().requests.make<FlushOperation>(nullptr, false, session->send_space));
 }
 
 }  // namespace call

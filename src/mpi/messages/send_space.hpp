@@ -46,7 +46,7 @@ class SendSpace {
   std::list<Waiting> waiting_;
 };
 
-// The communicator's own if it has one attached, or else the process's.
+// The communicator's own if it has one attached, or else its session's, or else the process's.
 SendSpace& send_space_of(const Communicator& comm);
 
 }  // namespace weft::mpi

@@ -24,7 +24,8 @@ Endpoint::Endpoint(const Library& library, fi_info& info)
       inject_size_(info.tx_attr->inject_size),
       largest_message_(info.ep_attr->max_msg_size),
       most_open_receives_(info.rx_attr->size),
-      registration_mode_(info.domain_attr->mr_mode) {
+      registration_mode_(info.domain_attr->mr_mode),
+      has_rdma_(info.caps & FI_RMA) {
   fi_av_attr table{.type = info.domain_attr->av_type};
   fi_cq_attr queue{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
   fabric_ = open<fid_fabric>(library, "open the fabric",
@@ -58,7 +59,7 @@ fi_addr_t Endpoint::insert(const std::string& address) {
 }
 
 Owned<fid_mr> Endpoint::register_memory(const void* first, std::size_t size, std::uint64_t access) {
-  if (!(registration_mode_ & FI_MR_LOCAL)) return nullptr;
+  if (!(registration_mode_ & FI_MR_LOCAL) && !(access & (FI_REMOTE_READ | FI_REMOTE_WRITE))) return nullptr;
   auto region = open<fid_mr>(library_, "register memory (is the limit of `ulimit -l` too low?)", [&](auto made) {
     return fi_mr_reg(domain_.get(), first, size, access, 0, next_key_++ % INT32_MAX, 0, made, nullptr);
   });

@@ -19,12 +19,15 @@ class Endpoint {
   std::size_t largest_message() const { return largest_message_; }
   std::size_t most_open_receives() const { return most_open_receives_; }
   bool binds_memory() const { return registration_mode_ & FI_MR_ENDPOINT; }
+  bool has_rdma() const { return has_rdma_; }
+  // Otherwise remote access counts from the start of a region.
+  bool takes_virtual_addresses() const { return registration_mode_ & FI_MR_VIRT_ADDR; }
 
   // Addresses are in hexadecimal.
   std::string address() const;
   fi_addr_t insert(const std::string& address);
 
-  // Null if the provider takes unregistered memory.
+  // Null if the provider takes unregistered memory for this access.
   Owned<fid_mr> register_memory(const void* first, std::size_t size, std::uint64_t access);
 
   // Ends all operations. Registrations must be closed before this if it `binds_memory`, and otherwise after.
@@ -35,6 +38,7 @@ class Endpoint {
   const std::string provider_;
   const std::size_t inject_size_, largest_message_, most_open_receives_;
   const int registration_mode_;
+  const bool has_rdma_;
   std::uint64_t next_key_ = 1;
   Owned<fid_fabric> fabric_;
   Owned<fid_domain> domain_;

@@ -54,14 +54,16 @@ Library::Library()
 Library::InfoList Library::find_endpoints() const {
   const InfoList hints(dupinfo_(nullptr), freeinfo_);
   if (!hints) throw std::bad_alloc();
-  hints->caps = FI_MSG | FI_TAGGED;
+  hints->caps = FI_MSG | FI_TAGGED | FI_RMA;
   hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV;
   hints->ep_attr->type = FI_EP_RDM;
   hints->domain_attr->threading = FI_THREAD_DOMAIN;
   hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
   hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
   fi_info* found = nullptr;
-  const int result = getinfo_(api_version, nullptr, nullptr, 0, hints.get(), &found);
+  int result = getinfo_(api_version, nullptr, nullptr, 0, hints.get(), &found);
+  hints->caps &= ~FI_RMA;
+  if (result == -FI_ENODATA) result = getinfo_(api_version, nullptr, nullptr, 0, hints.get(), &found);
   if (result != -FI_ENODATA) check(result, "list the networks");
   return {found, freeinfo_};
 }

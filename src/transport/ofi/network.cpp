@@ -1,5 +1,6 @@
 #include "transport/ofi/network.hpp"
 
+#include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 #include <unistd.h>
 
@@ -21,14 +22,14 @@ namespace {
 
 constexpr std::size_t frame_size = sizeof(Preamble) + Network::largest_payload + 24;
 constexpr std::size_t receive_frames = 32, send_frames = 32;
-constexpr std::size_t largest_inject = 512;
+constexpr std::size_t largest_inject = 512, largest_stand_in = 16 * 1024;
 // Sockets move a transfer fastest in parts that fit the cache. Too many parts would fill the provider's queues.
 constexpr std::size_t socket_part = 256 * 1024, largest_part = std::size_t{1} << 30, most_socket_parts = 256;
 constexpr std::uint64_t tag_limit = std::uint64_t{1} << 47;  // Slingshot has 48 bits, and `net` wants the top one clear
 
 // Anything that is handed to the provider.
 struct Operation {
-  enum class Type { receive_frame, send_frame, receive_part, send_part };
+  enum class Type { receive_frame, send_frame, receive_part, send_part, read_part, write_part };
 
   fi_context2 provider_scratch;  // first, so that its address is the operation's
   Type type;
@@ -39,6 +40,8 @@ struct Operation {
 
   // For a part of a transfer, which owns itself.
   std::uint64_t tag = 0;
+  MemoryKey there{};
+  Operation* stand_in = nullptr;  // a frame that holds the bytes, so that a few need no registration
   Owned<fid_mr> region;
   std::list<Operation>::iterator place;
 };
@@ -59,7 +62,8 @@ class Fabric final : public Network {
         endpoint_(library_, agree_on_network(launcher, placement, Providers(library_))),
         memory_(new std::byte[(receive_frames + send_frames) * frame_size]),
         frames_(receive_frames + send_frames) {
-    region_ = endpoint_.register_memory(memory_.get(), frames_.size() * frame_size, FI_SEND | FI_RECV);
+    region_ = endpoint_.register_memory(memory_.get(), frames_.size() * frame_size,
+                                        FI_SEND | FI_RECV | (endpoint_.has_rdma() ? FI_READ | FI_WRITE : 0));
     for (std::size_t i = 0; i < frames_.size(); ++i) {
       const bool receives = i < receive_frames;
       frames_[i].type = receives ? Operation::Type::receive_frame : Operation::Type::send_frame;
@@ -74,6 +78,7 @@ class Fabric final : public Network {
     if (endpoint_.binds_memory()) {
       for (Operation& part : parts_) part.region.reset();
       region_.reset();
+      exposed_.clear();
     }
     endpoint_.close();
   }
@@ -127,6 +132,30 @@ class Fabric final : public Network {
                      void* token) override {
     const std::lock_guard lock(lock_);
     start_parts(Operation::Type::send_part, peer, lane, const_cast<std::byte*>(first), length, ticket, token);
+  }
+
+  std::optional<MemoryKey> expose(std::uint64_t name, std::byte* first, std::int64_t size) override try {
+    if (is_over_sockets_ || !endpoint_.has_rdma() || size == 0) return std::nullopt;
+    const std::lock_guard lock(lock_);
+    Owned<fid_mr> region = endpoint_.register_memory(first, size, FI_REMOTE_READ | FI_REMOTE_WRITE);
+    const std::uint64_t key = fi_mr_key(region.get());
+    if (key == FI_KEY_NOTAVAIL) return std::nullopt;
+    exposed_[name] = std::move(region);
+    return MemoryKey{key, endpoint_.takes_virtual_addresses() ? reinterpret_cast<std::uintptr_t>(first) : 0};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  void conceal(std::uint64_t name) override {
+    const std::lock_guard lock(lock_);
+    exposed_.erase(name);
+  }
+
+  void access_directly(const DirectAccess& access, int lane, void* token) override {
+    const std::lock_guard lock(lock_);
+    const bool reads = access.direction == DirectAccess::Direction::read;
+    start_parts(reads ? Operation::Type::read_part : Operation::Type::write_part, access.peer, lane, access.here,
+                access.length, 0, token, access.there);
   }
 
   bool poll(int lane) override {
@@ -194,18 +223,42 @@ class Fabric final : public Network {
 
   // Returns the tag after the last one used.
   std::uint64_t start_parts(Operation::Type type, int peer, int lane, std::byte* first, std::size_t length,
-                            std::uint64_t tag, void* token) {
+                            std::uint64_t tag, void* token, MemoryKey there = {}) {
     const std::size_t part_size = part_size_for(length);
     for (std::size_t position = 0; position < length; position += part_size, tag = (tag + 1) % tag_limit) {
       Operation& part = parts_.emplace_front(
           Operation{{}, type, first + position, std::min(part_size, length - position), peer, lane, token, tag});
       part.place = parts_.begin();
-      part.region =
-          endpoint_.register_memory(part.memory, part.length, type == Operation::Type::send_part ? FI_SEND : FI_RECV);
+      part.there = {there.key, there.address + position};
+      prepare_memory(part);
       ++underway_;
       submit(part);
     }
     return tag;
+  }
+
+  void prepare_memory(Operation& part) {
+    using enum Operation::Type;
+    const bool is_direct = part.type == read_part || part.type == write_part;
+    if (is_direct && part.length <= largest_stand_in && spare_frames_.size() > send_frames / 4) {
+      part.stand_in = spare_frames_.back();
+      spare_frames_.pop_back();
+      if (part.type == write_part) std::memcpy(part.stand_in->memory, part.memory, part.length);
+      return;
+    }
+    const std::uint64_t access =
+        is_direct ? (part.type == read_part ? FI_READ : FI_WRITE) : (part.type == send_part ? FI_SEND : FI_RECV);
+    part.region = endpoint_.register_memory(part.memory, part.length, access);
+  }
+
+  ssize_t post_direct(Operation& part) {
+    const iovec here{part.stand_in ? part.stand_in->memory : part.memory, part.length};
+    void* descriptor = descriptor_of(part.stand_in ? region_ : part.region);
+    const fi_rma_iov there{part.there.address, part.length, part.there.key};
+    const fi_msg_rma message{&here, &descriptor, 1, address_of(part.peer, peers_[part.peer]), &there, 1, &part};
+    return part.type == Operation::Type::read_part
+               ? fi_readmsg(endpoint_.get(), &message, FI_COMPLETION)
+               : fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
   }
 
   void submit(Operation& operation) {
@@ -221,6 +274,8 @@ class Fabric final : public Network {
       return was_accepted(fi_send(endpoint, operation.memory, operation.length, descriptor_of(region_),
                                   peers_[operation.peer].address, &operation),
                           operation.peer);
+    if (operation.type == Operation::Type::read_part || operation.type == Operation::Type::write_part)
+      return was_accepted(post_direct(operation), operation.peer);
     void* const descriptor = descriptor_of(operation.region);
     return was_accepted(operation.type == Operation::Type::receive_part
                             ? fi_trecv(endpoint, operation.memory, operation.length, descriptor, FI_ADDR_UNSPEC,
@@ -258,6 +313,11 @@ class Fabric final : public Network {
       if (!sequencer_.unpack(&operation, operation.memory, length, polling_lane)) unposted_.push_back(&operation);
       return;
     }
+    if (operation.stand_in) {
+      if (operation.type == Operation::Type::read_part)
+        std::memcpy(operation.memory, operation.stand_in->memory, operation.length);
+      spare_frames_.push_back(operation.stand_in);
+    }
     const bool is_frame = operation.type == Operation::Type::send_frame;
     const Header notice{reinterpret_cast<std::uintptr_t>(operation.token), is_frame ? 1 : operation.length};
     if (operation.token) sequencer_.queue(operation.lane).push_back({{operation.peer, released, notice}});
@@ -277,6 +337,7 @@ class Fabric final : public Network {
   const bool is_over_sockets_ = uses_ip(endpoint_.provider());
   const std::unique_ptr<std::byte[]> memory_;
   Owned<fid_mr> region_;
+  std::unordered_map<std::uint64_t, Owned<fid_mr>> exposed_;
 
   Lock lock_{true};
   std::vector<Operation> frames_;
@@ -297,9 +358,9 @@ class Fabric final : public Network {
 std::unique_ptr<Network> Network::open(bootstrap::Launcher& launcher, const Placement& placement,
                                        std::function<void()> ask_for_poll) {
   // The number is for providers, which may show it. The key stays within the ranks.
-  if (placement.self() == 0) launcher.put("job", text("{}-{}", random_number(), random_number()));
+  if (placement.self() == 0) launcher.put("keys", text("{}-{}", random_number(), random_number()));
   launcher.fence();
-  const std::string job = launcher.get(0, "job");
+  const std::string job = launcher.get(0, "keys");
   const ProviderSetup setup(std::stoull(job), placement.resident_of(placement.self()),
                             std::ssize(placement.residents()));
   return std::make_unique<Fabric>(launcher, placement, std::stoull(job.substr(job.find('-') + 1)),

@@ -11,6 +11,22 @@
 
 namespace weft::transport::ofi {
 
+// What a peer needs in order to reach memory through the network card alone.
+struct MemoryKey {
+  std::uint64_t key;
+  std::uint64_t address;  // of the first byte, as the provider counts
+};
+
+struct DirectAccess {
+  enum class Direction { read, write };
+
+  Direction direction;
+  int peer;
+  std::byte* here;
+  MemoryKey there;
+  std::int64_t length;
+};
+
 // Safe for threads, as long as each lane has one at a time.
 //
 // An operation may be given a `token`. When its memory is free again, the lane gets a packet of the kind `released`,
@@ -35,6 +51,13 @@ class Network {
                                                         void* token) = 0;
   virtual void send_transfer(int peer, int lane, const std::byte* first, std::int64_t length, std::uint64_t ticket,
                              void* token) = 0;
+
+  // Opens memory to RDMA until it is concealed, under a name that no other has. Empty if the provider has no RDMA or
+  // refuses the memory. Over sockets there is none: it would be no faster, and strangers could use it.
+  virtual std::optional<MemoryKey> expose(std::uint64_t name, std::byte* first, std::int64_t size) = 0;
+  virtual void conceal(std::uint64_t name) = 0;
+  // The token is released when the bytes are in their new place.
+  virtual void access_directly(const DirectAccess& access, int lane, void* token) = 0;
 
   // Lets the provider work, and returns whether the lane has a packet.
   virtual bool poll(int lane) = 0;

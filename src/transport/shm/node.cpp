@@ -19,6 +19,7 @@ Descriptor Node::share_arena(bootstrap::Launcher& launcher, const Placement& pla
     return bootstrap::Handover::fetch(launcher.get(placement.residents()[0], "arena"));
   }
   Descriptor file = memory::Arena::create(sizeof(Shared) + size * sizeof(Resident));
+  if (placement.self() == 0) launcher.put("job", std::to_string(random_number()));
   if (placement.size() > 1) {
     const bootstrap::Handover handover;
     launcher.put("arena", handover.ticket());
@@ -34,6 +35,7 @@ Node::Node(bootstrap::Launcher& launcher)
       arena_(share_arena(launcher, placement_)),
       size_(std::ssize(placement_.residents())),
       self_(placement_.resident_of(placement_.self())),
+      job_(std::stoull(launcher.get(0, "job"))),
       secret_(random_number()),
       shared_(arena_.at<Shared>(arena_.root())),
       residents_(reinterpret_cast<Resident*>(shared_ + 1)) {

@@ -21,6 +21,10 @@ struct alignas(memory::cache_line) Resident {
 
   alignas(memory::cache_line) std::array<std::atomic<memory::Offset>, lane_count> inboxes;
   std::array<std::atomic<int>, lane_count> rings_granted;
+
+  // For one-sided access: what wakes the rank's serving thread, and how many atomic updates the rank is making.
+  alignas(memory::cache_line) Doorbell service_bell;
+  alignas(memory::cache_line) std::atomic<int> updates_underway;
 };
 
 class Node {
@@ -30,11 +34,11 @@ class Node {
 
   memory::Arena& arena() { return arena_; }
   const Placement& placement() const { return placement_; }
+  // Random, and the same in all of the job's ranks.
+  std::uint64_t job() const { return job_; }
   // Whether messages between a node's ranks go through shared memory. A rank's messages to itself always do.
   bool is_connected() const { return is_connected_; }
-  bool reaches(int peer) const {
-    return is_connected_ ? placement_.node_of(peer) == placement_.own_node() : peer == placement_.self();
-  }
+  bool reaches(int peer) const { return is_connected_ ? placement_.is_resident(peer) : peer == placement_.self(); }
 
   // These count the node's residents.
   int size() const { return size_; }
@@ -60,7 +64,7 @@ class Node {
   const Placement placement_;
   memory::Arena arena_;
   int size_, self_;
-  std::uint64_t secret_;
+  std::uint64_t job_, secret_;
   Shared* shared_;
   Resident* residents_;
 };

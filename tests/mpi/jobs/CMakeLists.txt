@@ -41,6 +41,19 @@ endforeach()
 add_mpi_runs(tiny_dev_shm PROGRAM collectives RANKS 3 ARGUMENTS --gtest_filter=*/Blocking
              UNDER ${here}/with_tiny_dev_shm.sh)
 
+add_mpi_program(many_windows many_windows.cpp support)
+add_mpi_runs(many_windows RANKS 2)
+add_mpi_runs(window_in_tiny_dev_shm PROGRAM many_windows RANKS 32 ARGUMENTS large UNDER ${here}/with_tiny_dev_shm.sh)
+
+add_mpi_program(sessions sessions.cpp support)
+foreach(order alone before_init after_finalize)
+  add_mpi_runs(sessions_${order} PROGRAM sessions RANKS 1 3 ABI_RANKS 3 ARGUMENTS ${order})
+endforeach()
+add_mpi_runs(sessions_without_shm PROGRAM sessions RANKS 2 UNDER ${without_shm} ARGUMENTS after_finalize)
+
+add_mpi_program(spawned spawned.cpp support)
+add_mpi_command(spawned_crash ${here}/fails_with.sh "rank 0 .*(SIGKILL|Killed|signal 9)" $<TARGET_FILE:spawned_mpi> parent)
+
 # This one loads MPI itself.
 add_executable(signal_dispositions signal_dispositions.cpp)
 target_link_libraries(signal_dispositions PRIVATE ${CMAKE_DL_LIBS})

@@ -49,6 +49,7 @@ class TypedBuffer {
   explicit TypedBuffer(const TypeMap& map, const Bytes& packed = {});
 
   std::uint8_t* origin() { return bytes_.data() + origin_offset_; }
+  Bytes& bytes() { return bytes_; }
   bool operator==(const TypedBuffer&) const = default;
 
  private:

@@ -73,6 +73,9 @@ struct InfoTraits : HandleTraits<MPI_Info, MPI_Info_free> {
 struct OpTraits : HandleTraits<MPI_Op, MPI_Op_free> {
   static Handle null() { return MPI_OP_NULL; }
 };
+struct WinTraits : HandleTraits<MPI_Win, MPI_Win_free> {
+  static Handle null() { return MPI_WIN_NULL; }
+};
 struct CommittedTypeTraits : HandleTraits<MPI_Datatype, MPI_Type_free> {
   static Handle null() { return MPI_DATATYPE_NULL; }
   static void prepare(Handle& type) { MPI_Type_commit(&type); }
@@ -82,6 +85,7 @@ using Comm = Owned<CommTraits>;
 using Group = Owned<GroupTraits>;
 using Info = Owned<InfoTraits>;
 using Op = Owned<OpTraits>;
+using Win = Owned<WinTraits>;
 using Type = Owned<CommittedTypeTraits>;
 
 using Ints = std::vector<int>;

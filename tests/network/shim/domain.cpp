@@ -20,6 +20,7 @@ int close_region(fid* face) {
   const Visit visit(region.domain);
   region.domain.has_operation_without_region |= region.operations > 0;
   region.domain.regions.erase(&region);
+  if (region.real) close_real(region.real->fid);
   delete &region;
   return 0;
 }
@@ -51,7 +52,13 @@ int register_memory(fid* face, const void* buffer, std::size_t length, std::uint
   }
   const auto* begin = static_cast<const char*>(buffer);
   auto* region = new Region{{}, domain, begin, begin + length, access, !(mode & FI_MR_ENDPOINT)};
-  region->face = {{FI_CLASS_MR, nullptr, &operations}, region, mode & FI_MR_PROV_KEY ? ~key : key};
+  if (mode & FI_MR_PROV_KEY)
+    key = reinterpret_cast<std::uintptr_t>(buffer) << key_serial_bits | key % (1 << key_serial_bits);
+  region->face = {{FI_CLASS_MR, nullptr, &operations}, region, key};
+  if (access & (FI_REMOTE_READ | FI_REMOTE_WRITE))
+    demand(fi_mr_reg(domain.real, buffer, length, access, 0, key, 0, &region->real, nullptr) == 0 &&
+               fi_mr_key(region->real) == key,
+           "the real provider must take a region under the key that it is given");
   domain.regions.insert(region);
   *made = &region->face;
   return 0;

@@ -1,6 +1,7 @@
 // Endpoints and completion queues, which check each operation and then delay, shuffle or refuse it.
 #include <netinet/in.h>
 #include <rdma/fi_cm.h>
+#include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
 #include <cstring>
@@ -17,7 +18,7 @@ constexpr char scribble = 0x5a;
 
 struct Operation {
   fi_context2 real_scratch;
-  std::uint64_t direction;  // FI_SEND or FI_RECV
+  std::uint64_t direction;  // FI_SEND, FI_RECV, FI_READ or FI_WRITE
   const void* buffer;
   std::size_t length;
   fi_addr_t peer;
@@ -25,6 +26,7 @@ struct Operation {
   std::optional<std::uint64_t> tag;
   std::uint64_t ignored_bits = 0;
   bool is_injected = false;
+  fi_rma_iov there{};
 
   std::string copy;  // of what is injected
   Region* region = nullptr;
@@ -57,7 +59,7 @@ struct Endpoint {
 
   std::size_t below(std::size_t limit) { return rand_r(&seed) % limit; }
   std::size_t& open_count(const Operation& operation) {
-    return operation.direction == FI_SEND ? open_sends : open_receives;
+    return operation.direction == FI_RECV ? open_receives : open_sends;
   }
   std::size_t scratch_size() const {
     return profile.mode & FI_CONTEXT2 ? sizeof(fi_context2) : profile.mode & FI_CONTEXT ? sizeof(fi_context) : 0;
@@ -92,7 +94,7 @@ struct Endpoint {
     check_state();
     check_limits(wanted);
     wanted.region = check_memory(wanted, descriptor);
-    const bool sends = wanted.direction == FI_SEND;
+    const bool sends = wanted.direction != FI_RECV;
     if (open_count(wanted) == (sends ? most_open_sends : most_open_receives) || below(8) == 0) return -FI_EAGAIN;
 
     Operation& operation = operations.emplace_front(std::move(wanted));
@@ -131,6 +133,12 @@ struct Endpoint {
 
   ssize_t pass_on(Operation& it) const {
     void* const buffer = const_cast<void*>(it.buffer);
+    if (it.direction & (FI_READ | FI_WRITE)) {
+      const iovec here{buffer, it.length};
+      const fi_msg_rma message{&here, nullptr, 1, it.peer, &it.there, 1, &it};
+      return it.direction == FI_READ ? fi_readmsg(real, &message, FI_COMPLETION)
+                                     : fi_writemsg(real, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+    }
     if (it.direction == FI_SEND)
       return it.tag ? fi_tsend(real, buffer, it.length, nullptr, it.peer, *it.tag, &it)
                     : fi_send(real, buffer, it.length, nullptr, it.peer, &it);
@@ -263,6 +271,27 @@ fi_ops_tagged tagged_calls{
           return behind<Endpoint>(face).post({{}, FI_SEND, buffer, length, peer, context, tag}, descriptor);
         }};
 
+template <std::uint64_t direction>
+ssize_t access_remotely(fid_ep* face, const fi_msg_rma* message, std::uint64_t flags) {
+  auto& endpoint = behind<Endpoint>(face);
+  demand(message->iov_count == 1 && message->rma_iov_count == 1, "an access must not exceed iov_limit");
+  demand(direction == FI_READ || flags & FI_DELIVERY_COMPLETE, "a write may otherwise complete before it lands");
+  const iovec here = *message->msg_iov;
+  fi_rma_iov there = *message->rma_iov;
+  demand(here.iov_len == there.len, "both sides of an access must be equally long");
+  if (endpoint.profile.mr_mode & FI_MR_VIRT_ADDR) there.addr -= there.key >> key_serial_bits;
+  return endpoint.post({.direction = direction,
+                        .buffer = here.iov_base,
+                        .length = here.iov_len,
+                        .peer = message->addr,
+                        .context = message->context,
+                        .there = there},
+                       *message->desc);
+}
+
+fi_ops_rma remote_calls{
+    .size = sizeof remote_calls, .readmsg = access_remotely<FI_READ>, .writemsg = access_remotely<FI_WRITE>};
+
 }  // namespace
 
 int open_queue(fid_domain* face, fi_cq_attr* attributes, fid_cq** made, void* context) {
@@ -282,8 +311,11 @@ int open_endpoint(fid_domain* face, fi_info*, fid_ep** made, void* context) {
   auto& domain = behind<Domain>(face);
   fid_ep* real = nullptr;
   if (const int error = fi_endpoint(domain.real, domain.card.real, &real, context)) return error;
-  const fid_ep tables{
-      .fid = {FI_CLASS_EP, context, &operations}, .cm = &naming, .msg = &message_calls, .tagged = &tagged_calls};
+  const fid_ep tables{.fid = {FI_CLASS_EP, context, &operations},
+                      .cm = &naming,
+                      .msg = &message_calls,
+                      .rma = &remote_calls,
+                      .tagged = &tagged_calls};
   *made = &(new Endpoint{tables, real, domain, *domain.card.profile})->face;
   return 0;
 }

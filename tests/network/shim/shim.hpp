@@ -76,7 +76,11 @@ struct Region {
   bool is_enabled;
   const fid* endpoint = nullptr;
   int operations = 0;
+  fid_mr* real = nullptr;  // only for remote access
 };
+
+// A key that the provider chooses holds its region's address, so that origins can give tcp the offset that it wants.
+inline constexpr int key_serial_bits = 16;
 
 struct AddressTable {
   fid_av face;

@@ -44,6 +44,9 @@ void Branch::take(const Message& message) {
       return job_.get(fields.at(0), [this, key = fields[0]](const Job::Value& value) {
         send(Kind::value, value ? Words{key, *value} : Words{key});
       });
+    case Kind::name_request:
+      return job_.serve_name(
+          fields, [this](const Job::Value& value) { send(Kind::name_answer, value ? Words{*value} : Words()); });
     case Kind::one_in_barrier: return job_.note_waiting_rank();
     case Kind::all_in_barrier: return job_.enter_barrier();
     case Kind::departure: return job_.note_departure(fields.at(0));

@@ -17,9 +17,10 @@ enum class Kind : char {
   stream_bytes,  // stream, bytes; no bytes at the end
   stream_room,   // stream, number of bytes
   // Towards the launcher:
-  present,  // host, port
-  put,      // key, value
-  get,      // key
+  present,       // host, port
+  put,           // key, value
+  get,           // key
+  name_request,  // see Job::serve_name
   one_in_barrier,
   all_in_barrier,
   departure,  // message
@@ -27,8 +28,9 @@ enum class Kind : char {
   ranks_ended,
   done,
   // Away from it:
-  plan,   // see plan_coding.hpp
-  value,  // key, and the value if there is one
+  plan,         // see plan_coding.hpp
+  value,        // key, and the value if there is one
+  name_answer,  // the value if there is one
   barrier_opens,
   signal,  // number
   job_succeeded,

@@ -1,0 +1,133 @@
+#include <unistd.h>
+
+#include <sstream>
+
+#include "bootstrap/environment.hpp"
+#include "mpi/calls.hpp"
+#include "mpi/info.hpp"
+#include "mpi/lifetime.hpp"
+#include "mpi/runtime.hpp"
+
+namespace weft::mpi {
+namespace {
+
+// Its value is the family's number, a space and the port. The port's key must not appear on a command line.
+std::string parents_word(int position) {
+  std::istringstream words(bootstrap::variable(bootstrap::parent_variable));
+  std::string word;
+  for (; position >= 0; --position) words >> word;
+  return word;
+}
+
+struct Program {
+  const char* command;
+  char** arguments;
+  int ranks;
+  const Info* info;
+
+  std::string hint(const char* key) const { return (info ? info->get(key) : std::nullopt).value_or(""); }
+
+  std::string file() const {
+    std::istringstream folders(std::strchr(command, '/') ? "" : hint("path"));
+    for (std::string folder; std::getline(folders, folder, ':');)
+      if (const std::string path = folder + "/" + command; access(path.c_str(), X_OK) == 0) return path;
+    return command;
+  }
+};
+
+// Each command is given with its number of words, so that no argument can be taken for a flag or a colon.
+std::vector<std::string> launcher_arguments(const std::vector<Program>& programs) {
+  std::vector<std::string> words{"--bind-to", "none", "-genv", "WEFT_PMI", "auto"};
+  const bool names_hosts =
+      std::ranges::any_of(programs, [](const Program& program) { return !program.hint("host").empty(); });
+  for (const Program& program : programs) {
+    if (!program.command) fail_null_pointer("command");
+    if (program.ranks < 1) fail(ErrorClass::arg, "maxprocs is {} but must be positive", program.ranks);
+    const auto add = [&](const char* flag, const std::string& value) {
+      if (!value.empty()) words.insert(words.end(), {flag, value});
+    };
+    if (&program != &programs.front()) words.emplace_back(":");
+    std::string hosts = program.hint("host").empty() ? "localhost" : program.hint("host");
+    if (hosts.find_first_of(",:") == std::string::npos) hosts += text(":{}", program.ranks);
+    add("-hosts", names_hosts ? hosts : "");
+    add("-hostfile", program.hint("hostfile"));
+    add("-wdir", program.hint("wdir"));
+    add("-n", std::to_string(program.ranks));
+    std::vector<std::string> command{program.file()};
+    for (char** argument = program.arguments; argument && *argument; ++argument) command.emplace_back(*argument);
+    add("--words", std::to_string(command.size()));
+    words.insert(words.end(), command.begin(), command.end());
+  }
+  return words;
+}
+
+// `describe` is called only on the root.
+void spawn(Process& process, Communicator& comm, int root, const std::function<std::vector<Program>()>& describe,
+           Out<Handle<Communicator>> result, const OutArray<ErrorCode>& codes) {
+  OtherJobs& others = process.runtime().other_jobs;
+  std::shared_ptr<ChildJob> job;
+  Count ranks = 0;
+  const auto set_codes = [&](ErrorClass error_class) {
+    for (Count i = 0; !codes.is_null() && i < ranks; ++i) codes.set(i, ErrorCode::of(error_class));
+  };
+  const auto start_job = [&] {
+    const std::vector<Program> programs = describe();
+    const std::vector<std::string> arguments = launcher_arguments(programs);
+    for (const Program& program : programs) ranks += program.ranks;
+    transport::socket::Listener port;
+    job = std::make_shared<ChildJob>(
+        arguments, text("{}={} {}", bootstrap::parent_variable, others.family, port.address().to_text()),
+        [&process](int status) {
+          end_job(process, status, text("a job that it spawned has failed with status {}", status));
+        });
+    return wait_for_caller(process.runtime().engine, port, [&] { job->require_running(); });
+  };
+  try {
+    const auto children = connect_over(comm, root, start_job);
+    if (job) job->adopt();
+    ranks = children->partners().size();
+    result.set(process.publish(children));
+  } catch (const Error&) {
+    set_codes(ErrorClass::spawn);
+    result.set({});
+    throw;
+  }
+  set_codes(ErrorClass::success);
+  const std::lock_guard lock(others.mutex);
+  others.children.remove_if(std::mem_fn(&ChildJob::has_ended));
+  if (job) others.children.push_back(job);
+}
+
+}  // namespace
+
+OtherJobs::OtherJobs(std::uint64_t own_job)
+    : parent_port(parents_word(1)),
+      family(parent_port.empty() ? own_job : std::strtoull(parents_word(0).c_str(), nullptr, 10)),
+      names(family) {
+  if (!parent_port.empty()) unsetenv(bootstrap::parent_variable);
+}
+
+namespace call {
+
+void comm_spawn(Process& process, const char* command, char** arguments, int ranks, Handle<Info> info, int root,
+                Handle<Communicator> comm, Out<Handle<Communicator>> result, OutArray<ErrorCode> codes) {
+  const auto describe = [&] { return std::vector<Program>{{command, arguments, ranks, info.or_null()}}; };
+  spawn(process, *comm, root, describe, result, codes);
+}
+
+void comm_spawn_multiple(Process& process, int count, char** commands, char*** arguments, Array<int> ranks,
+                         Array<Handle<Info>> infos, int root, Handle<Communicator> comm,
+                         Out<Handle<Communicator>> result, OutArray<ErrorCode> codes) {
+  const auto describe = [&] {
+    if (count < 1) fail(ErrorClass::arg, "count is {} but must be positive", count);
+    if (!commands) fail_null_pointer("array_of_commands");
+    std::vector<Program> programs(count);
+    for (int i = 0; i < count; ++i)
+      programs[i] = {commands[i], arguments ? arguments[i] : nullptr, ranks[i], infos[i].or_null()};
+    return programs;
+  };
+  spawn(process, *comm, root, describe, result, codes);
+}
+
+}  // namespace call
+}  // namespace weft::mpi

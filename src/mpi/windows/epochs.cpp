@@ -1,0 +1,223 @@
+#include "mpi/windows/epochs.hpp"
+
+#include "collective/collectives.hpp"
+
+namespace weft::mpi {
+namespace {
+
+using remote::LockMode;
+using remote::Part;
+
+constexpr std::array opening_calls{"", "MPI_Win_start", "MPI_Win_lock", "MPI_Win_lock_all"};
+
+// An access that its target refused must not keep an epoch from ending, or other ranks would wait for ever.
+class LateFailure {
+ public:
+  template <class Step>
+  void attempt(Step step) try {
+    step();
+  } catch (const Error&) {
+    if (!first_) first_ = std::current_exception();
+  }
+  void rethrow() const {
+    if (first_) std::rethrow_exception(first_);
+  }
+
+ private:
+  std::exception_ptr first_;
+};
+
+template <class Message>
+bool drop_done(std::list<Message>& messages) {
+  while (!messages.empty() && messages.front().is_done()) messages.pop_front();
+  return messages.empty();
+}
+
+}  // namespace
+
+void Epochs::open(const Part& part) {
+  const std::lock_guard lock(mutex_);
+  if (states_[part.rank] != State::closed) return;
+  if (access_ != Access::lock_all && (access_ != Access::none || !is_fenced_))
+    fail(ErrorClass::rma_sync, "no epoch is open for rank {}: lock it, or call MPI_Win_fence or MPI_Win_start",
+         part.rank);
+  opened_.push_back(part.rank);
+  if (access_ == Access::lock_all && checks_all_) return open_locked(part, LockMode::shared);
+  states_[part.rank].store(State::open, std::memory_order_release);
+}
+
+void Epochs::open_locked(const Part& part, LockMode mode) {
+  segment_.lock(part, mode);
+  states_[part.rank].store(mode == LockMode::shared ? State::locked_shared : State::locked_exclusive,
+                           std::memory_order_release);
+}
+
+void Epochs::close(const Part& part) {
+  const State state = states_[part.rank].load(std::memory_order_relaxed);
+  states_[part.rank].store(State::closed, std::memory_order_relaxed);
+  if (state == State::open) return segment_.finish_there(&part);
+  segment_.unlock(part, state == State::locked_shared ? LockMode::shared : LockMode::exclusive);
+}
+
+void Epochs::close_opened() {
+  LateFailure failure;
+  failure.attempt([&] { segment_.finish_there(nullptr); });
+  for (const int rank : opened_) {
+    if (states_[rank] == State::locked_shared) failure.attempt([&] { close(segment_.part(rank)); });
+    states_[rank].store(State::closed, std::memory_order_relaxed);
+  }
+  opened_.clear();
+  access_ = Access::none;
+  failure.rethrow();
+}
+
+// A fence that was followed by no access has opened nothing.
+void Epochs::begin(Access access) {
+  require(Access::none);
+  if (!opened_.empty()) fail(ErrorClass::rma_sync, "accesses since the last MPI_Win_fence need another to end them");
+  access_ = access;
+}
+
+void Epochs::require(Access access) const {
+  if (access_ == access) return;
+  if (access == Access::none)
+    fail(ErrorClass::rma_sync, "the epoch that {} began has not ended",
+         opening_calls[static_cast<int>(access_.load())]);
+  fail(ErrorClass::rma_sync, "{} has not been called", opening_calls[static_cast<int>(access)]);
+}
+
+void Epochs::fail_not_locked(const Part* part) {
+  fail(ErrorClass::rma_sync, "{} is not locked", part ? text("rank {}", part->rank) : "the window");
+}
+
+void Epochs::require_all_closed() {
+  const std::lock_guard lock(mutex_);
+  require(Access::none);
+  if (is_exposed_) fail(ErrorClass::rma_sync, "the epoch that MPI_Win_post began has not ended");
+  const collective::Team& team = segment_.team();
+  team.engine().wait(team.context(), [this] { return drop_done(signals_); });
+}
+
+void Epochs::fence(bool opens_another) {
+  require_all_closed();
+  const std::lock_guard lock(mutex_);
+  LateFailure failure;
+  failure.attempt([this] { close_opened(); });
+  is_fenced_ = opens_another;
+  segment_.team().run(collective::barrier);
+  failure.rethrow();
+}
+
+// The wait is outside the mutex, since another thread may have to unlock another target first.
+void Epochs::lock(const Part& part, LockMode mode, bool checks) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (access_ != Access::lock) begin(Access::lock);
+    if (states_[part.rank] != State::closed) fail(ErrorClass::rma_sync, "rank {} is locked already", part.rank);
+    states_[part.rank].store(State::open, std::memory_order_release);
+    ++locks_;
+  }
+  if (checks) open_locked(part, mode);
+}
+
+void Epochs::unlock(const Part& part) {
+  if (access_ != Access::lock) fail_not_locked(&part);
+  require_passive(&part);
+  LateFailure failure;
+  failure.attempt([&] { close(part); });
+  const std::lock_guard lock(mutex_);
+  if (--locks_ == 0) access_ = Access::none;
+  failure.rethrow();
+}
+
+// Mapped parts are locked at once, since loads and stores give no later chance.
+void Epochs::lock_all(bool checks) {
+  {
+    const std::lock_guard lock(mutex_);
+    begin(Access::lock_all);
+    checks_all_ = checks;
+  }
+  for (const int rank : segment_.mapped_ranks()) open(segment_.part(rank));
+}
+
+void Epochs::unlock_all() {
+  const std::lock_guard lock(mutex_);
+  require(Access::lock_all);
+  close_opened();
+}
+
+std::vector<int> Epochs::ranks_of(const messaging::PeerList& peers) const {
+  std::vector<int> ranks(peers.size());
+  for (int i = 0; i < peers.size(); ++i) {
+    const auto rank = segment_.team().members().rank_of(peers[i]);
+    if (!rank) fail(ErrorClass::group, "rank {} of the group is not in the window", i);
+    ranks[i] = *rank;
+  }
+  return ranks;
+}
+
+void Epochs::send(Signal signal, const std::vector<int>& ranks) {
+  const collective::Team& team = segment_.team();
+  const messaging::Envelope envelope(team.context().value, team.rank(), signal);
+  drop_done(signals_);
+  for (const int rank : ranks)
+    if (const int peer = team.members()[rank]; !team.lane().try_send(peer, envelope, {}))
+      team.lane().start(signals_.emplace_back(peer, envelope, datatype::Buffer()));
+}
+
+std::list<messaging::Receive> Epochs::expect(Signal signal, const std::vector<int>& ranks) {
+  const collective::Team& team = segment_.team();
+  std::list<messaging::Receive> receives;
+  for (const int rank : ranks)
+    team.lane().start(
+        receives.emplace_back(messaging::Envelope(team.context().value, rank, signal), datatype::Buffer()));
+  return receives;
+}
+
+void Epochs::post(const messaging::PeerList& origins, bool checks) {
+  const std::vector<int> ranks = ranks_of(origins);
+  const std::lock_guard lock(mutex_);
+  if (is_exposed_) fail(ErrorClass::rma_sync, "the epoch that an earlier MPI_Win_post began has not ended");
+  is_exposed_ = true;
+  completions_ = expect(completed, ranks);
+  if (checks) send(posted, ranks);
+}
+
+void Epochs::start(const messaging::PeerList& targets, bool checks) {
+  std::vector<int> ranks = ranks_of(targets);
+  std::unique_lock lock(mutex_);
+  begin(Access::start);
+  for (const int rank : ranks) states_[rank].store(State::open, std::memory_order_relaxed);
+  opened_ = std::move(ranks);
+  if (!checks) return;
+  std::list<messaging::Receive> posts = expect(posted, opened_);
+  lock.unlock();
+  segment_.team().engine().wait(segment_.team().context(), [&] { return drop_done(posts); });
+}
+
+void Epochs::complete() {
+  const std::lock_guard lock(mutex_);
+  require(Access::start);
+  const std::vector<int> targets = opened_;
+  LateFailure failure;
+  failure.attempt([this] { close_opened(); });
+  send(completed, targets);
+  // The targets may not have to wait for this rank's next call.
+  segment_.team().engine().wait(segment_.team().context(), [this] { return drop_done(signals_); });
+  failure.rethrow();
+}
+
+bool Epochs::end_exposure(bool waits) {
+  const auto has_ended = [this] {
+    const std::lock_guard lock(mutex_);
+    if (!is_exposed_) fail(ErrorClass::rma_sync, "MPI_Win_post has not been called");
+    is_exposed_ = !drop_done(completions_);
+    return !is_exposed_;
+  };
+  const collective::Team& team = segment_.team();
+  if (waits) return team.engine().wait(team.context(), has_ended), true;
+  team.engine().poll(team.context());
+  return has_ended();
+}
+
+}  // namespace weft::mpi

@@ -1,0 +1,72 @@
+// The synchronisation of a window: which targets this rank may access now, and who may access it.
+#pragma once
+
+#include <list>
+
+#include "messaging/peer_list.hpp"
+#include "remote/segment.hpp"
+
+namespace weft::mpi {
+
+// Safe for threads that work on different targets, or within one epoch.
+class Epochs {
+ public:
+  explicit Epochs(remote::Segment& segment) : segment_(segment), states_(segment.size()) {}
+
+  // Before each access. An epoch for all targets opens each when it is first used, so its cost follows their number.
+  void require_open(const remote::Part& part) {
+    if (states_[part.rank].load(std::memory_order_acquire) == State::closed) open(part);
+  }
+  // For a flush of one target or, if that is null, of all.
+  void require_passive(const remote::Part* part) const {
+    const Access access = access_.load(std::memory_order_relaxed);
+    if (access != Access::lock_all &&
+        (access != Access::lock || (part && states_[part->rank].load(std::memory_order_relaxed) == State::closed)))
+      fail_not_locked(part);
+  }
+  void require_all_closed();
+
+  void fence(bool opens_another);
+
+  // Without `checks`, the user vouches for the other side: no lock is taken, and no post is sent or awaited.
+  void lock(const remote::Part& part, remote::LockMode mode, bool checks);
+  void unlock(const remote::Part& part);
+  void lock_all(bool checks);
+  void unlock_all();
+
+  void post(const messaging::PeerList& origins, bool checks);
+  void start(const messaging::PeerList& targets, bool checks);
+  void complete();
+  // Ends what `post` began, if every origin has completed. Returns whether it did.
+  bool end_exposure(bool waits);
+
+ private:
+  enum class Access : std::uint8_t { none, start, lock, lock_all };
+  enum class State : std::uint8_t { closed, open, locked_shared, locked_exclusive };
+  enum Signal { posted, completed };
+
+  void open(const remote::Part& part);
+  void open_locked(const remote::Part& part, remote::LockMode mode);
+  void close(const remote::Part& part);
+  void close_opened();
+  void begin(Access access);
+  void require(Access access) const;
+  [[noreturn]] static void fail_not_locked(const remote::Part* part);
+
+  std::vector<int> ranks_of(const messaging::PeerList& peers) const;
+  void send(Signal signal, const std::vector<int>& ranks);
+  std::list<messaging::Receive> expect(Signal signal, const std::vector<int>& ranks);
+
+  remote::Segment& segment_;
+  std::vector<std::atomic<State>> states_;  // by rank
+  std::atomic<Access> access_ = Access::none;
+
+  std::mutex mutex_;  // guards the rest
+  bool is_fenced_ = false, checks_all_ = false, is_exposed_ = false;
+  int locks_ = 0;
+  std::vector<int> opened_;  // by anything but `lock`
+  std::list<messaging::Send> signals_;
+  std::list<messaging::Receive> completions_;
+};
+
+}  // namespace weft::mpi

@@ -1,0 +1,67 @@
+// The calls that open and close epochs, and the flushes.
+#include "mpi/calls.hpp"
+#include "mpi/communicators/group.hpp"
+#include "mpi/windows/window.hpp"
+
+namespace weft::mpi {
+namespace {
+
+bool has(int assertions, Assertion assertion) {
+  if (assertions & ~any_assertion)
+    fail(ErrorClass::assert, "assert is {}, which is no set of MPI_MODE_ assertions", assertions);
+  return assertions & assertion;
+}
+
+void flush(Window& window, const remote::Part* part, bool reaches_target) {
+  window.epochs.require_passive(part);
+  reaches_target ? window.segment.finish_there(part) : window.segment.finish_here(part);
+}
+
+}  // namespace
+
+namespace call {
+
+using Win = Handle<Window>;
+
+void win_fence(Process&, int assertions, Win window) { window->epochs.fence(!has(assertions, no_succeed)); }
+
+void win_post(Process&, Handle<Group> group, int assertions, Win window) {
+  window->epochs.post(group->members, !has(assertions, no_check));
+}
+
+void win_start(Process&, Handle<Group> group, int assertions, Win window) {
+  window->epochs.start(group->members, !has(assertions, no_check));
+}
+
+void win_complete(Process&, Win window) { window->epochs.complete(); }
+void win_wait(Process&, Win window) { window->epochs.end_exposure(true); }
+void win_test(Process&, Win window, Out<int> flag) { flag.set(window->epochs.end_exposure(false)); }
+
+void win_lock(Process&, LockType type, int rank, int assertions, Win handle) {
+  Window& window = *handle;
+  const bool checks = !has(assertions, no_check);
+  const auto mode = type == LockType::shared ? remote::LockMode::shared : remote::LockMode::exclusive;
+  if (rank != proc_null) window.epochs.lock(window.part(rank), mode, checks);
+}
+
+void win_unlock(Process&, int rank, Win handle) {
+  if (Window& window = *handle; rank != proc_null) window.epochs.unlock(window.part(rank));
+}
+
+void win_lock_all(Process&, int assertions, Win window) { window->epochs.lock_all(!has(assertions, no_check)); }
+void win_unlock_all(Process&, Win window) { window->epochs.unlock_all(); }
+
+[[gnu::flatten]] void win_flush(Process&, int rank, Win handle) {
+  if (Window& window = *handle; rank != proc_null) flush(window, &window.part(rank), true);
+}
+
+[[gnu::flatten]] void win_flush_local(Process&, int rank, Win handle) {
+  if (Window& window = *handle; rank != proc_null) flush(window, &window.part(rank), false);
+}
+
+void win_flush_all(Process&, Win window) { flush(*window, nullptr, true); }
+void win_flush_local_all(Process&, Win window) { flush(*window, nullptr, false); }
+void win_sync(Process&, Win window) { window->segment.synchronize(); }
+
+}  // namespace call
+}  // namespace weft::mpi

@@ -1,0 +1,44 @@
+// A window: a segment of remote memory, the epochs in which it may be accessed, and what the user attaches to it.
+#pragma once
+
+#include "mpi/attributes.hpp"
+#include "mpi/communicators/communicator.hpp"
+#include "mpi/windows/epochs.hpp"
+
+namespace weft::mpi {
+
+class Window final : public HandlerOwner {
+ public:
+  // Collective over `comm`.
+  Window(Communicator& comm, Flavor flavor, const remote::Contribution& own);
+
+  const remote::Part& part(int rank) const {
+    if (rank < 0 || rank >= segment.size()) fail_target(rank);
+    return segment.part(rank);
+  }
+
+  // The value of a predefined attribute.
+  AttributeValue describe(const Keyval& keyval, const Abi& abi) const;
+  std::string name() const;
+  void set_name(std::string_view name);
+  std::map<std::string, std::string> hints() const;
+  void add_hints(const Info* info);
+
+  const Flavor flavor;
+  Runtime& runtime;
+  const std::shared_ptr<Session> session;
+  remote::Segment segment;
+  Epochs epochs;
+  Attributes attributes;
+
+ private:
+  [[noreturn]] void fail_target(int rank) const;
+
+  const remote::Part& own_;
+  const int unit_;            // where MPI_WIN_DISP_UNIT points
+  mutable std::mutex mutex_;  // guards the rest
+  std::string name_;
+  std::map<std::string, std::string> hints_;
+};
+
+}  // namespace weft::mpi

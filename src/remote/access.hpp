@@ -1,0 +1,61 @@
+// The origin's side of an access that is not over when its call returns.
+#pragma once
+
+#include <list>
+
+#include "messaging/engine.hpp"
+#include "remote/protocol.hpp"
+
+namespace weft::remote {
+
+// Wakes a target's serving thread, but only once the target has had time to answer from within a call of its own.
+class Reminder {
+ public:
+  Reminder(transport::shm::Node& node, int peer);
+  void ring_if_due();
+
+ private:
+  transport::shm::Doorbell* const bell_;  // null over the network
+  std::atomic<std::chrono::steady_clock::time_point> due_{};
+};
+
+// Any thread may ask whether it is done.
+class Access {
+ public:
+  Access(messaging::Engine& engine, messaging::Lane& lane, int peer, int rank, int tag)
+      : engine_(engine), lane_(lane), peer_(peer), rank_(rank), tag_(tag), reminder_(engine.node(), peer) {}
+
+  void send(const Buffer& data);
+  void send_layout(std::vector<std::int64_t> numbers) { send(Buffer::of_all(layout_ = std::move(numbers))); }
+  void receive(const Buffer& space);
+  void receive_confirmation() { receive(Buffer::of(confirmation_)); }
+  void start(const transport::ofi::DirectAccess& access) { lane_.start(access, direct_); }
+  // Whatever owns the layouts of its buffers.
+  void keep(std::shared_ptr<const void> owner) { kept_.push_back(std::move(owner)); }
+
+  // Whether the origin's buffers are free again.
+  bool is_done();
+  void wait() {
+    engine_.wait(service_context, [this] { return is_done(); });
+  }
+  // Once it is done. Fails if the target refused it, unless that has been reported.
+  void check();
+
+ private:
+  messaging::Engine& engine_;
+  messaging::Lane& lane_;
+  const int peer_, rank_, tag_;
+  Reminder reminder_;
+  std::list<messaging::Send> sends_;
+  std::list<messaging::Receive> receives_;
+  messaging::Completion direct_;
+  std::vector<std::int64_t> layout_;
+  bool confirmation_ = false;
+  std::atomic<bool> was_checked_ = false;
+  std::vector<std::shared_ptr<const void>> kept_;
+};
+
+// Null stands for an access that is done.
+using AccessPtr = std::shared_ptr<Access>;
+
+}  // namespace weft::remote

@@ -1,0 +1,70 @@
+// A rank's accesses to those parts of one segment that it has not mapped.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "remote/access.hpp"
+#include "remote/service.hpp"
+
+namespace weft::remote {
+
+// One rank's part of a segment, as another rank sees it.
+struct Part {
+  std::byte* base;  // in this process if it is mapped, and otherwise in its owner
+  std::int64_t size, unit;
+  Control* control;  // null unless the two ranks share memory
+  std::optional<transport::ofi::MemoryKey> key;
+  int rank, peer;
+  bool is_mapped;
+};
+
+// Safe for threads.
+class Client {
+ public:
+  // The kernel and the network card check no bounds, so they are used only where the origin has.
+  Client(Service& service, std::uint64_t segment, bool knows_bounds);
+
+  AccessPtr put(const Part& part, const Place& place, const Buffer& data);
+  AccessPtr get(const Part& part, const Place& place, const Buffer& space);
+  AccessPtr update(const Part& part, const Place& place, const Update& update, const Buffer& operand,
+                   const Buffer& before);
+
+  void lock(const Part& part, LockMode mode);
+  // Also completes the accesses to that part.
+  void unlock(const Part& part, LockMode mode);
+  // For one part or, if that is null, for all. They return when the origin's buffers are free, or when the targets
+  // have changed too.
+  void finish_here(const Part* part) { finish(part, false); }
+  void finish_there(const Part* part) { finish(part, true); }
+
+ private:
+  struct Traffic {
+    const Part* part;
+    std::deque<AccessPtr> underway;
+    bool needs_flush = false;
+  };
+  using Direction = transport::ofi::DirectAccess::Direction;
+
+  Request request_for(Request::Kind kind, const Place& place);
+  std::optional<AccessPtr> try_without_target(Direction direction, const Part& part, const Place& place,
+                                              const Buffer& here);
+  AccessPtr submit(const Part& part, Request request, const Place& place, const Buffer& operand, const Buffer& space);
+  AccessPtr ask(const Part& part, Request::Kind kind, LockMode mode = {});
+  void post(const Part& part, const Buffer& message);
+  AccessPtr new_access(const Part& part, int tag);
+  void record(const Part& part, const AccessPtr& access, bool needs_flush);
+  void finish(const Part* part, bool reaches_target);
+
+  Service& service_;
+  messaging::Engine& engine_;
+  messaging::Lane& lane_;
+  const std::uint64_t segment_;
+  const bool knows_bounds_;
+
+  std::mutex mutex_;
+  std::unordered_map<int, Traffic> traffic_;  // by rank
+  unsigned accesses_ = 0;
+};
+
+}  // namespace weft::remote

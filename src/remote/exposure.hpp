@@ -1,0 +1,38 @@
+// A rank's own part of a segment, as far as it has to check accesses by itself.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "remote/protocol.hpp"
+
+namespace weft::remote {
+
+// Safe for threads.
+class Exposure {
+ public:
+  // Origins know the bounds of memory that is not attached piece by piece.
+  Exposure(Control& control, bool has_attachments) : control(control), has_attachments_(has_attachments) {}
+
+  void attach(const void* first, std::int64_t size);
+  void detach(const void* first);
+  bool contains(std::uintptr_t low, std::uintptr_t high, bool are_adjacent) const;
+
+  // A request that has no answer is refused in the answer to its origin's next flush.
+  void note_refusal(int origin);
+  bool take_refusal(int origin);
+
+  Control& control;
+
+ private:
+  const bool has_attachments_;
+  mutable std::mutex mutex_;
+  std::map<std::uintptr_t, std::uintptr_t> ends_;  // of the attachments, by their starts
+  std::multiset<std::uintptr_t> empty_attachments_;
+  std::set<int> refused_;
+};
+
+[[noreturn]] void fail_not_attached(int rank);
+
+}  // namespace weft::remote

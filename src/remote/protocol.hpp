@@ -1,0 +1,55 @@
+// What an origin asks of a target whose memory it cannot reach by itself. All of it is ordinary messages.
+//
+// A request is one small message. What does not fit in it follows under the request's own tag: the layout, and then the
+// operand in pieces. Each piece of an answer comes under that tag too, and is empty if the access was out of range.
+// A target carries out each origin's requests in order, so the answer to a flush vouches for all before it.
+#pragma once
+
+#include "messaging/context.hpp"
+#include "messaging/message.hpp"
+#include "remote/update.hpp"
+
+namespace weft::remote {
+
+inline const messaging::Context service_context =
+    messaging::Context::make(messaging::Context::service, messaging::service_lane);
+
+inline constexpr int request_tag = 0;
+inline constexpr std::int64_t largest_request = 4096;  // every transport takes this much at once
+
+inline messaging::Envelope to_target(int origin, int tag) {
+  return {service_context.of(messaging::Traffic::collective), origin, tag};
+}
+inline messaging::Envelope to_origin(int target, int tag) {
+  return {service_context.of(messaging::Traffic::create_group), target, tag};
+}
+
+// Some bytes of a target's memory.
+struct Place {
+  Buffer data;
+  std::uintptr_t low, high;  // the addresses that they lie between
+};
+
+struct Request {
+  enum class Kind : std::uint8_t { put, get, update, fetch_and_update, lock, unlock, flush };
+
+  std::uint64_t segment;
+  Kind kind;
+  LockMode mode;
+  bool is_whole;  // the layout and the operand follow in the same message
+  int tag;
+  Update update;
+  std::byte* base;
+  std::uintptr_t low, high;
+  std::int64_t length, extent;
+  std::int64_t layout_size;  // in bytes; zero if the bytes are adjacent
+  std::int64_t piece;        // of `length`
+
+  std::int64_t operand_size(std::int64_t part) const {
+    return kind == Kind::put ? part : is_update() ? update.operand_size(part) : 0;
+  }
+  bool is_update() const { return kind == Kind::update || kind == Kind::fetch_and_update; }
+  bool fetches() const { return kind == Kind::get || kind == Kind::fetch_and_update; }
+};
+
+}  // namespace weft::remote

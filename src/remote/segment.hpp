@@ -1,0 +1,115 @@
+// Memory that a team's ranks can reach without its owners taking part.
+//
+// A part in the node's arena is mapped, and is reached by loads, stores and atomic instructions. So is a rank's own.
+// Any other goes through the Client.
+#pragma once
+
+#include "remote/client.hpp"
+
+namespace weft::remote {
+
+// What one rank brings to a new segment.
+struct Contribution {
+  enum class Kind {
+    given,      // `size` bytes at `base`
+    attached,   // nothing yet
+    allocated,  // `size` new bytes
+    shared,     // the same, mapped by all the ranks, each part after the one before
+  };
+
+  Kind kind;
+  void* base = nullptr;
+  std::int64_t size = 0, unit = 1;
+  std::int64_t alignment = 1;  // of new bytes
+};
+
+// Safe for threads, apart from its collective calls.
+class Segment {
+ public:
+  // Collective over `parent`. If memory is lacking, every rank fails.
+  Segment(Service& service, collective::Team& parent, const Contribution& own);
+  Segment(const Segment&) = delete;
+  // Collective. Nothing may be done with the segment afterwards.
+  void close();
+
+  collective::Team& team() { return *team_; }
+  const Part& part(int rank) const { return parts_[rank]; }
+  int size() const { return static_cast<int>(parts_.size()); }
+  const std::vector<int>& mapped_ranks() const { return mapped_ranks_; }
+  // Only if the memory is `attached`.
+  Exposure& exposure() { return *exposure_; }
+
+  // The place is not empty, and the other buffers are at least as large.
+  AccessPtr put(const Part& part, const Place& place, const Buffer& data) {
+    if (!is_at_hand(part, place)) return client_->put(part, place, data.part(0, place.data.size));
+    datatype::copy(data.part(0, place.data.size), place.data);
+    return nullptr;
+  }
+  AccessPtr get(const Part& part, const Place& place, const Buffer& space) {
+    if (!is_at_hand(part, place)) return client_->get(part, place, space);
+    datatype::copy(place.data, space);
+    return nullptr;
+  }
+  // `before` is empty if the old values are not wanted.
+  AccessPtr update(const Part& part, const Place& place, const Update& update, const Buffer& operand,
+                   const Buffer& before) {
+    if (!is_at_hand(part, place)) return client_->update(part, place, update, operand, before);
+    apply(engine_.node(), *part.control, update, place.data, 0, place.data.size, operand, before);
+    return nullptr;
+  }
+
+  // For one part or, if that is null, for all. After the first the origin's buffers are free again, and after the
+  // second the targets have changed too.
+  void finish_here(const Part* part) {
+    if (client_ && !(part && part->is_mapped)) client_->finish_here(part);
+    poll_now_and_then();
+  }
+  void finish_there(const Part* part) {
+    if (client_ && !(part && part->is_mapped)) client_->finish_there(part);
+    synchronize();
+  }
+  // Orders this rank's loads and stores.
+  void synchronize() {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    poll_now_and_then();
+  }
+
+  void lock(const Part& part, LockMode mode);
+  // Finishes the accesses to the part first.
+  void unlock(const Part& part, LockMode mode);
+
+ private:
+  class Builder;
+
+  bool is_at_hand(const Part& part, const Place& place) const {
+    if (part.is_mapped && kind_ == Contribution::Kind::attached &&
+        !exposure_->contains(place.low, place.high, !place.data.layout))
+      fail_not_attached(part.rank);
+    return part.is_mapped;
+  }
+  // A program that polls a window is waiting, and every wait must move all traffic along.
+  void poll_now_and_then() {
+    const std::uint8_t calls = calls_.load(std::memory_order_relaxed) + 1;
+    calls_.store(calls, std::memory_order_relaxed);
+    if (calls % 32 == 0) engine_.poll(team_->context());
+  }
+  std::uint64_t name() const { return team_->context().value; }
+  void give_memory_back();
+
+  Service& service_;
+  messaging::Engine& engine_;
+  const Contribution::Kind kind_;
+  std::atomic<std::uint8_t> calls_ = 0;
+  bool has_far_origins_ = false;
+  std::vector<Part> parts_;
+  std::vector<int> mapped_ranks_;
+  std::optional<collective::Team> team_;
+  // Both are null if every part is mapped by every rank, unless the memory is attached.
+  std::unique_ptr<Client> client_;
+  std::unique_ptr<Exposure> exposure_;
+  // The first of the ranks that share memory owns one block for them all.
+  memory::Offset block_ = 0;
+  std::int64_t block_size_ = 0;
+};
+
+}  // namespace weft::remote

@@ -1,0 +1,208 @@
+#include "remote/server.hpp"
+
+#include "base/signals.hpp"
+#include "collective/task.hpp"
+#include "datatype/layout_coding.hpp"
+
+namespace weft::remote {
+
+using namespace std::chrono_literals;
+using collective::Task;
+using Kind = Request::Kind;
+
+// One request, as a coroutine that suspends where it needs more from its origin.
+class Server::Job {
+ public:
+  Job(Server& server, int origin, std::vector<std::byte> message)
+      : server_(server), origin_(origin), message_(std::move(message)) {
+    std::memcpy(&request_, message_.data(), sizeof request_);
+    exposure_ = server.find(request_.segment);
+  }
+
+  bool waits_for_lock() const { return request_.kind == Kind::lock; }
+
+  Outcome advance() {
+    if (!waiter_)
+      (task_ = perform()).start();
+    else if (is_ready_())
+      waiter_.resume();
+    else
+      return Outcome::blocked;
+    task_.rethrow();
+    return task_.is_done() ? Outcome::finished : Outcome::advanced;
+  }
+
+ private:
+  struct Awaiter {
+    Job& job;
+
+    bool await_ready() const { return job.is_ready_(); }
+    void await_suspend(std::coroutine_handle<> waiter) const { job.waiter_ = waiter; }
+    void await_resume() const {}
+  };
+
+  Awaiter until(std::function<bool()> condition) {
+    is_ready_ = std::move(condition);
+    return {*this};
+  }
+
+  Awaiter take(const Buffer& space) {
+    if (!request_.is_whole) {
+      server_.lane_.start(receive_.emplace(to_target(origin_, request_.tag), space));
+      return until([this] { return receive_->is_done(); });
+    }
+    space.unpack(0, space.size, message_.data() + taken_);
+    taken_ += space.size;
+    return until([] { return true; });
+  }
+
+  Awaiter answer(const Buffer& data) {
+    messaging::Send& send = send_.emplace(origin_, to_origin(server_.engine_.self(), request_.tag), data);
+    if (!server_.lane_.try_send(origin_, send.envelope, data)) server_.lane_.start(send);
+    return until([&send] { return send.is_done(); });
+  }
+
+  Task perform() { return request_.kind >= Kind::lock ? synchronize() : access(); }
+
+  Task synchronize() {
+    TicketLock& lock = exposure_->control.lock;
+    if (request_.kind == Kind::lock) {
+      const TicketLock::Ticket ticket = lock.ask(request_.mode);
+      co_await until([&] { return lock.is_granted(ticket); });
+    }
+    if (request_.kind == Kind::unlock) lock.release(request_.mode, server_.engine_.node());
+    const bool is_good = request_.kind == Kind::lock || !exposure_->take_refusal(origin_);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    co_await answer(is_good ? Buffer::of(is_good) : Buffer());
+  }
+
+  // A refused request still takes its operand, and gives its answers.
+  Task access() {
+    std::optional<datatype::Layout> layout;
+    if (request_.layout_size > 0) {
+      std::vector<std::int64_t> numbers(request_.layout_size / sizeof(std::int64_t));
+      co_await take(Buffer::of_all(numbers));
+      layout.emplace(datatype::decode(numbers));
+    }
+    const bool is_allowed = exposure_->contains(request_.low, request_.high, !layout);
+    if (!is_allowed && !request_.fetches()) exposure_->note_refusal(origin_);
+    const Buffer target =
+        is_allowed ? Buffer{request_.base, request_.length, layout ? &*layout : nullptr, request_.extent} : Buffer();
+    if (request_.kind == Kind::put) co_await take(target);
+    if (request_.kind == Kind::get) co_await answer(target);
+    if (!request_.is_update()) co_return;
+
+    std::vector<std::byte> operand, before;
+    for (std::int64_t position = 0; position < request_.length; position += request_.piece) {
+      const std::int64_t length = std::min(request_.piece, request_.length - position);
+      operand.resize(request_.operand_size(length));
+      before.resize(is_allowed && request_.fetches() ? length : 0);
+      if (!operand.empty()) co_await take(Buffer::of_all(operand));
+      if (is_allowed)
+        apply(server_.engine_.node(), exposure_->control, request_.update, target, position, length,
+              Buffer::of_all(operand), Buffer::of_all(before));
+      if (request_.fetches()) co_await answer(Buffer::of_all(before));
+    }
+  }
+
+  Server& server_;
+  const int origin_;
+  const std::vector<std::byte> message_;
+  std::size_t taken_ = sizeof(Request);
+  Request request_;
+  Exposure* exposure_;
+
+  Task task_;
+  std::coroutine_handle<> waiter_;
+  std::function<bool()> is_ready_;
+  std::optional<messaging::Send> send_;
+  std::optional<messaging::Receive> receive_;
+};
+
+Server::Server(messaging::Engine& engine)
+    : engine_(engine),
+      lane_(engine.open_lane(service_context)),
+      bell_(engine.node().resident(engine.node().self()).service_bell),
+      inbox_(to_target(messaging::any, request_tag), Buffer::of(message_)) {
+  lane_.start(inbox_);
+  engine.add(*this, service_context);
+  thread_ = start_thread([this] { attend(); });
+}
+
+Server::~Server() {
+  is_ending_ = true;
+  bell_.ring();
+  thread_.join();
+  lane_.cancel(inbox_);
+}
+
+void Server::add(std::uint64_t segment, Exposure& exposure, bool has_far_origins) {
+  const std::lock_guard lock(mutex_);
+  exposures_[segment] = &exposure;
+  if (has_far_origins && far_segments_++ == 0) bell_.ring();
+}
+
+void Server::remove(std::uint64_t segment, bool has_far_origins) {
+  const std::lock_guard lock(mutex_);
+  exposures_.erase(segment);
+  far_segments_ -= has_far_origins;
+}
+
+Exposure* Server::find(std::uint64_t segment) {
+  const std::lock_guard lock(mutex_);
+  return exposures_.at(segment);
+}
+
+// Most requests end without a wait, and so never stay in a queue.
+bool Server::take_requests() {
+  int taken = 0;
+  for (; inbox_.is_done(); ++taken, lane_.start(inbox_)) {
+    const int origin = inbox_.envelope().source();
+    std::list<Job> job;
+    job.emplace_back(*this, origin, std::vector(message_.begin(), message_.begin() + inbox_.size));
+    const bool is_lock = job.front().waits_for_lock();
+    if ((!is_lock && queues_.contains(origin)) || job.front().advance() != Outcome::finished) {
+      std::list<Job>& queue = is_lock ? lock_waiters_ : queues_[origin];
+      queue.splice(queue.end(), job);
+    }
+  }
+  return taken > 0;
+}
+
+messaging::Activity::Outcome Server::advance() {
+  bool advanced = take_requests();
+  const auto finishes = [&](Job& job) {
+    const Outcome outcome = job.advance();
+    advanced |= outcome != Outcome::blocked;
+    return outcome == Outcome::finished;
+  };
+  for (auto queue = queues_.begin(); queue != queues_.end();) {
+    std::list<Job>& jobs = queue->second;
+    while (!jobs.empty() && finishes(jobs.front())) jobs.pop_front();
+    queue = jobs.empty() ? queues_.erase(queue) : std::next(queue);
+  }
+  lock_waiters_.remove_if(finishes);
+  has_jobs_.store(!queues_.empty() || !lock_waiters_.empty(), std::memory_order_relaxed);
+  return advanced ? Outcome::advanced : Outcome::blocked;
+}
+
+// An origin on this node rings when it has waited a while, and goes on ringing, so no wake-up is lost.
+void Server::attend() {
+  for (auto last_work = std::chrono::steady_clock::now();;) {
+    const std::uint32_t ticket = bell_.arm();
+    if (is_ending_) return;
+    const bool has_served = engine_.serve(service_context);
+    const auto now = std::chrono::steady_clock::now();
+    if (has_served)
+      last_work = now;
+    else
+      bell_.sleep(ticket, pause_after(now - last_work));
+  }
+}
+
+std::chrono::microseconds Server::pause_after(std::chrono::steady_clock::duration idle_time) const {
+  if (far_segments_ == 0 && !has_jobs_ && !lane_.has_backlog()) return 1h;
+  return idle_time < 1ms ? 50us : 1ms;
+}
+
+}  // namespace weft::remote

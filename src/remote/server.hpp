@@ -1,0 +1,48 @@
+// Carries out other ranks' requests. It runs in any call that waits, and otherwise on a thread of its own.
+#pragma once
+
+#include <list>
+#include <thread>
+#include <unordered_map>
+
+#include "messaging/engine.hpp"
+#include "remote/exposure.hpp"
+
+namespace weft::remote {
+
+class Server final : messaging::Activity {
+ public:
+  explicit Server(messaging::Engine& engine);
+  // No progress may follow.
+  ~Server();
+
+  // The network wakes nobody, so it is polled while a segment `has_far_origins`.
+  void add(std::uint64_t segment, Exposure& exposure, bool has_far_origins);
+  void remove(std::uint64_t segment, bool has_far_origins);
+
+ private:
+  class Job;
+
+  Outcome advance() override;
+  bool take_requests();
+  Exposure* find(std::uint64_t segment);
+  void attend();
+  std::chrono::microseconds pause_after(std::chrono::steady_clock::duration idle_time) const;
+
+  messaging::Engine& engine_;
+  messaging::Lane& lane_;
+  transport::shm::Doorbell& bell_;
+  std::array<std::byte, largest_request> message_;
+  messaging::Receive inbox_;
+
+  std::mutex mutex_;
+  std::unordered_map<std::uint64_t, Exposure*> exposures_;
+  std::atomic<int> far_segments_ = 0;
+
+  std::unordered_map<int, std::list<Job>> queues_;  // by origin; the first job of each is under way
+  std::list<Job> lock_waiters_;                     // these let their origins' other requests pass
+  std::atomic<bool> has_jobs_ = false, is_ending_ = false;
+  std::thread thread_;
+};
+
+}  // namespace weft::remote

@@ -1,0 +1,106 @@
+// One aligned word is updated by an atomic instruction. Anything else takes a lock and uses the vector kernels, which
+// is many times faster than an instruction for each element. The two exclude each other as in Dekker's algorithm: an
+// atomic update announces itself and then looks at the lock, and the lock's holder waits for those that are announced.
+#include "remote/update.hpp"
+
+#include <algorithm>
+
+#include "base/lock.hpp"
+
+namespace weft::remote {
+namespace {
+
+using Kind = Update::Kind;
+
+template <class Word>
+Word update_word(const Update& update, std::atomic_ref<Word> word, const Buffer& operand) {
+  if (update.kind == Kind::read) return word.load();
+  Word value, old;
+  operand.pack(0, sizeof value, reinterpret_cast<std::byte*>(&value));
+  if (update.kind == Kind::replace) return word.exchange(value);
+  if (update.kind == Kind::compare_and_swap) {
+    operand.pack(sizeof value, sizeof old, reinterpret_cast<std::byte*>(&old));
+    word.compare_exchange_strong(old, value);
+    return old;
+  }
+  if (update.reduction == datatype::Reduction::sum && update.representation <= datatype::Representation::uint64)
+    return word.fetch_add(value);
+  const datatype::ReductionKernel kernel = datatype::find_kernel(update.reduction, update.representation);
+  old = word.load(std::memory_order_relaxed);
+  for (Word result;;) {
+    kernel(reinterpret_cast<std::byte*>(&old), reinterpret_cast<std::byte*>(&value),
+           reinterpret_cast<std::byte*>(&result), 1);
+    if (word.compare_exchange_weak(old, result)) return old;
+  }
+}
+
+template <class Word>
+bool try_atomic(transport::shm::Node& node, Control& control, const Update& update, std::byte* address,
+                const Buffer& operand, const Buffer& before) {
+  if (reinterpret_cast<std::uintptr_t>(address) % sizeof(Word) != 0) return false;
+  std::atomic<int>& underway = node.resident(node.self()).updates_underway;
+  ++underway;
+  if (!control.has_had_atomics) control.has_had_atomics = true;
+  const bool is_free = !control.is_updated_in_bulk;
+  const Word old = is_free ? update_word(update, std::atomic_ref(*reinterpret_cast<Word*>(address)), operand) : 0;
+  underway.fetch_sub(1, std::memory_order_release);
+  if (is_free && before.size > 0) before.unpack(0, sizeof old, reinterpret_cast<const std::byte*>(&old));
+  return is_free;
+}
+
+class BulkTurn {
+ public:
+  BulkTurn(transport::shm::Node& node, Control& control) : is_taken_(control.is_updated_in_bulk) {
+    spin_until([this] { return !is_taken_.load(std::memory_order_relaxed) && !is_taken_.exchange(true); });
+    for (int resident = 0; control.has_had_atomics && resident < node.size(); ++resident)
+      spin_until([&] { return node.resident(resident).updates_underway == 0; });
+  }
+  BulkTurn(const BulkTurn&) = delete;
+  ~BulkTurn() { is_taken_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool>& is_taken_;
+};
+
+void combine(const Update& update, std::byte* values, const std::byte* operand, std::int64_t length) {
+  if (update.kind == Kind::reduce)
+    datatype::find_kernel(update.reduction, update.representation)(values, operand, values,
+                                                                   length / update.element_size);
+  else if (update.kind == Kind::replace || std::memcmp(values, operand + length, length) == 0)
+    std::memcpy(values, operand, length);
+}
+
+[[gnu::noinline]] void apply_in_bulk(transport::shm::Node& node, Control& control, const Update& update,
+                                     const Buffer& target, std::int64_t position, std::int64_t length,
+                                     const Buffer& operand, const Buffer& before) {
+  alignas(memory::cache_line) std::array<std::byte, 8192> packed_target, packed_operand;
+  const std::int64_t block = std::ssize(packed_target) / update.element_size * update.element_size;
+  const BulkTurn turn(node, control);
+  for (std::int64_t done = 0; done < length; done += block) {
+    const std::int64_t part = std::min(block, length - done);
+    std::byte* const values = target.is_contiguous() ? target.base + position + done : packed_target.data();
+    if (!target.is_contiguous()) target.pack(position + done, part, values);
+    if (before.size > 0) before.unpack(done, part, values);
+    if (update.kind == Kind::read) continue;
+    if (!operand.is_contiguous()) operand.pack(done, update.operand_size(part), packed_operand.data());
+    combine(update, values, operand.is_contiguous() ? operand.base + done : packed_operand.data(), part);
+    if (!target.is_contiguous()) target.unpack(position + done, part, values);
+  }
+}
+
+}  // namespace
+
+void apply(transport::shm::Node& node, Control& control, const Update& update, const Buffer& target,
+           std::int64_t position, std::int64_t length, const Buffer& operand, const Buffer& before) {
+  if (length == update.element_size && target.is_contiguous()) {
+    std::byte* const address = target.base + position;
+    if ((length == 8 && try_atomic<std::uint64_t>(node, control, update, address, operand, before)) ||
+        (length == 4 && try_atomic<std::uint32_t>(node, control, update, address, operand, before)) ||
+        (length == 2 && try_atomic<std::uint16_t>(node, control, update, address, operand, before)) ||
+        (length == 1 && try_atomic<std::uint8_t>(node, control, update, address, operand, before)))
+      return;
+  }
+  apply_in_bulk(node, control, update, target, position, length, operand, before);
+}
+
+}  // namespace weft::remote
