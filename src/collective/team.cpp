@@ -9,6 +9,8 @@ namespace {
 // Boards keep their staging memory for the next collective, up to this much in a process.
 constexpr std::int64_t staging_budget = std::int64_t{32} << 20;
 
+constexpr int twin_tag = INT_MAX;
+
 }  // namespace
 
 Team::Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, int tag, PeerList members,
@@ -27,8 +29,13 @@ Team::~Team() {
 }
 
 std::unique_ptr<Team> Team::make_sibling() {
-  siblings_ = siblings_ % INT_MAX + 1;
+  siblings_ = siblings_ % (twin_tag - 1) + 1;
   return std::make_unique<Team>(resources_, context_, traffic_, siblings_, members_, rank_, remote_);
+}
+
+Team& Team::twin() {
+  if (!twin_) twin_ = std::make_unique<Team>(resources_, context_, traffic_, twin_tag, members_, rank_, remote_);
+  return *twin_;
 }
 
 Shape Team::find_shape() {

@@ -77,6 +77,8 @@ class Team {
 
   // A team of the same ranks whose collectives need not keep in order with this one's. All ranks make it alike.
   std::unique_ptr<Team> make_sibling();
+  // The sibling that runs nonblocking collectives. Programs rely on their passing blocking ones, as they do in MPICH.
+  Team& twin();
 
   int rank() const { return rank_; }
   int size() const { return members_.size(); }
@@ -141,6 +143,7 @@ class Team {
   const PeerList members_, remote_;
   std::optional<Shape> shape_;
   std::unique_ptr<Layers> layers_;
+  std::unique_ptr<Team> twin_;
   int siblings_ = 0;
   std::int64_t staging_size_ = 0;
   std::uint64_t turns_taken_ = 0;

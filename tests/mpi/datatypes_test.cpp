@@ -224,6 +224,15 @@ TEST(Bounds, AStructIsPaddedAsInC) {
   });
 }
 
+TEST(Bounds, ThePaddingOfAPartCountsInTheWhole) {
+  const Type padded(MPI_Type_create_hvector, 2, 1, 5, MPI_INT), whole(MPI_Type_create_hvector, 2, 1, 13, padded);
+  MPI_Aint lower = 0, extent = 0;
+  MPI_Type_get_extent(padded, &lower, &extent);
+  EXPECT_EQ(extent, 12);
+  MPI_Type_get_extent(whole, &lower, &extent);
+  EXPECT_EQ(extent, 28);
+}
+
 TEST(Bounds, SizesBeyondIntNeedTheLargeForms) {
   constexpr MPI_Count elements = MPI_Count{3} << 31;
   const Type huge(MPI_Type_contiguous_c, elements, MPI_INT);

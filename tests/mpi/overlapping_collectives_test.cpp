@@ -228,5 +228,16 @@ TEST(LargeCountCollectives, TakeWideCountsAndDisplacements) {
   EXPECT_INTS(share, sum_of_patterns(Ints(ranks, rank), small_count));
 }
 
+TEST(Overlap, ABlockingCollectiveMayPassANonblockingOne) {
+  const int own = rank + 1;
+  int sum = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank != 0) MPI_Barrier(world);
+  MPI_Iallreduce(&own, &sum, 1, MPI_INT, MPI_SUM, world, &request);
+  if (rank == 0) MPI_Barrier(world);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(sum, ranks * (ranks + 1) / 2);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -70,7 +70,9 @@ TEST_F(Processes, EachCommandHasItsOwnArgumentsAndFolder) {
                                     MPI_ERRCODES_IGNORE),
             MPI_SUCCESS);
   const std::vector<std::string> reports = reports_from(children);
-  if (rank == 0) EXPECT_EQ(reports, (std::vector<std::string>{"/|report|one", "/usr|report|two", "/usr|report|two"}));
+  if (rank == 0) {
+    EXPECT_EQ(reports, (std::vector<std::string>{"/|report|one", "/usr|report|two", "/usr|report|two"}));
+  }
 }
 
 TEST_F(Processes, AProgramThatCannotJoinIsAnErrorOnEveryRank) {
@@ -93,7 +95,9 @@ TEST_F(Processes, AnUnrelatedJobFindsAPortByItsName) {
     caller = std::jthread([&] { EXPECT_EQ(std::system(("'" + other_program() + "' call " + name).c_str()), 0); });
   }
   MPI_Comm client = ask<MPI_Comm>(MPI_Comm_accept, port, MPI_INFO_NULL, 0, world);
-  if (rank == 0) EXPECT_INTS(receive_ints(large_count, 0, 0, client), pattern(0, large_count));
+  if (rank == 0) {
+    EXPECT_INTS(receive_ints(large_count, 0, 0, client), pattern(0, large_count));
+  }
   MPI_Comm_disconnect(&client);
   if (rank != 0) return;
   EXPECT_EQ(MPI_Unpublish_name(name.c_str(), MPI_INFO_NULL, port), MPI_SUCCESS);

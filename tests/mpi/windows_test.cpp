@@ -233,7 +233,9 @@ TEST_P(Windows, PollingOneWindowStarvesNoOther) {
   other.write({42}, rank);
   MPI_Barrier(world);
   for (const int flag : {0, 1}) {
-    if (rank == 1) EXPECT_EQ(other.read(0, 1), Ints{42});
+    if (rank == 1) {
+      EXPECT_EQ(other.read(0, 1), Ints{42});
+    }
     if (rank == 1) {
       MPI_Win_lock(flag == 0 ? MPI_LOCK_EXCLUSIVE : MPI_LOCK_SHARED, 0, 0, flags);
       flags.fetch_and(MPI_REPLACE, 1, 0, flag);
@@ -271,6 +273,18 @@ TEST_P(Windows, AnAccessOutsideIsRefusedAndChangesNothing) {
   }
   EXPECT_EQ(data, pattern(1, 3));
   EXPECT_EQ(window.read(right, 4), blank(4));
+}
+
+TEST(SharedWindows, TheNullRankNeverStandsForALaterPartOfACreatedWindow) {
+  const Comm node(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL);
+  const int place = ask(MPI_Comm_rank, node);
+  Ints own(1 + place);
+  const Win window(MPI_Win_create, own.data(), own.size() * sizeof(int), 1, MPI_INFO_NULL, node);
+  MPI_Aint size = -1;
+  int unit = 0;
+  void* base = nullptr;
+  MPI_Win_shared_query(window, MPI_PROC_NULL, &size, &unit, &base);
+  EXPECT_EQ(size, place == 0 ? MPI_Aint{sizeof(int)} : 0);
 }
 
 TEST(SharedWindows, PartsAreAdjacentAndSeenByLoads) {

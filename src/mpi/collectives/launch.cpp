@@ -11,7 +11,7 @@ class CollectiveOperation final : public Operation {
   CollectiveOperation(collective::Team& team, bool is_persistent, InUse in_use,
                       std::function<collective::Task(collective::Call)> algorithm)
       : own_team_(is_persistent ? team.make_sibling() : nullptr),
-        background_(own_team_ ? *own_team_ : team, std::move(algorithm)) {
+        background_(own_team_ ? *own_team_ : team.twin(), std::move(algorithm)) {
     for (Object* object : in_use)
       if (object && !object->is_predefined()) kept_.push_back(retain(*object));
   }

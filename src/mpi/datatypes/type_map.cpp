@@ -23,7 +23,7 @@ TypeMap TypeMap::scalar(Signature signature, Count alignment) {
   TypeMap map;
   map.size_ = signature.total(&Amount::bytes);
   map.alignment_ = alignment;
-  map.data_ = {0, map.size_};
+  map.data_ = map.padded_data_ = {0, map.size_};
   map.layout_ = datatype::Layout::bytes(map.size_);
   map.signature_ = std::move(signature);
   map.derive_bounds();
@@ -72,7 +72,7 @@ void TypeMap::derive_bounds() {
     true_lower_bound_ = data_.low;
     true_extent_ = checked_difference(data_.high, data_.low);
   }
-  Span entries = data_;
+  Span entries = padded_data_;
   entries.include(lower_markers_);
   entries.include(upper_markers_);
   if (entries.is_empty()) return;
@@ -93,6 +93,8 @@ void TypeMap::Builder::add(const TypeMap& map, Count offset, Count count, Count 
   if (map.size_ == 0) return;
 
   result_.data_.include(swept(map.data_, shifts));
+  const Count padded_end = map.upper_markers_.is_empty() ? map.upper_bound() : map.padded_data_.high;
+  result_.padded_data_.include(swept({map.data_.low, padded_end}, shifts));
   result_.size_ = checked_sum(result_.size_, checked_product(count, map.size_));
   result_.alignment_ = std::max(result_.alignment_, map.alignment_);
   // The layout is borrowed, which saves a long index list two atomic operations for each block.

@@ -48,6 +48,7 @@ class TypeMap {
   Count size_ = 0, true_lower_bound_ = 0, true_extent_ = 0, lower_bound_ = 0, extent_ = 0;
   Count alignment_ = 1;
   Span data_, lower_markers_, upper_markers_;
+  Span padded_data_;  // with the padding of the parts, which an array of a part needs
   datatype::LayoutPtr layout_;
   Signature signature_;
 };

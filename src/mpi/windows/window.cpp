@@ -151,11 +151,11 @@ void win_detach(Process&, Win window, const void* base) { attachments_of(*window
 
 void win_shared_query(Process&, Win window, int rank, Out<Count> size, Out<Count> unit, Out<void*> base) {
   if (window->flavor == Flavor::dynamic) fail(ErrorClass::rma_flavor, "a dynamic window has no memory to share");
-  const auto visible_size = [](const remote::Part& part) { return part.is_mapped ? part.size : 0; };
+  const transport::Placement& placement = window->segment.team().engine().node().placement();
   for (int next = 0; rank == proc_null && next < window->segment.size(); ++next)
-    if (visible_size(window->part(next)) > 0) rank = next;
+    if (window->part(next).size > 0 && placement.is_resident(window->part(next).peer)) rank = next;
   const remote::Part& part = window->part(rank == proc_null ? 0 : rank);
-  size.set(visible_size(part));
+  size.set(part.is_mapped ? part.size : 0);
   unit.set(part.unit);
   base.set(part.is_mapped ? part.base : nullptr);
 }

@@ -1,4 +1,5 @@
 // A job that another has started. Its first argument says what it does.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -32,6 +33,18 @@ void call_service(const std::string& name) {
   MPI_Comm_disconnect(&server);
 }
 
+// The child's launcher would name the signal, if it were quicker than this job's end. So it gets no standard error.
+void wait_for_crashing_child(const char* program) {
+  const int errors = dup(STDERR_FILENO);
+  dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+  const char* arguments[] = {"crash", nullptr};
+  MPI_Comm child = MPI_COMM_NULL;
+  MPI_Comm_spawn(program, const_cast<char**>(arguments), 1, MPI_INFO_NULL, 0, world, &child, MPI_ERRCODES_IGNORE);
+  dup2(errors, STDERR_FILENO);
+  MPI_Barrier(child);
+  receive_ints(1, 0, 0, child);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -40,13 +53,11 @@ int main(int argc, char** argv) {
   MPI_Comm parent = ask<MPI_Comm>(MPI_Comm_get_parent);
   if (words[0] == "report") report(parent, words);
   if (words[0] == "call") call_service(words[1]);
-  if (words[0] == "crash") raise(SIGKILL);
-  if (words[0] == "parent") {
-    const char* arguments[] = {"crash", nullptr};
-    MPI_Comm child = MPI_COMM_NULL;
-    MPI_Comm_spawn(argv[0], const_cast<char**>(arguments), 1, MPI_INFO_NULL, 0, world, &child, MPI_ERRCODES_IGNORE);
-    receive_ints(1, 0, 0, child);
+  if (words[0] == "crash") {
+    MPI_Barrier(parent);
+    raise(SIGKILL);
   }
+  if (words[0] == "parent") wait_for_crashing_child(argv[0]);
   if (parent == MPI_COMM_NULL) return 0;
   MPI_Comm_disconnect(&parent);
   REQUIRE(ask<MPI_Comm>(MPI_Comm_get_parent) == MPI_COMM_NULL);
