@@ -28,6 +28,23 @@ find_package(Threads REQUIRED)
 set(standard_headers <algorithm> <array> <atomic> <chrono> <deque> <fstream> <functional> <list> <map> <memory> <mutex>
     <optional> <span> <string> <thread> <unordered_map> <vector>)
 
+# Compiles each folder of a target as one unit. That halves the build, which goes mostly on the same inline functions.
+function(weft_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    # A flattened function would take in the slow paths of its neighbours.
+    file(STRINGS ${source} flattens REGEX gnu::flatten)
+    if(NOT flattens)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
 add_subdirectory(src)
 add_subdirectory(tools)
 if(WEFT_BUILD_TESTS)

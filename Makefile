@@ -7,12 +7,12 @@ CMAKE_FLAGS ?=
 # Set to `true` where the dependencies come from somewhere else.
 INSTALL_PACKAGES ?= scripts/install-packages
 PEERS ?= build-peers
-BENCH_FLAGS ?= --only pair,group,types,threads,lanes,crowded,start-2,start-32
+BENCH_FLAGS ?= --only pair,group,types,windows,threads,lanes,crowded,tcp-pair,tcp-group,files,start-2,start-32
 
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all with-tests demo test test-cluster install lint format bench clean
+.PHONY: all with-tests demo test test-cluster test-gpu install lint format bench bench-gpu clean
 .NOTPARALLEL:
 
 all:
@@ -36,6 +36,10 @@ test: with-tests
 test-cluster: with-tests
 	bench/install-peers "$(PEERS)"
 	tests/cluster/run "$(BUILD)" "$(PEERS)"
+
+# These two build only if they must, so that they also serve a machine that has neither a compiler nor a network.
+test-gpu bench-gpu: $(if $(shell test -e "$(BUILD)/tests/bin/gpu_bench" && echo built),,with-tests)
+	tests/mpi/gpu/run "$(BUILD)" $(@:-gpu=)
 
 # The prefix travels in the environment, where no character of it means anything to the shell.
 install: export WEFT_PREFIX = $(patsubst ~/%,$(HOME)/%,$(PREFIX))

@@ -14,11 +14,12 @@ add_compile_options(-fno-plt -fno-semantic-interposition)
 add_subdirectory(base)
 add_subdirectory(datatype)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS bootstrap/*.cpp memory/*.cpp transport/*.cpp messaging/*.cpp
-     collective/*.cpp remote/*.cpp mpi/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS bootstrap/*.cpp memory/*.cpp datatype/gpu/*.cpp transport/*.cpp
+     messaging/*.cpp collective/*.cpp remote/*.cpp io/*.cpp mpi/*.cpp)
 # Merging copies of neighbouring fields makes loads that span recent stores, and each of those stalls.
 add_compile_options(-fno-tree-slp-vectorize)
 add_library(weft SHARED ${sources} abi/process.cpp)
+weft_compile_by_folder(weft)
 set_target_properties(weft PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/weft.map)
 target_precompile_headers(weft PRIVATE ${standard_headers} <fmt/core.h>)
 target_include_directories(weft PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${generated})

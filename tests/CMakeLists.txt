@@ -3,6 +3,8 @@ find_package(GTest REQUIRED)
 # Test programs stay out of bin/, which mirrors an installed tree.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
+# So that a build can be taken to a machine with a GPU.
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # Tests take longer to compile than to run.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 

@@ -34,6 +34,9 @@ def core_call(symbol: Symbol) -> str:
 
 def owner(symbol: Symbol) -> str:
     """The expression that finds the object whose error handler applies."""
+    if symbol.name.startswith(("MPI_File_", "MPI_Register_datarep")):
+        files = [p.name for p in symbol.parameters if p.kind_name == "file" and p.direction != "out"]
+        return f"file_or_null_file(process(), {f'owner<File>({files[0]})' if files else 'no_owner'})"
     for parameter in symbol.parameters:
         if parameter.kind_name in HANDLER_OWNERS and parameter.direction != "out":
             return f"owner<{HANDLE_CLASSES[parameter.kind_name]}>({parameter.name})"

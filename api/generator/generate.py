@@ -5,6 +5,11 @@ from pathlib import Path
 from c_header import c_header
 from core_headers import core_calls, core_constants
 from entry_points import abi_values, entry_points
+from fortran_constants import mpif_h
+from fortran_entry_points import attribute_functions
+from fortran_library import fortran_library
+from fortran_modules import fortran_modules
+from fortran_procedures import procedures_of
 from tables import ABIS, read_constants, read_functions
 
 HEADER_FOLDERS = {"mpich": "include", "standard": "include/mpi_abi"}
@@ -18,8 +23,14 @@ def main(build: Path, version: str) -> None:
         files[f"{HEADER_FOLDERS[abi]}/mpi.h"] = c_header(api, sections, functions, abi, version)
         files[f"generated/{abi}/abi/values.hpp"] = abi_values(sections, abi)
         files[f"generated/{abi}/entry_points.cpp"] = entry_points(functions, abi)
-    for name, text in files.items():
-        path, text = build / name, f"/* Generated from Weft's binding tables. */\n{text.rstrip()}\n"
+    procedures = list(procedures_of(functions))
+    files["generated/fortran/entry_points.cpp"] = fortran_library(sections, procedures)
+    files["generated/fortran/attribute_functions.cpp"] = attribute_functions(procedures)
+    fortran_files = {"include/mpif.h": mpif_h(api, sections),
+                     "share/weft/mpi.F90": fortran_modules(api, sections, procedures)}
+    for name, text in (files | fortran_files).items():
+        comment = "! {}" if name in fortran_files else "/* {} */"
+        path, text = build / name, comment.format("Generated from Weft's binding tables.") + f"\n{text.rstrip()}\n"
         # An unchanged file keeps its time stamp, so that nothing is compiled again.
         if not path.exists() or path.read_text() != text:
             path.parent.mkdir(parents=True, exist_ok=True)

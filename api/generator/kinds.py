@@ -21,7 +21,8 @@ ENUMS = {
     "thread_level": "ThreadLevel", "comparison": "Comparison", "order": "Order", "distribution": "Distribution",
     "combiner": "Combiner", "typeclass": "TypeClass", "topology": "TopologyKind", "split_type": "SplitType",
     "verbosity": "Verbosity", "binding": "Binding", "variable_scope": "VariableScope",
-    "variable_class": "VariableClass", "lock_type": "LockType", "flavor": "Flavor",
+    "variable_class": "VariableClass", "lock_type": "LockType", "flavor": "Flavor", "whence": "Whence",
+    "gpu_type": "GpuType",
 }
 
 
@@ -49,9 +50,8 @@ KINDS = {
     "rank": Kind("int", "int", "Rank"),
     "tag": Kind("int", "int", "Tag"),
     "darg": Kind("int", "int", "DistributionArgument"),
-    "amode": Kind("int"),
-    "whence": Kind("int"),
-    "view_start": Kind("MPI_Offset"),
+    "amode": Kind("int", "AccessMode", "ModeBits"),
+    "view_start": Kind("MPI_Offset", "std::optional<Count>", "ViewStart"),
     "error": Kind("int", "ErrorCode", "Code"),
     "status": Kind("MPI_Status", "Status", "StatusFields", by_address=True, required=True),
     "f08_status": Kind("MPI_F08_status", by_address=True),
@@ -78,8 +78,9 @@ KINDS = {
     "large": Kind("", "bool"),
     "abi": Kind("", "const Abi&"),
     "user_function": Kind("MPI_User_function*", "UserFunction", "UserCallback", "MPI_User_function_c*", required=True),
-    "datarep_conversion_function": Kind("MPI_Datarep_conversion_function*",
-                                        large_c="MPI_Datarep_conversion_function_c*"),
+    "datarep_conversion_function": Kind("MPI_Datarep_conversion_function*", "ConversionFunction", "ConversionCallback",
+                                        "MPI_Datarep_conversion_function_c*"),
+    "datarep_extent_function": Kind("MPI_Datarep_extent_function*", "ExtentFunction", "ExtentCallback", required=True),
 }
 
 for name, core_class in HANDLE_CLASSES.items():
@@ -98,7 +99,7 @@ for name in ("comm", "win", "file", "session"):
 for name in ("query", "free", "cancel"):
     KINDS[f"grequest_{name}_function"] = Kind(f"MPI_Grequest_{name}_function*", f"{name.capitalize()}Function",
                                               f"{name.capitalize()}Callback")
-for name in ("datarep_extent", "t_event_cb", "t_event_free_cb", "t_event_dropped_cb"):
+for name in ("t_event_cb", "t_event_free_cb", "t_event_dropped_cb"):
     KINDS[f"{name}_function"] = Kind(f"MPI_{name.capitalize()}_function*")
 for name in ("enum", "cvar_handle", "pvar_handle", "pvar_session"):
     KINDS[f"t_{name}"] = Kind(f"MPI_T_{name}", "ToolHandle", f"ToolHandleOf<MPI_T_{name}>")

@@ -173,6 +173,35 @@ struct StatusFields {
   }
 };
 
+struct ModeBits {
+  using Core = AccessMode;
+  // In the order of AccessMode::Bit.
+  static constexpr std::array bits{MPI_MODE_RDONLY,      MPI_MODE_RDWR,       MPI_MODE_WRONLY,
+                                   MPI_MODE_CREATE,      MPI_MODE_EXCL,       MPI_MODE_DELETE_ON_CLOSE,
+                                   MPI_MODE_UNIQUE_OPEN, MPI_MODE_SEQUENTIAL, MPI_MODE_APPEND};
+
+  static AccessMode from_c(int amode) {
+    AccessMode mode{.unknown = amode};
+    for (std::size_t i = 0; i < bits.size(); ++i) {
+      if (amode & bits[i]) mode.bits |= 1 << i;
+      mode.unknown &= ~bits[i];
+    }
+    return mode;
+  }
+  static void store(int& target, AccessMode mode) {
+    target = 0;
+    for (std::size_t i = 0; i < bits.size(); ++i)
+      if (mode.bits >> i & 1) target |= bits[i];
+  }
+};
+
+// Empty for MPI_DISPLACEMENT_CURRENT.
+struct ViewStart {
+  static std::optional<Count> from_c(MPI_Offset start) {
+    return start == MPI_DISPLACEMENT_CURRENT ? std::nullopt : std::optional<Count>(start);
+  }
+};
+
 struct BufferAddress {
   template <class Void>
   static Void* from_c(Void* address) {

@@ -92,4 +92,25 @@ struct CancelCallback {
   }
 };
 
+struct ConversionCallback {
+  template <class Length>
+  static ConversionFunction from_c(int (*function)(void*, MPI_Datatype, Length, void*, MPI_Offset, void*)) {
+    if (!function) return {};
+    return [function](void* memory, Object& datatype, int count, void* stored, Count position, void* extra_state) {
+      return Code::from_c(function(memory, HandleOf<Datatype>::to_c(&datatype), count, stored, position, extra_state));
+    };
+  }
+};
+
+struct ExtentCallback {
+  static ExtentFunction from_c(MPI_Datarep_extent_function* function) {
+    return [function](Object& datatype, Count& extent, void* extra_state) {
+      MPI_Aint result = 0;
+      const int code = function(HandleOf<Datatype>::to_c(&datatype), &result, extra_state);
+      extent = result;
+      return Code::from_c(code);
+    };
+  }
+};
+
 }  // namespace weft::abi

@@ -26,6 +26,12 @@ inline int copy_status(const void* from, void* to) {
   return MPI_SUCCESS;
 }
 
+inline int supports_gpus(int type) {
+  int is_supported = 0;
+  PMPIX_GPU_query_support(type, &is_supported);
+  return is_supported;
+}
+
 inline double seconds_from(int (*query)(clockid_t, timespec*)) {
   timespec time{};
   query(CLOCK_MONOTONIC, &time);

@@ -19,8 +19,9 @@ class Descriptor {
 
   int number() const { return number_; }
   bool is_open() const { return number_ >= 0; }
+  int release() { return std::exchange(number_, -1); }
   void close() {
-    if (is_open()) ::close(std::exchange(number_, -1));
+    if (is_open()) ::close(release());
   }
 
  private:

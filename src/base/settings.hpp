@@ -38,6 +38,11 @@ inline constexpr Setting libfabric{
     "WEFT_LIBFABRIC", "",
     "The libfabric file to load. If unset: libfabric.so.1 on the loader's path, or else the vendor's"};
 
+inline constexpr Setting gpu{"WEFT_GPU", "on", "Accept buffers in GPU memory; off takes every buffer for host memory"};
+
+inline constexpr Setting gpu_ipc{
+    "WEFT_GPU_IPC", "on", "Let a node's ranks map each other's GPU memory; off passes all messages through the host"};
+
 inline constexpr Setting pmi{"WEFT_PMI", "auto",
                              "How a rank reaches its launcher: wire, pmix, pmi2 (the library), auto to detect it, or "
                              "off to run each task alone",
@@ -83,8 +88,20 @@ inline constexpr Setting cxx_compiler{
     "WEFT_CXX", "", "The compiler that mpicxx runs. If unset: MPICH_CXX, OMPI_CXX, I_MPI_CXX, or else c++",
     Reach::command};
 
-inline constexpr std::array all{&kernel_copy,     &shared_memory,   &libfabric,    &pmi,        &pmix_library,
-                                &pmi2_library,    &initial_handler, &memory_kinds, &redirect,   &remote_shell,
-                                &launch_template, &host_timeout,    &fan_out,      &c_compiler, &cxx_compiler};
+inline constexpr Setting fortran_compiler{
+    "WEFT_FC", "", "The compiler that mpifort runs. If unset: MPICH_FC, OMPI_FC, I_MPI_FC, or else gfortran",
+    Reach::command};
+
+inline constexpr Setting fortran_modules{
+    "WEFT_FORTRAN_MODULES", "",
+    "The folder where `mpifort --make-modules` keeps each compiler's module files. If unset: lib/weft/fortran in the "
+    "installed tree",
+    Reach::command};
+
+inline constexpr std::array all{
+    &kernel_copy,     &shared_memory, &libfabric,       &gpu,          &gpu_ipc,      &pmi,
+    &pmix_library,    &pmi2_library,  &initial_handler, &memory_kinds, &redirect,     &remote_shell,
+    &launch_template, &host_timeout,  &fan_out,         &c_compiler,   &cxx_compiler, &fortran_compiler,
+    &fortran_modules};
 
 }  // namespace weft::settings

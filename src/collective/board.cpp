@@ -15,8 +15,8 @@ messaging::PeerList residents_of(const messaging::PeerList& peers, const transpo
 }  // namespace
 
 const char* Purpose::name() const {
-  constexpr std::array names{"barrier",        "broadcast", "reduce",    "allreduce",
-                             "reduce-scatter", "scan",      "allgather", "alltoall"};
+  constexpr std::array names{"barrier", "broadcast", "reduce",   "allreduce", "reduce-scatter",
+                             "scan",    "allgather", "alltoall", "broadcast"};
   return names.at(static_cast<int>(kind));
 }
 

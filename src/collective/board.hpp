@@ -14,7 +14,17 @@ namespace weft::collective {
 struct Purpose {
   const char* name() const;
 
-  enum class Kind : std::int32_t { barrier, broadcast, reduce, allreduce, reduce_scatter, scan, allgather, alltoall };
+  enum class Kind : std::int32_t {
+    barrier,
+    broadcast,
+    reduce,
+    allreduce,
+    reduce_scatter,
+    scan,
+    allgather,
+    alltoall,
+    broadcast_by_message
+  };
   Kind kind;
   std::int32_t root = 0;
   std::int64_t size = 0;

@@ -1,14 +1,15 @@
 // The collectives on a board that only move data.
 #include <algorithm>
 
+#include "base/units.hpp"
 #include "collective/board_steps.hpp"
 #include "collective/by_message.hpp"
 #include "collective/on_board.hpp"
+#include "collective/on_gpus.hpp"
 
 namespace weft::collective::on_board {
 namespace {
 
-constexpr std::int64_t KiB = 1024;
 constexpr std::int64_t largest_post = 512 * KiB;
 
 // Small chunks let readers start early; large ones need fewer steps.
@@ -52,22 +53,26 @@ Task barrier(Call call) {
 }
 
 // Readers follow the root's size, so that a buffer of the wrong size does not put them out of step.
+// They also follow a root that would rather send messages, which can go from its GPU to theirs.
 Task broadcast(Call call, Buffer data, int root) {
   co_await open_board(call);
   Board& board = *call.team.board;
   Purpose purpose{Purpose::Kind::broadcast, root, data.size};
+  bool is_by_message = call.team.rank() == root && data.size >= on_gpus::least_size && on_gpus::shares_gpu_memory(data);
+  if (is_by_message) purpose = {Purpose::Kind::broadcast_by_message, root};
   std::int64_t position = 0;
   do {
     const Step step = board.next_step();
     if (call.team.rank() == root) {
       co_await room(call, step);
-      const std::int64_t length = length_at(position, chunk_for(data.size), data.size);
+      const std::int64_t length = length_at(position, chunk_for(purpose.size), purpose.size);
       board.fill(board.stage(step, length), data, position, length);
       board.post(step, purpose);
     } else {
       co_await posts(call, step, root, root + 1);
       const Purpose posted = board.purpose(root, step);
-      if (posted != purpose) note_disagreement(call, root, posted, purpose);
+      is_by_message = posted == Purpose{Purpose::Kind::broadcast_by_message, root};
+      if (posted != purpose && !is_by_message) note_disagreement(call, root, posted, purpose);
       purpose.size = posted.kind == purpose.kind ? posted.size : 0;
       const std::int64_t length = length_at(position, chunk_for(purpose.size), purpose.size);
       data.unpack(position, length_at(position, length, data.size), board.payload(root, step, length));
@@ -75,6 +80,7 @@ Task broadcast(Call call, Buffer data, int root) {
     board.finish(step);
     position += chunk_for(purpose.size);
   } while (position < purpose.size);
+  if (is_by_message) co_await by_message::broadcast(call, data, root);
 }
 
 Task allgather(Call call, Buffer input, const Blocks& outputs) {

@@ -1,13 +1,13 @@
 // The reductions on a board. Every element is the same chain of operations, in rank order, whoever computes it.
 #include <algorithm>
 
+#include "base/units.hpp"
 #include "collective/board_steps.hpp"
 #include "collective/on_board.hpp"
 
 namespace weft::collective::on_board {
 namespace {
 
-constexpr std::int64_t KiB = 1024;
 constexpr std::int64_t direct_chunk = 64 * KiB, largest_share = 32 * KiB, largest_chunk = 256 * KiB;
 
 // Folds `part` of the chunk that was posted at `step`.

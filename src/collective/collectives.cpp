@@ -1,16 +1,16 @@
 #include "collective/collectives.hpp"
 
+#include "base/units.hpp"
 #include "collective/between_groups.hpp"
 #include "collective/by_message.hpp"
 #include "collective/in_layers.hpp"
 #include "collective/in_rounds.hpp"
 #include "collective/on_board.hpp"
+#include "collective/on_gpus.hpp"
 #include "collective/within_group.hpp"
 
 namespace weft::collective {
 namespace {
-
-constexpr std::int64_t KiB = 1024;
 
 // Up to this many bytes from all ranks together, reading everything beats the extra step of dividing the work.
 constexpr std::int64_t largest_direct_fold = 32 * KiB;
@@ -35,13 +35,31 @@ Task copy_alone(Call call, const Buffer& input, const Buffer& output) {
   return {};
 }
 
+Task fold_on_node(Call call, const Fold& fold, int contributors, bool is_direct) {
+  Task on_host = is_direct ? on_board::fold_directly(call, fold, contributors) : on_board::fold_in_shares(call, fold);
+  if (fold.input.size < on_gpus::least_size) return on_host;
+  return on_gpus::fold(call, fold, contributors, std::move(on_host));
+}
+
+Task allgather_on_node(Call call, const Buffer& input, const Blocks& outputs) {
+  std::int64_t largest = outputs[0].size;
+  for (int member = 1; !outputs.are_equal() && member < call.team.size(); ++member)
+    largest = std::max(largest, outputs[member].size);
+  if (largest < on_gpus::least_size) return on_board::allgather(call, input, outputs);
+  return on_gpus::allgather(call, input, outputs, largest);
+}
+
+Task alltoall_on_node(Call call, const Blocks& inputs, const Blocks& outputs) {
+  if (inputs[0].size < on_gpus::least_size) return on_board::alltoall(call, inputs, outputs);
+  return on_gpus::alltoall(call, inputs, outputs);
+}
+
 Task fold(Call call, const Fold& fold) {
   const int size = call.team.size();
   switch (call.team.shape()) {
     case Shape::alone: return copy_alone(call, fold.input.part(0, fold.output.size), fold.output);
     case Shape::one_node:
-      if (size == 2 || fold.input.size * size <= largest_direct_fold) return on_board::fold_directly(call, fold, size);
-      return on_board::fold_in_shares(call, fold);
+      return fold_on_node(call, fold, size, size == 2 || fold.input.size * size <= largest_direct_fold);
     case Shape::layered:
       if (fold.reducer->is_commutative || call.team.layers().keeps_rank_order) return in_layers::fold(call, fold);
       break;
@@ -77,7 +95,7 @@ Task broadcast(Call call, Buffer data, int root) {
 Task allgather(Call call, Buffer input, const Blocks& outputs) {
   switch (call.team.shape()) {
     case Shape::alone: return copy_alone(call, input, outputs[0]);
-    case Shape::one_node: return on_board::allgather(call, input, outputs);
+    case Shape::one_node: return allgather_on_node(call, input, outputs);
     case Shape::layered: return in_layers::allgather(call, input, outputs);
     case Shape::apart: break;
   }
@@ -113,14 +131,14 @@ Task allgather(Call call, Buffer input, const Blocks& outputs) {
 }
 
 Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
-  if (exchanges_on_board(call.team, inputs)) return on_board::alltoall(call, inputs, outputs);
+  if (exchanges_on_board(call.team, inputs)) return alltoall_on_node(call, inputs, outputs);
   if (bundles(call.team, inputs, inputs[0].size, largest_bundled_alltoall_block))
     return in_rounds::alltoall(call, inputs, outputs);
   return by_message::alltoall(call, inputs, outputs);
 }
 
 Task alltoall_in_place(Call call, const Blocks& blocks) {
-  if (exchanges_on_board(call.team, blocks)) return on_board::alltoall(call, blocks, blocks);
+  if (exchanges_on_board(call.team, blocks)) return alltoall_on_node(call, blocks, blocks);
   if (bundles(call.team, blocks, blocks[0].size, largest_bundled_alltoall_block))
     return in_rounds::alltoall(call, blocks, blocks);
   return by_message::alltoall_in_place(call, blocks);
@@ -147,7 +165,7 @@ Task scan(Call call, Buffer input, Buffer output, const Reducer& reducer, bool i
   if (size == 1) return fold(call, prefix);
   if (call.team.shape() == Shape::one_node &&
       (size <= most_ranks_for_any_scan || input.size * size <= largest_direct_scan))
-    return on_board::fold_directly(call, prefix, contributors);
+    return fold_on_node(call, prefix, contributors, true);
   return in_rounds::scan(call, prefix, includes_self);
 }
 

@@ -26,11 +26,11 @@ Exchange::~Exchange() {
   new (std::nothrow) auto(std::move(receives_));
 }
 
-void Exchange::send(int peer, const Buffer& data) {
+void Exchange::send(int peer, const Buffer& data, bool works_meanwhile) {
   const Team& team = call_.team;
   const messaging::Envelope envelope = team.envelope_from(team.engine().self());
   if (team.lane().try_send(peer, envelope, data)) return;
-  sends_.emplace_front(peer, envelope, data).is_awaited = call_.run.is_blocking;
+  sends_.emplace_front(peer, envelope, data).is_awaited = call_.run.is_blocking && !works_meanwhile;
   team.lane().start(sends_.front());
 }
 

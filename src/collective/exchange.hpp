@@ -19,7 +19,8 @@ class Exchange {
   ~Exchange();
 
   // Messages between two peers match in the order in which they are started.
-  void send(int peer, const Buffer& data);
+  // A rank that goes on to other work before `finish` must say so, or its peer may have to wait for that.
+  void send(int peer, const Buffer& data, bool works_meanwhile = false);
   void receive(int peer, const Buffer& space);
 
   // co_await it. More messages may be started afterwards.

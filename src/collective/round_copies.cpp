@@ -1,4 +1,5 @@
 // The collectives in rounds that only move data.
+#include "base/units.hpp"
 #include "collective/by_message.hpp"
 #include "collective/in_rounds.hpp"
 #include "collective/scratch.hpp"
@@ -7,7 +8,6 @@
 namespace weft::collective::in_rounds {
 namespace {
 
-constexpr std::int64_t KiB = 1024;
 // From this many bytes for each rank, the time goes into bytes and not into rounds.
 constexpr std::int64_t large_share = 32 * KiB;
 

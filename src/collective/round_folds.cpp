@@ -3,14 +3,13 @@
 #include <array>
 #include <bit>
 
+#include "base/units.hpp"
 #include "collective/exchange.hpp"
 #include "collective/in_rounds.hpp"
 #include "collective/scratch.hpp"
 
 namespace weft::collective::in_rounds {
 namespace {
-
-constexpr std::int64_t KiB = 1024;
 
 void combine(const Fold& fold, const std::byte* left, const std::byte* right, std::byte* out, std::int64_t length) {
   const std::array operands{left, right};

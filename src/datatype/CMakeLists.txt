@@ -1,4 +1,6 @@
-add_library(weft_datatype STATIC buffer.cpp reducer.cpp builder.cpp instruction_set.cpp layout.cpp layout_coding.cpp program.cpp reduction.cpp transfer.cpp)
+add_library(weft_datatype STATIC buffer.cpp reducer.cpp builder.cpp instruction_set.cpp layout.cpp
+            layout_coding.cpp program.cpp reduction.cpp transfer.cpp)
+weft_compile_by_folder(weft_datatype)
 target_link_libraries(weft_datatype PUBLIC weft_base)
 
 # The compiler vectorises the reductions. It may not fuse or reorder arithmetic, since that changes the result's bits.

@@ -19,7 +19,7 @@ inline std::byte* displace(const void* base, std::int64_t bytes) {
 struct Buffer {
   std::byte* base = nullptr;
   std::int64_t size = 0;           // packed bytes
-  const Layout* layout = nullptr;  // of one element; null if the bytes are adjacent and start at `base`
+  const Layout* layout = nullptr;  // of one element; null if the bytes are adjacent host memory from `base` on
   std::int64_t extent = 0;
 
   static Buffer contiguous(const void* first, std::int64_t size) { return {displace(first, 0), size}; }
@@ -32,7 +32,10 @@ struct Buffer {
     return contiguous(values.data(), values.size() * sizeof(T));
   }
 
+  // Only then may the CPU use `base`.
   bool is_contiguous() const { return layout == nullptr; }
+  // Null for host memory.
+  Device* device() const { return layout ? layout->device() : nullptr; }
 
   // The packed bytes [position, position + length). `position` is the start of an element.
   Buffer part(std::int64_t position, std::int64_t length) const {

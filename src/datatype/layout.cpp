@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "datatype/builder.hpp"
+#include "datatype/device.hpp"
 #include "datatype/transfer.hpp"
 
 namespace weft::datatype {
@@ -31,13 +32,28 @@ LayoutPtr Layout::sequence(std::span<const Part> parts) {
   return std::make_shared<Layout>(builder.finish());
 }
 
+const Layout& Layout::on(Device& device) const {
+  const Layout* layout = this;
+  while (layout->device_ != &device) {
+    const Layout* next = layout->next_twin_;
+    if (!next) {
+      auto twin = std::make_unique<Layout>(program_, &device);
+      if (layout->next_twin_.compare_exchange_strong(next, twin.get())) return *twin.release();
+    }
+    layout = next;
+  }
+  return *layout;
+}
+
 void Layout::pack(const std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
                   std::byte* packed) const {
+  if (device_) return device_->pack({displace(base, 0), position + length, this, extent}, position, length, packed);
   transfer<Direction::pack>(program_, address_of(base), extent, position, length, address_of(packed));
 }
 
 void Layout::unpack(std::byte* base, std::int64_t extent, std::int64_t position, std::int64_t length,
                     const std::byte* packed) const {
+  if (device_) return device_->unpack({base, position + length, this, extent}, position, length, packed);
   transfer<Direction::unpack>(program_, address_of(base), extent, position, length, address_of(packed));
 }
 

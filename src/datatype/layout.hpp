@@ -1,6 +1,7 @@
 // Where a datatype's bytes lie in memory, and how to gather and scatter them.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,6 +12,7 @@
 
 namespace weft::datatype {
 
+class Device;
 class Layout;
 using LayoutPtr = std::shared_ptr<const Layout>;
 
@@ -30,7 +32,13 @@ class Layout {
   // The parts, one after the other.
   static LayoutPtr sequence(std::span<const Part> parts);
 
-  explicit Layout(Program program) : program_(std::move(program)) {}
+  explicit Layout(Program program, Device* device = nullptr) : device_(device), program_(std::move(program)) {}
+  ~Layout() { delete next_twin_.load(); }
+
+  // Its twin for memory on a device, which lives as long as this does. So a buffer needs no field for its device.
+  const Layout& on(Device& device) const;
+  // Null for host memory.
+  Device* device() const { return device_; }
 
   const Program& program() const { return program_; }
   // The number of packed bytes.
@@ -47,7 +55,9 @@ class Layout {
               const std::byte* packed) const;
 
  private:
+  Device* device_;
   Program program_;
+  mutable std::atomic<const Layout*> next_twin_ = nullptr;
 };
 
 }  // namespace weft::datatype

@@ -41,7 +41,7 @@ std::vector<std::int64_t> encode(const Layout& layout) {
   return out;
 }
 
-Layout decode(std::span<const std::int64_t> numbers) {
+Program decode(std::span<const std::int64_t> numbers) {
   auto next = [position = numbers.begin()]() mutable { return *position++; };
   std::vector<BodyPtr> lists(1);
   const auto read_step = [&] {
@@ -57,7 +57,7 @@ Layout decode(std::span<const std::int64_t> numbers) {
   }
   const auto owner_of = [](const Step& step) { return step.body ? step.body->shared_from_this() : nullptr; };
   const Step root = read_step(), unit = read_step();
-  return Layout({root, unit, owner_of(root), owner_of(unit)});
+  return {root, unit, owner_of(root), owner_of(unit)};
 }
 
 }  // namespace weft::datatype

@@ -10,6 +10,6 @@ namespace weft::datatype {
 
 // The result is as large as the layout's program, whatever the counts.
 std::vector<std::int64_t> encode(const Layout& layout);
-Layout decode(std::span<const std::int64_t> numbers);
+Program decode(std::span<const std::int64_t> numbers);
 
 }  // namespace weft::datatype

@@ -3,6 +3,7 @@
 // program is as large as its description, whatever the counts and however often a part is named.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -66,6 +67,14 @@ class Body : public std::enable_shared_from_this<Body> {
 
 inline bool Step::is_nested() const { return body != nullptr && body->depth() != 0; }
 
+// The step or block that holds a packed byte.
+template <class Entry>
+const Entry* seek(const std::vector<Entry>& entries, std::int64_t position) {
+  if (position == 0) return entries.data();
+  const auto starts_no_later = [position](const Entry& entry) { return entry.position <= position; };
+  return &*(std::partition_point(entries.begin(), entries.end(), starts_no_later) - 1);
+}
+
 // Whether `copies` of the step, `stride` bytes apart, are again one loop.
 inline bool can_repeat(const Step& step, std::int64_t copies, Offset stride) {
   return copies == 1 || step.count == 1 || step.stride * step.count == stride;
@@ -93,6 +102,8 @@ struct Program {
   Step array(std::int64_t count, Offset stride) const {
     return repeat(can_repeat(root, count, stride) ? root : unit, count, stride);
   }
+  // The shortest array that has `bytes` packed bytes, which is at least one.
+  Step covering(std::int64_t bytes, Offset stride) const { return array((bytes - 1) / size() + 1, stride); }
 };
 
 }  // namespace weft::datatype

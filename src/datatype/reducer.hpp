@@ -17,6 +17,9 @@ struct Reducer {
   // Stands in for the kernel, and keeps the contract of `fold`.
   std::function<void(Inputs inputs, std::byte* out, std::int64_t bytes)> custom;
   bool is_commutative = true;
+  // What `kernel` does, for a GPU to do the same.
+  Reduction reduction{};
+  Representation representation{};
 
   // out = inputs[0] op inputs[1] op ..., over `bytes` packed bytes. The grouping depends only on the number of inputs.
   // `out` may equal one of the inputs, or else overlaps none. Nothing need be aligned.

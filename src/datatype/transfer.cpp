@@ -9,14 +9,6 @@
 namespace weft::datatype {
 namespace {
 
-// The step or block that holds a packed byte.
-template <class Entry>
-const Entry* seek(const std::vector<Entry>& entries, std::int64_t position) {
-  if (position == 0) return entries.data();
-  const auto starts_no_later = [position](const Entry& entry) { return entry.position <= position; };
-  return &*(std::partition_point(entries.begin(), entries.end(), starts_no_later) - 1);
-}
-
 // Whether the step repeats one strided row of blocks.
 bool is_grid(const Step& step) {
   return step.is_nested() && step.body->steps().size() == 1 && step.body->steps().front().body == nullptr;
@@ -133,7 +125,7 @@ void transfer(const Program& program, Address base, Offset extent, std::int64_t 
   if (length == 0) return;
   const std::int64_t end = position + length;
   if (end <= program.size()) return copy_step<direction>(program.root, base, position, length, packed);
-  copy_step<direction>(program.array((end - 1) / program.size() + 1, extent), base, position, length, packed);
+  copy_step<direction>(program.covering(end, extent), base, position, length, packed);
 }
 
 template void transfer<Direction::pack>(const Program&, Address, Offset, std::int64_t, std::int64_t, Address);

@@ -148,7 +148,7 @@ void Lane::handle(const Packet& packet) {
     case PacketKind::offer: return on_message(packet);
     case PacketKind::help: return rendezvous_.on_help(packet);
     case PacketKind::finish: return rendezvous_.on_finish(packet);
-    case PacketKind::data: return Rendezvous::on_data(packet);
+    case PacketKind::data: return rendezvous_.on_data(packet);
     case PacketKind::written: return Rendezvous::on_written(packet);
     case PacketKind::fetch: return rendezvous_.on_fetch(packet);
     case PacketKind::withdraw: return on_withdraw(packet);

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/units.hpp"
+#include "datatype/gpu/pipeline.hpp"
+
 namespace weft::messaging {
 namespace {
-
-constexpr std::int64_t KiB = 1024, MiB = 1024 * KiB;
 
 // Generous, since many programs send a good deal before they receive, though the standard does not promise that works.
 std::int64_t credit_window(int peer_count) { return std::clamp(64 * MiB / peer_count, 256 * KiB, 16 * MiB); }
@@ -35,7 +36,9 @@ void Outbox::eager(Send& send) {
 }
 
 void Outbox::stream(Send& send, Receive* receive, Range range) {
-  submit(send.peer, {PacketKind::data, to_header(Progress{receive, range.begin}), &send, range});
+  Pending pending{PacketKind::data, to_header(Progress{receive, range.begin}), &send, range};
+  if (send.data.device()) pending.download = std::make_shared<datatype::Download>(send.data, range.begin, range.end);
+  submit(send.peer, std::move(pending));
 }
 
 bool Outbox::withdraw(const Send& send) {
@@ -64,7 +67,10 @@ bool Outbox::transmit(int peer, Pending& pending) {
   Range& range = pending.range;
   do {
     const std::int64_t length = std::min(range.length(), route.largest_payload());
-    const auto fill = [&](std::byte* to) { account(peer).writer.pack(payload, range.begin, length, to); };
+    const auto fill = [&](std::byte* to) {
+      pending.download ? pending.download->read(to, length)
+                       : account(peer).writer.pack(payload, range.begin, length, to);
+    };
     Completion* const token = length > route.largest_instant() ? pending.send : nullptr;
     if (!port_.try_send(route, kind_of(pending.kind), pending.header, length, fill, token)) return false;
     if (token) token->add(1);

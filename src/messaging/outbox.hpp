@@ -10,6 +10,10 @@
 #include "transport/port.hpp"
 #include "transport/shm/bulk_writer.hpp"
 
+namespace weft::datatype {
+class Download;
+}
+
 namespace weft::messaging {
 
 class Outbox {
@@ -62,6 +66,7 @@ class Outbox {
     Send* send;   // whose data is the payload; null for a control packet
     Range range;  // what is left of the payload
     std::array<std::byte, sizeof(Offer)> payload;
+    std::shared_ptr<datatype::Download> download;  // reads ahead, if the payload is streamed from a GPU
   };
 
   struct Account {

@@ -4,10 +4,12 @@
 #include <optional>
 #include <utility>
 
+#include "base/units.hpp"
+#include "messaging/gpu_transfers.hpp"
+
 namespace weft::messaging {
 namespace {
 
-constexpr std::int64_t KiB = 1024;
 // Below this, a system call or a registration costs more than a second copy.
 constexpr std::int64_t least_direct_copy = 16 * KiB;
 
@@ -15,6 +17,8 @@ constexpr std::int64_t least_direct_copy = 16 * KiB;
 struct OfferRecord {
   std::atomic<std::uint64_t> serial;  // the offer's, until a receive claims it or the sender withdraws it
   std::atomic<std::int64_t> chunks_taken;
+  bool is_shared;  // whether the bytes are on a GPU, where `shared` says
+  memory::gpu::Shared shared;
 };
 
 bool close(OfferRecord& record, std::uint64_t serial) { return record.serial.compare_exchange_strong(serial, 0); }
@@ -48,6 +52,12 @@ class Chunks {
 
 }  // namespace
 
+Rendezvous::Rendezvous(transport::shm::Node& node, transport::shm::KernelCopy& kernel, transport::Port& port,
+                       Outbox& outbox)
+    : node_(node), kernel_(kernel), port_(port), outbox_(outbox), gpus_(std::make_unique<GpuTransfers>(node.arena())) {}
+
+Rendezvous::~Rendezvous() = default;
+
 void Rendezvous::offer(Send& send) {
   bool streams = !send.data.is_contiguous();
   if (!outbox_.route_to(send.peer).is_remote()) {
@@ -56,6 +66,8 @@ void Rendezvous::offer(Send& send) {
     spare_records_.pop_back();
     auto& record = *node_.arena().at<OfferRecord>(send.record);
     record.chunks_taken.store(0, std::memory_order_relaxed);
+    record.is_shared = send.data.device() && send.data.size >= least_direct_copy &&
+                       send.peer != node_.placement().self() && gpus_->share(send, record.shared);
     record.serial.store(last_serial_ + 1, std::memory_order_relaxed);
     streams |= send.is_awaited && !node_.is_crowded() && send.peer != node_.placement().self();
   }
@@ -66,6 +78,7 @@ void Rendezvous::offer(Send& send) {
 
 void Rendezvous::retire(Send& send) {
   send.serial = 0;
+  if (send.data.device()) gpus_->retire(send);
   if (send.record) spare_records_.push_back(std::exchange(send.record, 0));
 }
 
@@ -98,6 +111,8 @@ void Rendezvous::accept(Receive& receive, int peer, const Offer& offer) {
   const transport::Route route = outbox_.route_to(peer);
   const transport::Header pair = to_header(Pair{offer.send, &receive});
   const bool is_direct = offer.address && receive.space.is_contiguous() && length >= least_direct_copy;
+  if (receive.space.device() && pull_to_gpu(receive, route, offer, length))
+    return outbox_.control(peer, PacketKind::finish, pair, Range{0, 0});
   receive.add(length);
   if (is_direct && route.is_remote())
     if (const auto ticket =
@@ -113,6 +128,17 @@ void Rendezvous::on_fetch(const transport::Packet& packet) {
   retire(send);
   send.add(transfer.length - 1);
   port_.send_transfer(send.peer, send.data.base, transfer.length, transfer.ticket, static_cast<Completion*>(&send));
+}
+
+// Returns false if the bytes must be streamed.
+bool Rendezvous::pull_to_gpu(const Receive& receive, transport::Route route, const Offer& offer, std::int64_t length) {
+  if (route.is_remote() || length == 0) return false;
+  if (route.resident == node_.self()) {
+    datatype::copy(offer.send->data.part(0, length), receive.space);
+    return true;
+  }
+  const OfferRecord& record = *node_.arena().at<OfferRecord>(offer.record);
+  return record.is_shared && gpus_->pull(receive, record.shared, length);
 }
 
 // Returns the bytes that the kernel refused to copy.
@@ -164,7 +190,10 @@ void Rendezvous::on_finish(const transport::Packet& packet) {
 
 void Rendezvous::on_data(const transport::Packet& packet) {
   const auto progress = header_of<Progress>(packet);
-  progress.receive->space.unpack(progress.bytes, packet.length, packet.payload);
+  if (progress.receive->space.device())
+    gpus_->write(*progress.receive, packet.payload, packet.length);
+  else
+    progress.receive->space.unpack(progress.bytes, packet.length, packet.payload);
   progress.receive->count(packet.length);
 }
 

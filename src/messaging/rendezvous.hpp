@@ -6,6 +6,7 @@
 // both copy at once, and the receiver finishes alone if the sender is busy.
 //
 // Over the network, contiguous bytes go from buffer to buffer as one transfer, and others are streamed.
+// gpu_transfers.hpp has the rest for buffers on a GPU.
 #pragma once
 
 #include "messaging/outbox.hpp"
@@ -13,10 +14,12 @@
 
 namespace weft::messaging {
 
+class GpuTransfers;
+
 class Rendezvous {
  public:
-  Rendezvous(transport::shm::Node& node, transport::shm::KernelCopy& kernel, transport::Port& port, Outbox& outbox)
-      : node_(node), kernel_(kernel), port_(port), outbox_(outbox) {}
+  Rendezvous(transport::shm::Node& node, transport::shm::KernelCopy& kernel, transport::Port& port, Outbox& outbox);
+  ~Rendezvous();
 
   // The sender's side.
   void offer(Send& send);
@@ -32,17 +35,19 @@ class Rendezvous {
   bool is_open(const Offer& offer);
   bool claim(const Offer& offer);
   void accept(Receive& receive, int peer, const Offer& offer);
-  static void on_data(const transport::Packet& packet);
+  void on_data(const transport::Packet& packet);
   static void on_written(const transport::Packet& packet);
 
  private:
   Range pull(Receive& receive, transport::Route route, const Offer& offer, std::int64_t length);
+  bool pull_to_gpu(const Receive& receive, transport::Route route, const Offer& offer, std::int64_t length);
   void retire(Send& send);
 
   transport::shm::Node& node_;
   transport::shm::KernelCopy& kernel_;
   transport::Port& port_;
   Outbox& outbox_;
+  const std::unique_ptr<GpuTransfers> gpus_;
   std::uint64_t last_serial_ = 0;
   std::vector<memory::Offset> spare_records_;  // never freed: a withdrawn offer's receiver may still look at one
 };

@@ -165,6 +165,16 @@ class Text {
   std::size_t room_;
 };
 
+// How a file is opened.
+struct AccessMode {
+  enum Bit { read_only, read_write, write_only, create, exclusive, delete_on_close, unique_open, sequential, append };
+
+  int bits = 0;
+  int unknown = 0;  // the user's bits that stand for none of these
+
+  bool has(Bit bit) const { return bits >> bit & 1; }
+};
+
 // Which of a collective's three functions was called.
 struct Form {
   enum class Mode { blocking, nonblocking, persistent };
@@ -184,7 +194,10 @@ using ErrorFunction = std::function<void(Object* owner, ErrorCode code)>;
 using QueryFunction = std::function<ErrorCode(void* extra_state, Status& status)>;
 using FreeFunction = std::function<ErrorCode(void* extra_state)>;
 using CancelFunction = std::function<ErrorCode(void* extra_state, bool is_complete)>;
-// These two are empty where the user gave the null callback.
+using ExtentFunction = std::function<ErrorCode(Object& datatype, Count& extent, void* extra_state)>;
+// These are empty where the user gave the null callback.
+using ConversionFunction = std::function<ErrorCode(void* memory, Object& datatype, int count, void* stored,
+                                                   Count position, void* extra_state)>;
 using CopyFunction = std::function<ErrorCode(Object& owner, Object& keyval, void* extra_state,
                                              const AttributeValue& value, std::optional<AttributeValue>& copy)>;
 using DeleteFunction =

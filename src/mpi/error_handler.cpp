@@ -8,6 +8,7 @@
 #include "mpi/calls.hpp"
 #include "mpi/communicators/communicator.hpp"
 #include "mpi/error_codes.hpp"
+#include "mpi/files/null_file.hpp"
 #include "mpi/lifetime.hpp"
 
 namespace weft::mpi {
@@ -27,7 +28,8 @@ void invoke(Process& process, const ErrorHandler* handler, HandlerOwner* owner, 
             const std::string& message) {
   if (!handler && !owner && is_initial_handler("MPI_ERRORS_RETURN")) return;
   if (!handler || handler->action == ErrorHandler::Action::end_job) end_job(process, 1, message);
-  if (handler->action == ErrorHandler::Action::call_user) handler->function(owner, code);
+  if (handler->action == ErrorHandler::Action::call_user)
+    handler->function(owner == &process.null_file() ? nullptr : owner, code);
 }
 
 void invoke_handler(Process& process, HandlerOwner* owner, ErrorCode code, const std::string& message) {

@@ -62,6 +62,9 @@ void call_handler(Process& process, HandlerOwner& owner, ErrorCode code, const c
 // The handler that the job was started with. Null for MPI_ERRORS_ARE_FATAL.
 std::shared_ptr<ErrorHandler> initial_error_handler(Process& process);
 
+// The owner for a file function: `file`, or MPI_FILE_NULL if that is null.
+Object* file_or_null_file(Process& process, Object* file);
+
 void define_error_handlers(Process& process);
 
 }  // namespace weft::mpi

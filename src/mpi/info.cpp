@@ -43,13 +43,6 @@ std::vector<std::string> own_command_line() {
   return words;
 }
 
-void set_if_it_fits(Info& info, std::string_view key, std::string_view value) {
-  if (!value.empty() && value.size() <= longest_value)
-    info.set(key, value);
-  else
-    info.erase(key);
-}
-
 void describe_command(Info& info, const std::vector<std::string>& words) {
   if (words.empty()) return;
   std::string arguments;
@@ -137,6 +130,13 @@ std::size_t wanted_alignment(const Info* hints) {
   if (!std::has_single_bit(alignment))
     fail(ErrorClass::info_value, "mpi_minimum_memory_alignment is {} but must be a power of two", alignment);
   return alignment;
+}
+
+void set_if_it_fits(Info& info, std::string_view key, std::string_view value) {
+  if (!value.empty() && value.size() <= longest_value)
+    info.set(key, value);
+  else
+    info.erase(key);
 }
 
 void define_infos(Process& process) { process.predefine("MPI_INFO_ENV", std::make_shared<Info>()); }

@@ -45,6 +45,9 @@ inline constexpr std::array thread_level_names{"MPI_THREAD_SINGLE", "MPI_THREAD_
 // What the hints, which may be null, ask of new memory. It is at least a cache line.
 std::size_t wanted_alignment(const Info* hints);
 
+// For a value of Weft's own, which the user's limit on lengths must hold too.
+void set_if_it_fits(Info& info, std::string_view key, std::string_view value);
+
 void define_infos(Process& process);
 
 // Fills MPI_INFO_ENV, once the runtime has started.

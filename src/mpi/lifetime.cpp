@@ -115,7 +115,8 @@ Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_
           [this](const std::exception& error) { end_job(launcher.get(), &engine.node(), 1, describe(error).what()); }),
       watch(process, engine),
       requests(process.table<Request>(), engine),
-      send_space(engine) {
+      send_space(engine),
+      remote_access(collectives, process.gpus()) {
   try {
     engine.open_network();
   } catch (const std::exception& error) {

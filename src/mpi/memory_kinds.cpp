@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/settings.hpp"
+#include "memory/gpu/drivers.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -24,7 +25,11 @@ Words split(std::string_view list, char separator) {
 bool contains(const Words& words, std::string_view word) { return std::ranges::find(words, word) != words.end(); }
 
 // Each kind with all of its restrictors.
-Words supported_kinds() { return {"system", "mpi:alloc_mem:win_allocate:win_allocate_shared"}; }
+Words supported_kinds() {
+  Words kinds{"system", "mpi:alloc_mem:win_allocate:win_allocate_shared"};
+  if (settings::gpu.enabled()) kinds.insert(kinds.end(), {"cuda:host:device:managed", "rocm:host:device:managed"});
+  return kinds;
+}
 
 bool is_supported(std::string_view kind) {
   const Words wanted = split(kind, ':');
@@ -39,6 +44,8 @@ bool is_supported(std::string_view kind) {
 
 std::string provided_memory_kinds(std::string_view requested) {
   std::string provided = "mpi,system";
+  if (is_loaded(memory::gpu::Vendor::cuda)) provided += ",cuda";
+  if (is_loaded(memory::gpu::Vendor::hip)) provided += ",rocm";
   for (const std::string_view kind : split(requested, ','))
     if (is_supported(kind) && !contains(split(provided, ','), kind) && provided.size() + kind.size() < longest_list)
       provided.append(",").append(kind);

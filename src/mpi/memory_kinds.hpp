@@ -11,7 +11,7 @@ inline constexpr char memory_kinds_key[] = "mpi_memory_alloc_kinds";
 inline constexpr char asserted_memory_kinds_key[] = "mpi_assert_memory_alloc_kinds";
 
 // The value of `memory_kinds_key` for a session that asked for `requested`, and for all that is made from it: the
-// default kinds, and then each requested kind that is supported, spelt as it was asked for.
+// host's kinds, those of the GPU libraries that are loaded, and then each requested kind that is supported, as spelt.
 std::string provided_memory_kinds(std::string_view requested);
 
 // The same for the World model, which asks through mpiexec.

@@ -12,10 +12,14 @@
 namespace weft::bootstrap {
 class Launcher;
 }
+namespace weft::datatype {
+class Gpus;
+}
 
 namespace weft::mpi {
 
 class ErrorCodes;
+class NullFile;
 class Runtime;
 class ToolInterface;
 
@@ -39,6 +43,8 @@ class Process {
   Runtime& runtime() const { return *runtime_; }
   ErrorCodes& error_codes() const { return *error_codes_; }
   ToolInterface& tools() const { return *tools_; }
+  NullFile& null_file() const { return *null_file_; }
+  datatype::Gpus& gpus() const { return *gpus_; }
 
   template <class T>
   ObjectTable& table() {
@@ -95,9 +101,11 @@ class Process {
 
   std::atomic<Phase> phase_ = Phase::not_started;
   std::unique_ptr<ToolInterface> tools_;
+  std::unique_ptr<datatype::Gpus> gpus_;
   std::unique_ptr<Runtime> runtime_;
   std::unique_ptr<ErrorCodes> error_codes_;
   std::array<ObjectTable, object_kind_count> tables_;
+  std::unique_ptr<NullFile> null_file_;
 };
 
 }  // namespace weft::mpi

@@ -36,7 +36,7 @@ class Runtime {
   collective::Resources collectives{engine};
   Requests requests;
   SendSpace send_space;
-  remote::Service remote_access{collectives};
+  remote::Service remote_access;
   OtherJobs other_jobs{engine.node().job()};
   std::shared_ptr<Communicator> world, self;
 };

@@ -8,8 +8,6 @@
 namespace weft::remote {
 namespace {
 
-using Kind = Request::Kind;
-
 // A target holds one piece of an update at a time.
 constexpr std::int64_t largest_piece = 256 * 1024;
 // An origin that never waits must still move its earlier accesses along, and may not pile them up.
@@ -18,34 +16,30 @@ constexpr std::size_t most_underway = 256;
 
 }  // namespace
 
-Client::Client(Service& service, std::uint64_t segment, bool knows_bounds)
-    : service_(service),
-      engine_(service.engine()),
-      lane_(engine_.open_lane(service_context)),
-      segment_(segment),
-      knows_bounds_(knows_bounds) {}
+Client::Client(Service& service, std::uint64_t segment)
+    : service_(service), engine_(service.engine()), lane_(engine_.open_lane(service_context)), segment_(segment) {}
 
 AccessPtr Client::put(const Part& part, const Place& place, const Buffer& data) {
   if (auto access = try_without_target(Direction::write, part, place, data)) return *access;
-  return submit(part, request_for(Kind::put, place), place, data, {});
+  return submit(part, request_for(Request::Kind::put, place), place, data, {});
 }
 
 AccessPtr Client::get(const Part& part, const Place& place, const Buffer& space) {
   if (auto access = try_without_target(Direction::read, part, place, space)) return *access;
-  return submit(part, request_for(Kind::get, place), place, {}, space);
+  return submit(part, request_for(Request::Kind::get, place), place, {}, space);
 }
 
 // The target's CPU makes every update, since a network card's atomics are not atomic with it.
 AccessPtr Client::update(const Part& part, const Place& place, const Update& update, const Buffer& operand,
                          const Buffer& before) {
-  Request request = request_for(before.size > 0 ? Kind::fetch_and_update : Kind::update, place);
+  Request request = request_for(before.size > 0 ? Request::Kind::fetch_and_update : Request::Kind::update, place);
   request.update = update;
   if (!operand.layout && !before.layout)
     request.piece = std::min(request.length, largest_piece / update.element_size * update.element_size);
   return submit(part, request, place, operand, before);
 }
 
-void Client::lock(const Part& part, LockMode mode) { ask(part, Kind::lock, mode)->wait(); }
+void Client::lock(const Part& part, LockMode mode) { ask(part, Request::Kind::lock, mode)->wait(); }
 
 void Client::unlock(const Part& part, LockMode mode) {
   std::exception_ptr failure;
@@ -54,7 +48,7 @@ void Client::unlock(const Part& part, LockMode mode) {
   } catch (const Error&) {
     failure = std::current_exception();
   }
-  const AccessPtr access = ask(part, Kind::unlock, mode);
+  const AccessPtr access = ask(part, Request::Kind::unlock, mode);
   access->wait();
   {
     const std::lock_guard lock(mutex_);
@@ -64,7 +58,7 @@ void Client::unlock(const Part& part, LockMode mode) {
   access->check();
 }
 
-Request Client::request_for(Kind kind, const Place& place) {
+Request Client::request_for(Request::Kind kind, const Place& place) {
   return {.segment = segment_,
           .kind = kind,
           .tag = service_.next_tag(),
@@ -79,7 +73,7 @@ Request Client::request_for(Kind kind, const Place& place) {
 std::optional<AccessPtr> Client::try_without_target(Direction direction, const Part& part, const Place& place,
                                                     const Buffer& here) {
   const Buffer& there = place.data;
-  if (!knows_bounds_ || !there.is_contiguous() || !here.is_contiguous()) return std::nullopt;
+  if (part.is_opaque || !there.is_contiguous() || !here.is_contiguous()) return std::nullopt;
   if (part.key) {
     const AccessPtr access = new_access(part, 0);
     const transport::ofi::MemoryKey key{part.key->key, part.key->address + (there.base - part.base)};
@@ -126,7 +120,7 @@ AccessPtr Client::submit(const Part& part, Request request, const Place& place, 
   return access;
 }
 
-AccessPtr Client::ask(const Part& part, Kind kind, LockMode mode) {
+AccessPtr Client::ask(const Part& part, Request::Kind kind, LockMode mode) {
   const Request request{.segment = segment_, .kind = kind, .mode = mode, .tag = service_.next_tag()};
   post(part, Buffer::of(request));
   AccessPtr access = new_access(part, request.tag);
@@ -172,7 +166,7 @@ void Client::finish(const Part* part, bool reaches_target) {
   };
   each([&](Traffic& traffic) {
     if (reaches_target && std::exchange(traffic.needs_flush, false))
-      traffic.underway.push_back(ask(*traffic.part, Kind::flush));
+      traffic.underway.push_back(ask(*traffic.part, Request::Kind::flush));
     awaited.insert(awaited.end(), traffic.underway.begin(), traffic.underway.end());
   });
   if (awaited.empty()) return;

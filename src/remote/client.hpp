@@ -17,13 +17,14 @@ struct Part {
   std::optional<transport::ofi::MemoryKey> key;
   int rank, peer;
   bool is_mapped;
+  // Only its owner can tell whether an access is in bounds, or whether it goes to a GPU.
+  bool is_opaque;
 };
 
 // Safe for threads.
 class Client {
  public:
-  // The kernel and the network card check no bounds, so they are used only where the origin has.
-  Client(Service& service, std::uint64_t segment, bool knows_bounds);
+  Client(Service& service, std::uint64_t segment);
 
   AccessPtr put(const Part& part, const Place& place, const Buffer& data);
   AccessPtr get(const Part& part, const Place& place, const Buffer& space);
@@ -60,7 +61,6 @@ class Client {
   messaging::Engine& engine_;
   messaging::Lane& lane_;
   const std::uint64_t segment_;
-  const bool knows_bounds_;
 
   std::mutex mutex_;
   std::unordered_map<int, Traffic> traffic_;  // by rank

@@ -5,6 +5,7 @@
 // A target carries out each origin's requests in order, so the answer to a flush vouches for all before it.
 #pragma once
 
+#include "datatype/gpu/gpus.hpp"
 #include "messaging/context.hpp"
 #include "messaging/message.hpp"
 #include "remote/update.hpp"
@@ -26,6 +27,12 @@ inline messaging::Envelope to_origin(int target, int tag) {
 
 // Some bytes of a target's memory.
 struct Place {
+  // In the target's own process: the bytes on their GPU, if they are on one.
+  Buffer located(datatype::Gpus& gpus) const {
+    const auto base = reinterpret_cast<std::uintptr_t>(data.base);
+    return data.layout ? gpus.locate(data, low - base, high - base) : gpus.locate(data.base, data.size);
+  }
+
   Buffer data;
   std::uintptr_t low, high;  // the addresses that they lie between
 };

@@ -9,8 +9,6 @@
 namespace weft::remote {
 namespace {
 
-using Kind = Contribution::Kind;
-
 // Smaller blocks keep their pages when they are freed, for the next segment.
 constexpr std::int64_t least_large_block = 1 << 20;
 constexpr std::int64_t largest_part = std::int64_t{1} << 46;  // keeps sums from overflowing
@@ -34,8 +32,11 @@ class Segment::Builder {
 
   void build() {
     const bool is_large = is_allocated() && own_.size >= least_large_block;
-    wishes_ = from_everyone(parent_, Wish{own_.size, own_.unit, own_.alignment, is_large ? memory_headroom() : INFINITY,
-                                          parent_.rank() == 0 ? segment_.engine_.new_context() : messaging::Context()});
+    const bool is_opaque =
+        own_.kind == Contribution::Kind::attached || segment_.service_.gpus.locate(own_.base, own_.size).device();
+    wishes_ = from_everyone(
+        parent_, Wish{own_.size, own_.unit, own_.alignment, is_opaque, is_large ? memory_headroom() : INFINITY,
+                      parent_.rank() == 0 ? segment_.engine_.new_context() : messaging::Context()});
     segment_.team_.emplace(segment_.service_.collectives, wishes_[0].context, messaging::Traffic::collective, 0,
                            parent_.members(), parent_.rank());
     list_parts();
@@ -49,6 +50,7 @@ class Segment::Builder {
  private:
   struct Wish {
     std::int64_t size, unit, alignment;
+    bool is_opaque;
     double headroom;
     messaging::Context context;
   };
@@ -58,7 +60,9 @@ class Segment::Builder {
     bool has_failed;
   };
 
-  bool is_allocated() const { return own_.kind == Kind::allocated || own_.kind == Kind::shared; }
+  bool is_allocated() const {
+    return own_.kind == Contribution::Kind::allocated || own_.kind == Contribution::Kind::shared;
+  }
 
   template <class Step>
   void attempt(Step step) try {
@@ -71,14 +75,23 @@ class Segment::Builder {
     segment_.parts_.reserve(parent_.size());
     for (int rank = 0; rank < parent_.size(); ++rank) {
       const int peer = parent_.members()[rank];
-      const bool shares = own_.kind == Kind::shared ? node_.placement().is_resident(peer) : node_.reaches(peer);
-      if (own_.kind == Kind::shared && !shares)
+      const bool shares =
+          own_.kind == Contribution::Kind::shared ? node_.placement().is_resident(peer) : node_.reaches(peer);
+      if (own_.kind == Contribution::Kind::shared && !shares)
         fail(ErrorClass::rma_shared, "rank {} shares no memory with this one: split with MPI_COMM_TYPE_SHARED first",
              rank);
       if (shares) sharers_.push_back(rank);
       const bool is_mapped = rank == parent_.rank() || (shares && is_allocated());
       if (is_mapped) segment_.mapped_ranks_.push_back(rank);
-      segment_.parts_.push_back({nullptr, wishes_[rank].size, wishes_[rank].unit, nullptr, {}, rank, peer, is_mapped});
+      segment_.parts_.push_back({nullptr,
+                                 wishes_[rank].size,
+                                 wishes_[rank].unit,
+                                 nullptr,
+                                 {},
+                                 rank,
+                                 peer,
+                                 is_mapped,
+                                 wishes_[rank].is_opaque});
     }
     segment_.has_far_origins_ = std::ssize(sharers_) < parent_.size();
   }
@@ -131,12 +144,13 @@ class Segment::Builder {
     }
 
     const bool needs_service = segment_.has_far_origins_ || (!is_allocated() && parent_.size() > 1);
-    if (needs_service || own_.kind == Kind::attached)
-      segment_.exposure_ = std::make_unique<Exposure>(*own.control, own_.kind == Kind::attached);
+    if (needs_service || own_.kind == Contribution::Kind::attached)
+      segment_.exposure_ = std::make_unique<Exposure>(*own.control, own_.kind == Contribution::Kind::attached);
     if (!needs_service) return;
     segment_.service_.server().add(segment_.name(), *segment_.exposure_, segment_.has_far_origins_);
-    segment_.client_ = std::make_unique<Client>(segment_.service_, segment_.name(), own_.kind != Kind::attached);
-    if (transport::ofi::Network* network = segment_.engine_.network(); network && segment_.has_far_origins_)
+    segment_.client_ = std::make_unique<Client>(segment_.service_, segment_.name());
+    if (transport::ofi::Network* network = segment_.engine_.network();
+        network && segment_.has_far_origins_ && !own.is_opaque)
       own.key = network->expose(segment_.name(), own.base, own.size);
   }
 
@@ -162,7 +176,7 @@ class Segment::Builder {
 };
 
 Segment::Segment(Service& service, collective::Team& parent, const Contribution& own)
-    : service_(service), engine_(service.engine()), kind_(own.kind) {
+    : service_(service), engine_(service.engine()) {
   Builder(*this, parent, own).build();
 }
 
@@ -177,6 +191,12 @@ void Segment::give_memory_back() {
   if (parts_[team_->rank()].key) engine_.network()->conceal(name());
   memory::Arena& arena = engine_.node().arena();
   if (block_) block_size_ >= least_large_block ? arena.release(block_, block_size_) : arena.free(block_, block_size_);
+}
+
+// Of this rank's own part, since no other that is opaque is mapped.
+Buffer Segment::examine(Place place) const {
+  if (exposure_ && !exposure_->contains(place.low, place.high, !place.data.layout)) fail_not_attached(team_->rank());
+  return place.located(service_.gpus);
 }
 
 void Segment::lock(const Part& part, LockMode mode) {

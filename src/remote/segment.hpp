@@ -41,20 +41,20 @@ class Segment {
 
   // The place is not empty, and the other buffers are at least as large.
   AccessPtr put(const Part& part, const Place& place, const Buffer& data) {
-    if (!is_at_hand(part, place)) return client_->put(part, place, data.part(0, place.data.size));
-    datatype::copy(data.part(0, place.data.size), place.data);
+    if (!part.is_mapped) return client_->put(part, place, data.part(0, place.data.size));
+    datatype::copy(data.part(0, place.data.size), at_hand(part, place));
     return nullptr;
   }
   AccessPtr get(const Part& part, const Place& place, const Buffer& space) {
-    if (!is_at_hand(part, place)) return client_->get(part, place, space);
-    datatype::copy(place.data, space);
+    if (!part.is_mapped) return client_->get(part, place, space);
+    datatype::copy(at_hand(part, place), space);
     return nullptr;
   }
   // `before` is empty if the old values are not wanted.
   AccessPtr update(const Part& part, const Place& place, const Update& update, const Buffer& operand,
                    const Buffer& before) {
-    if (!is_at_hand(part, place)) return client_->update(part, place, update, operand, before);
-    apply(engine_.node(), *part.control, update, place.data, 0, place.data.size, operand, before);
+    if (!part.is_mapped) return client_->update(part, place, update, operand, before);
+    apply(engine_.node(), *part.control, update, at_hand(part, place), 0, place.data.size, operand, before);
     return nullptr;
   }
 
@@ -81,12 +81,8 @@ class Segment {
  private:
   class Builder;
 
-  bool is_at_hand(const Part& part, const Place& place) const {
-    if (part.is_mapped && kind_ == Contribution::Kind::attached &&
-        !exposure_->contains(place.low, place.high, !place.data.layout))
-      fail_not_attached(part.rank);
-    return part.is_mapped;
-  }
+  Buffer at_hand(const Part& part, const Place& place) const { return part.is_opaque ? examine(place) : place.data; }
+  Buffer examine(Place place) const;
   // A program that polls a window is waiting, and every wait must move all traffic along.
   void poll_now_and_then() {
     const std::uint8_t calls = calls_.load(std::memory_order_relaxed) + 1;
@@ -98,7 +94,6 @@ class Segment {
 
   Service& service_;
   messaging::Engine& engine_;
-  const Contribution::Kind kind_;
   std::atomic<std::uint8_t> calls_ = 0;
   bool has_far_origins_ = false;
   std::vector<Part> parts_;

@@ -8,8 +8,6 @@ namespace weft::remote {
 
 using namespace std::chrono_literals;
 using collective::Task;
-using Kind = Request::Kind;
-
 // One request, as a coroutine that suspends where it needs more from its origin.
 class Server::Job {
  public:
@@ -19,7 +17,7 @@ class Server::Job {
     exposure_ = server.find(request_.segment);
   }
 
-  bool waits_for_lock() const { return request_.kind == Kind::lock; }
+  bool waits_for_lock() const { return request_.kind == Request::Kind::lock; }
 
   Outcome advance() {
     if (!waiter_)
@@ -62,16 +60,16 @@ class Server::Job {
     return until([&send] { return send.is_done(); });
   }
 
-  Task perform() { return request_.kind >= Kind::lock ? synchronize() : access(); }
+  Task perform() { return request_.kind >= Request::Kind::lock ? synchronize() : access(); }
 
   Task synchronize() {
     TicketLock& lock = exposure_->control.lock;
-    if (request_.kind == Kind::lock) {
+    if (request_.kind == Request::Kind::lock) {
       const TicketLock::Ticket ticket = lock.ask(request_.mode);
       co_await until([&] { return lock.is_granted(ticket); });
     }
-    if (request_.kind == Kind::unlock) lock.release(request_.mode, server_.engine_.node());
-    const bool is_good = request_.kind == Kind::lock || !exposure_->take_refusal(origin_);
+    if (request_.kind == Request::Kind::unlock) lock.release(request_.mode, server_.engine_.node());
+    const bool is_good = request_.kind == Request::Kind::lock || !exposure_->take_refusal(origin_);
     std::atomic_thread_fence(std::memory_order_seq_cst);
     co_await answer(is_good ? Buffer::of(is_good) : Buffer());
   }
@@ -86,10 +84,11 @@ class Server::Job {
     }
     const bool is_allowed = exposure_->contains(request_.low, request_.high, !layout);
     if (!is_allowed && !request_.fetches()) exposure_->note_refusal(origin_);
-    const Buffer target =
-        is_allowed ? Buffer{request_.base, request_.length, layout ? &*layout : nullptr, request_.extent} : Buffer();
-    if (request_.kind == Kind::put) co_await take(target);
-    if (request_.kind == Kind::get) co_await answer(target);
+    const Place place{
+        {request_.base, request_.length, layout ? &*layout : nullptr, request_.extent}, request_.low, request_.high};
+    const Buffer target = is_allowed ? place.located(server_.gpus_) : Buffer();
+    if (request_.kind == Request::Kind::put) co_await take(target);
+    if (request_.kind == Request::Kind::get) co_await answer(target);
     if (!request_.is_update()) co_return;
 
     std::vector<std::byte> operand, before;
@@ -119,8 +118,9 @@ class Server::Job {
   std::optional<messaging::Receive> receive_;
 };
 
-Server::Server(messaging::Engine& engine)
+Server::Server(messaging::Engine& engine, datatype::Gpus& gpus)
     : engine_(engine),
+      gpus_(gpus),
       lane_(engine.open_lane(service_context)),
       bell_(engine.node().resident(engine.node().self()).service_bell),
       inbox_(to_target(messaging::any, request_tag), Buffer::of(message_)) {

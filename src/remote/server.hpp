@@ -12,7 +12,7 @@ namespace weft::remote {
 
 class Server final : messaging::Activity {
  public:
-  explicit Server(messaging::Engine& engine);
+  Server(messaging::Engine& engine, datatype::Gpus& gpus);
   // No progress may follow.
   ~Server();
 
@@ -30,6 +30,7 @@ class Server final : messaging::Activity {
   std::chrono::microseconds pause_after(std::chrono::steady_clock::duration idle_time) const;
 
   messaging::Engine& engine_;
+  datatype::Gpus& gpus_;
   messaging::Lane& lane_;
   transport::shm::Doorbell& bell_;
   std::array<std::byte, largest_request> message_;

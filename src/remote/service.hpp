@@ -8,17 +8,18 @@ namespace weft::remote {
 
 class Service {
  public:
-  explicit Service(collective::Resources& collectives) : collectives(collectives) {}
+  Service(collective::Resources& collectives, datatype::Gpus& gpus) : collectives(collectives), gpus(gpus) {}
 
   messaging::Engine& engine() const { return collectives.engine; }
   // The server and its thread start when a segment first needs them.
   Server& server() {
-    std::call_once(has_started_, [this] { server_.emplace(engine()); });
+    std::call_once(has_started_, [this] { server_.emplace(engine(), gpus); });
     return *server_;
   }
   int next_tag() { return 1 + static_cast<int>(tags_used_++ % INT_MAX); }
 
   collective::Resources& collectives;
+  datatype::Gpus& gpus;
 
  private:
   std::once_flag has_started_;

@@ -10,15 +10,13 @@
 namespace weft::remote {
 namespace {
 
-using Kind = Update::Kind;
-
 template <class Word>
 Word update_word(const Update& update, std::atomic_ref<Word> word, const Buffer& operand) {
-  if (update.kind == Kind::read) return word.load();
+  if (update.kind == Update::Kind::read) return word.load();
   Word value, old;
   operand.pack(0, sizeof value, reinterpret_cast<std::byte*>(&value));
-  if (update.kind == Kind::replace) return word.exchange(value);
-  if (update.kind == Kind::compare_and_swap) {
+  if (update.kind == Update::Kind::replace) return word.exchange(value);
+  if (update.kind == Update::Kind::compare_and_swap) {
     operand.pack(sizeof value, sizeof old, reinterpret_cast<std::byte*>(&old));
     word.compare_exchange_strong(old, value);
     return old;
@@ -63,27 +61,34 @@ class BulkTurn {
 };
 
 void combine(const Update& update, std::byte* values, const std::byte* operand, std::int64_t length) {
-  if (update.kind == Kind::reduce)
+  if (update.kind == Update::Kind::reduce)
     datatype::find_kernel(update.reduction, update.representation)(values, operand, values,
                                                                    length / update.element_size);
-  else if (update.kind == Kind::replace || std::memcmp(values, operand + length, length) == 0)
+  else if (update.kind == Update::Kind::replace || std::memcmp(values, operand + length, length) == 0)
     std::memcpy(values, operand, length);
 }
 
 [[gnu::noinline]] void apply_in_bulk(transport::shm::Node& node, Control& control, const Update& update,
                                      const Buffer& target, std::int64_t position, std::int64_t length,
                                      const Buffer& operand, const Buffer& before) {
-  alignas(memory::cache_line) std::array<std::byte, 8192> packed_target, packed_operand;
-  const std::int64_t block = std::ssize(packed_target) / update.element_size * update.element_size;
+  // Each call to a GPU takes microseconds, so its blocks are large.
+  constexpr std::int64_t host_block = 8192, gpu_block = 1 << 20;
+  alignas(memory::cache_line) std::array<std::byte, 2 * host_block> on_stack;
+  const bool is_large = length > host_block && (target.device() || operand.device() || before.device());
+  const std::int64_t block =
+      (is_large ? std::min(length, gpu_block) : host_block) / update.element_size * update.element_size;
+  std::vector<std::byte> on_heap(is_large ? 2 * block : 0);
+  std::byte *const packed_target = is_large ? on_heap.data() : on_stack.data(), *const packed_operand =
+                                                                                    packed_target + block;
   const BulkTurn turn(node, control);
   for (std::int64_t done = 0; done < length; done += block) {
     const std::int64_t part = std::min(block, length - done);
-    std::byte* const values = target.is_contiguous() ? target.base + position + done : packed_target.data();
+    std::byte* const values = target.is_contiguous() ? target.base + position + done : packed_target;
     if (!target.is_contiguous()) target.pack(position + done, part, values);
     if (before.size > 0) before.unpack(done, part, values);
-    if (update.kind == Kind::read) continue;
-    if (!operand.is_contiguous()) operand.pack(done, update.operand_size(part), packed_operand.data());
-    combine(update, values, operand.is_contiguous() ? operand.base + done : packed_operand.data(), part);
+    if (update.kind == Update::Kind::read) continue;
+    if (!operand.is_contiguous()) operand.pack(done, update.operand_size(part), packed_operand);
+    combine(update, values, operand.is_contiguous() ? operand.base + done : packed_operand, part);
     if (!target.is_contiguous()) target.unpack(position + done, part, values);
   }
 }

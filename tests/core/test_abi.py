@@ -49,10 +49,11 @@ class OwnHeaders(unittest.TestCase):
             source = "#include <mpi.h>\n#include <stdio.h>\nint main(void) { return !printf(\"%d\", MPI_VERSION); }"
             self.assertEqual(run_c(source, "-std=c89", "-pedantic", "-Wall", "-Werror", f"-I{BUILD / folder}"), "5")
 
-    def test_the_core_links_only_the_language_runtimes(self):
-        needed = re.findall(r"NEEDED +(\S+?)\.so", output("objdump", "-p", BUILD / "lib/libweft.so"))
-        runtimes = {"libstdc++", "libm", "libgcc_s", "libc", "libdl", "libpthread"}
-        self.assertEqual([name for name in needed if name not in runtimes and not name.startswith("ld-")], [])
+    def test_the_libraries_link_only_each_other_and_the_language_runtimes(self):
+        libraries = list(BUILD.glob("lib/*.so"))
+        needed = re.findall(r"NEEDED +(\S+?)\.so", output("objdump", "-p", *libraries))
+        allowed = {"libstdc++", "libm", "libgcc_s", "libc", "libdl", "libpthread", *(file.stem for file in libraries)}
+        self.assertEqual([name for name in needed if name not in allowed and not name.startswith("ld-")], [])
 
     def test_the_conformance_page_is_up_to_date(self):
         self.assertEqual((ROOT / "docs/conformance.md").read_text(),
@@ -69,7 +70,7 @@ class AgainstMpich(unittest.TestCase):
     def test_constants_and_layouts_are_the_same(self):
         for _, folder, header in ABIS:
             ours = (BUILD / folder / "mpi.h").read_text()
-            values = re.findall(r"^#define (MPI\w+) (?!.*_FN|.*_fn|\")", ours, re.M)
+            values = re.findall(r"^#define (MPI_\w+) (?!.*_FN|.*_fn|\")", ours, re.M)
             values += [f"sizeof(MPI_{name})" for name in "Status Aint Count Offset Comm File".split()]
             values += [f"offsetof(MPI_Status, MPI_{name})" for name in "SOURCE TAG ERROR".split()]
             body = "".join(f'printf("{value} %ld\\n", (long)({value}));' for value in values)

@@ -1,4 +1,4 @@
-# Each program is built twice: NAME_mpi for the MPICH ABI, and NAME_mpi_abi for the standard one.
+# Each program is NAME_mpi for the MPICH ABI and, if a test runs that, NAME_mpi_abi for the standard one.
 set(abis mpi mpi_abi)
 set(usual_ranks 1 2 3 7)
 # The libraries and the programs share a precompiled header, and so must have the same flags.
@@ -12,9 +12,9 @@ function(lint_only_mpich_abi target abi)
 endfunction()
 
 foreach(abi IN LISTS abis)
-  add_library(support_${abi} STATIC support/world.cpp support/type_map.cpp support/random_type.cpp)
+  add_library(support_${abi} STATIC support/world.cpp support/gpu.cpp support/type_map.cpp support/random_type.cpp)
   target_include_directories(support_${abi} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(support_${abi} PUBLIC ${abi} Threads::Threads)
+  target_link_libraries(support_${abi} PUBLIC ${abi} Threads::Threads ${CMAKE_DL_LIBS})
   # This code fills and compares every buffer, and would otherwise take longer than the messages.
   target_compile_options(support_${abi} PRIVATE -O2)
   lint_only_mpich_abi(support_${abi} ${abi})
@@ -33,6 +33,7 @@ function(add_mpi_program name source library)
       target_precompile_headers(${name}_${abi} REUSE_FROM harness_mpi)
     endif()
     lint_only_mpich_abi(${name}_${abi} ${abi})
+    set_target_properties(${name}_${abi} PROPERTIES EXCLUDE_FROM_ALL $<STREQUAL:${abi},mpi_abi>)
   endforeach()
 endfunction()
 
@@ -59,6 +60,7 @@ function(add_mpi_runs name)
     set(launch ${run_UNDER} $<TARGET_FILE:mpiexec> ${run_FLAGS} -n ${ranks})
     add_mpi_command(${name}.${ranks} ${launch} $<TARGET_FILE:${run_PROGRAM}_mpi> ${run_ARGUMENTS})
     if(ranks IN_LIST run_ABI_RANKS)
+      set_target_properties(${run_PROGRAM}_mpi_abi PROPERTIES EXCLUDE_FROM_ALL OFF)
       add_mpi_command(${name}.${ranks}.abi ${launch} $<TARGET_FILE:${run_PROGRAM}_mpi_abi> ${run_ARGUMENTS})
     endif()
   endforeach()
@@ -138,4 +140,7 @@ add_mpi_runs(processes RANKS 1 2 3 ABI_RANKS 2)
 add_mpi_runs(processes_without_shm PROGRAM processes RANKS 2 UNDER ${without_shm})
 add_mpi_command(processes.no_launcher $<TARGET_FILE:processes_mpi>)
 
+add_subdirectory(files)
+add_subdirectory(fortran)
+add_subdirectory(gpu)
 add_subdirectory(jobs)

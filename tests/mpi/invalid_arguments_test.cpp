@@ -228,9 +228,7 @@ TEST_F(InvalidArguments, WaitallReportsEachFailureInItsStatus) {
 using NotBuilt = ErrorsReturn;
 
 TEST_F(NotBuilt, AFunctionSaysSo) {
-  MPI_File file;
-  EXPECT_REFUSED(MPI_ERR_UNSUPPORTED_OPERATION, "", MPI_File_open, world, "absent", MPI_MODE_RDONLY, MPI_INFO_NULL,
-                 &file);
+  EXPECT_REFUSED(MPI_ERR_UNSUPPORTED_OPERATION, "", MPIX_Waitall_enqueue, 0, nullptr, MPI_STATUSES_IGNORE);
 }
 
 }  // namespace

@@ -2,9 +2,8 @@
 //
 // A seed gives one signature. Each rank lays it out in two ways of its own, to send and to receive, and whole buffers
 // are compared, so gaps must stay untouched. TEST_SEED=N runs one seed, and TEST_SEEDS=N the first N.
+// With TEST_GPU=cuda or hip, each buffer is drawn from host, device and managed memory.
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 
 #include "support/collective_forms.hpp"
 #include "support/harness.hpp"
@@ -31,7 +30,7 @@ struct Side {
     span.true_upper += (messages.size() - 1) * message.extent();
     TypedBuffer result(span);
     for (std::size_t slot = 0; slot < messages.size(); ++slot)
-      if (!messages[slot].empty()) message.unpack(messages[slot].data(), result.origin() + slot * message.extent());
+      result.fill(message, messages[slot], slot * message.extent());
     return result;
   }
 
@@ -85,11 +84,12 @@ class Case {
 
   void check_packing() const {
     const Bytes data = message(rank, rank);
-    Bytes packed(ask(MPI_Pack_size, out_.count, out_.type, world));
+    const int size = ask(MPI_Pack_size, out_.count, out_.type, world);
+    const Memory packed(random_kind(), size);
     int end = 0, position = 0;
-    MPI_Pack(out_.buffer(data).origin(), out_.count, out_.type, packed.data(), packed.size(), &end, world);
+    MPI_Pack(out_.buffer(data).origin(), out_.count, out_.type, packed.at(), size, &end, world);
     TypedBuffer unpacked = in_.buffer();
-    MPI_Unpack(packed.data(), end, &position, unpacked.origin(), in_.count, in_.type, world);
+    MPI_Unpack(packed.at(), end, &position, unpacked.origin(), in_.count, in_.type, world);
     EXPECT_EQ(position, end);
     EXPECT_TRUE(unpacked == in_.buffer(data));
   }
@@ -250,7 +250,7 @@ class Case {
     const Side there(Random{seed_, 2 * right + 1}, signature_);
     TypedBuffer memory = in_.buffer(), sent = out_.buffer(message(rank, right)), fetched = out_.buffer();
     const Win window(MPI_Win_create_dynamic, MPI_INFO_NULL, world);
-    MPI_Win_attach(window, memory.bytes().data(), memory.bytes().size());
+    MPI_Win_attach(window, memory.first(), memory.size());
     MPI_Aint origin = ask<MPI_Aint>(MPI_Get_address, memory.origin());
     MPI_Sendrecv_replace(&origin, 1, MPI_AINT, left, 0, right, 0, world, MPI_STATUS_IGNORE);
 
@@ -261,7 +261,7 @@ class Case {
     MPI_Get(fetched.origin(), out_.count, out_.type, right, origin, there.count, there.type, window);
     MPI_Win_fence(0, window);
     EXPECT_TRUE(fetched == sent) << "get";
-    MPI_Win_detach(window, memory.bytes().data());
+    MPI_Win_detach(window, memory.first());
   }
 
  private:
@@ -322,12 +322,6 @@ class Case {
   Side shared_{common_, signature_};
 };
 
-Ints seeds(int usual_count) {
-  if (const char* only = std::getenv("TEST_SEED")) return {std::stoi(only)};
-  const char* count = std::getenv("TEST_SEEDS");
-  return sequence(0, count ? std::stoi(count) : usual_count);
-}
-
 void for_each_seed(int usual_count, std::initializer_list<void (Case::*)() const> checks) {
   for (int seed : seeds(usual_count)) {
     const Case random_case(seed);
@@ -358,11 +352,11 @@ TEST(RandomDatatypes, AccumulationsAgreeWithTheModel) {
     const auto operand_of = [&](int origin) { return Random({seed, origin, 1}).bytes(own.message.size); };
     Bytes total = operand_of(everyone);
     TypedBuffer initial = there.buffer(total), operand = own.buffer(operand_of(rank)), before = own.buffer();
-    const MPI_Aint size = initial.bytes().size(), origin = initial.origin() - initial.bytes().data();
-    std::uint8_t* memory = initial.bytes().data();
+    const MPI_Aint size = initial.size(), origin = initial.origin() - initial.first();
+    std::uint8_t* memory = initial.first();
     const Win window = seed % 2 ? Win(MPI_Win_create, memory, size, 1, MPI_INFO_NULL, world)
                                 : Win(MPI_Win_allocate, size, 1, MPI_INFO_NULL, world, &memory);
-    std::memmove(memory, initial.bytes().data(), size);
+    if (memory != initial.first()) std::ranges::copy(initial.bytes(), memory);
 
     MPI_Win_fence(0, window);
     MPI_Accumulate(operand.origin(), own.count, own.type, 0, origin, there.count, there.type, MPI_BXOR, window);
@@ -374,7 +368,8 @@ TEST(RandomDatatypes, AccumulationsAgreeWithTheModel) {
                          there.count, there.type, MPI_REPLACE, window);
     MPI_Win_fence(0, window);
     EXPECT_TRUE(rank != ranks - 1 || before == own.buffer(total));
-    EXPECT_TRUE(rank != 0 || Bytes(memory, memory + size) == there.buffer(operand_of(ranks - 1)).bytes());
+    const Bytes after = memory == initial.first() ? initial.bytes() : Bytes(memory, memory + size);
+    EXPECT_TRUE(rank != 0 || after == there.buffer(operand_of(ranks - 1)).bytes());
   }
 }
 

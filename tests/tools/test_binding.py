@@ -64,3 +64,52 @@ class ThisMachine(ToolTest):
         self.assertEqual(self.affinities(pair, "-n", "1"), [f"[0] {both}"])
         self.assertEqual(self.affinities(pair, "--use-hwthread-cpus"), [f"[0] {pair[0]}", f"[1] {pair[1]}"])
         self.assertEqual(self.affinities(pair, "-n", "3"), [f"[{rank}] {both}" for rank in range(3)])
+
+
+def described_object(kind: str, cpus: int, nodes: int, number: int, *children: str) -> str:
+    sets = " ".join(f'{prefix}cpuset="{cpus:#x}" {prefix}nodeset="{nodes:#x}"'
+                    for prefix in ("", "complete_", "allowed_")[:3 if kind == "Machine" else 2])
+    return f'<object type="{kind}" os_index="{number}" {sets}>\n{"".join(children)}</object>\n'
+
+
+class Gpus(ToolTest):
+    def machine(self, pci_type: str) -> dict[str, str]:
+        """Two packages of two cores. GPUs 0 and 1 are near the second package, and 2 and 3 near the first."""
+        def package(number: int) -> str:
+            cpus, node = 3 << 2 * number, 1 << number
+            cores = [described_object("PU", 1 << cpu, node, cpu) for cpu in (2 * number, 2 * number + 1)]
+            gpus = [f'<object type="PCIDev" pci_busid="0000:0{bus}:00.0" pci_type="{pci_type} [0000:0000] a1"/>\n'
+                    for bus in (3 - 2 * number, 4 - 2 * number)]
+            return described_object("Package", cpus, node, number, described_object("NUMANode", cpus, node, number),
+                                    *cores, *gpus)
+
+        file = self.folder / "machine.xml"
+        machine = described_object("Machine", 15, 3, 0, package(0), package(1))
+        file.write_text(f'<?xml version="1.0"?>\n<topology version="2.0">\n{machine}</topology>\n')
+        return {"HWLOC_XMLFILE": str(file)}
+
+    def shown(self, variable: str, flags: str, env: dict[str, str]) -> str:
+        lines = self.lines(MPIEXEC, "-l", *flags.split(), "printenv", variable, env=env)
+        return " ".join(line.split()[1] for line in lines)
+
+    def test_ranks_get_the_nearest(self) -> None:
+        nvidia = self.machine("0302 [10de:20b0]")
+        for flags, expected in (("-n 4 --bind-to core --gpus-per-rank 1", "2 3 0 1"),
+                                ("-n 4 --bind-to core --map-by package --gpus-per-rank 1", "2 0 3 1"),
+                                ("-n 2 --bind-to package --gpus-per-rank 2", "2,3 0,1"),
+                                ("-n 2 --bind-to package --gpus-per-rank 3", "2,3,0 0,1,2"),
+                                ("-n 6 --gpus-per-rank 1", "0 1 2 3 0 1")):
+            with self.subTest(flags):
+                self.assertEqual(self.shown("CUDA_VISIBLE_DEVICES", flags, nvidia), expected)
+        amd = self.machine("0380 [1002:740c]")
+        self.assertEqual(self.shown("ROCR_VISIBLE_DEVICES", "-n 2 --bind-to package --gpus-per-rank 1", amd), "2 0")
+
+    def test_a_batch_systems_list_is_kept_to(self) -> None:
+        env = self.machine("0302 [10de:20b0]") | {"CUDA_VISIBLE_DEVICES": "GPU-a,GPU-b"}
+        self.assertEqual(self.shown("CUDA_VISIBLE_DEVICES", "-n 3 --gpus-per-rank 1", env), "GPU-a GPU-b GPU-a")
+
+    def test_too_few_are_an_error(self) -> None:
+        for pci_type, message in (("0302 [10de:20b0]", "has only 4"), ("0200 [10de:0001]", "has no NVIDIA or AMD GPU")):
+            result = self.run_command(MPIEXEC, "-n", "1", "--gpus-per-rank", "5", "true", env=self.machine(pci_type))
+            self.assertNotEqual(result.returncode, 0)
+            self.assertIn(message, result.stderr)

@@ -26,6 +26,7 @@ struct BindingPolicy {
   std::vector<Cpus> listed_cpus;
 
   Level cpu = Level::core;
+  std::optional<int> gpus_per_rank;
 
   void set_bind_to(const std::string& value);
   void set_map_by(const std::string& value);

@@ -44,6 +44,9 @@ void launch_by_template(const std::string& command_template, const Plan& plan) {
     stop(exit_status::usage, "the launch template \"{}\" must have the word %C once, for the program",
          command_template);
   if (plan.programs.size() > 1) stop(exit_status::usage, "a launch template starts one program, not several");
+  if (plan.binding.gpus_per_rank)
+    stop(exit_status::usage,
+         "--gpus-per-rank has no effect with a launch template: put that launcher's own flag there");
   const Program& program = plan.programs[0];
 
   Words command;

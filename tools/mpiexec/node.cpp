@@ -2,6 +2,7 @@
 
 #include "common/words.hpp"
 #include "mpiexec/binding.hpp"
+#include "mpiexec/gpus.hpp"
 #include "mpiexec/guardian.hpp"
 
 namespace weft::tools {
@@ -27,11 +28,14 @@ void Node::start_ranks(Topology& topology, const Inheritance& inheritance) {
   const std::vector<Cpus> bindings = is_plainly_unbound(plan.binding, count) && !plan.report_bindings
                                          ? std::vector<Cpus>(count)
                                          : bind_ranks(plan.binding, count, topology);
+  const std::vector<Environment> gpus =
+      plan.binding.gpus_per_rank ? assign_gpus(*plan.binding.gpus_per_rank, bindings, inheritance.environment)
+                                 : std::vector<Environment>(count);
   for (int local = 0; local < count; ++local) {
     const int rank = numbers[local];
     if (plan.report_bindings) output_.say(text("weft: {}: {}\n", plan.name_of(rank), describe(bindings[local])));
     try {
-      Spawner::Process process = spawner.spawn(rank, local, bindings[local], output_.connect(rank));
+      Spawner::Process process = spawner.spawn(rank, local, bindings[local], gpus[local], output_.connect(rank));
       ranks_.push_back({rank, process.id, PmiConnection(job_, rank, std::move(process.pmi_socket))});
     } catch (const Error& error) {
       return job_.fail_rank(rank, exit_status::failed, error.what());

@@ -99,6 +99,8 @@ constexpr Flag flags[] = {
      [](const Use& use) { use.options.binding.set_map_by(use.values[0]); }},
     {"--cpus-per-rank --cpus-per-proc", Values::one, "N", "Bind each rank to N cores",
      [](const Use& use) { use.options.binding.cpus_per_rank = use.count(); }},
+    {"--gpus-per-rank -gpus-per-proc", Values::one, "N", "Show each rank only the N GPUs that are nearest to its cores",
+     [](const Use& use) { use.options.binding.gpus_per_rank = use.count(); }},
     {"--use-hwthread-cpus", Values::none, "", "Count hardware threads as cores",
      [](const Use& use) { use.options.binding.cpu = Level::hwthread; }},
     {"--report-bindings", Values::none, "", "Print each rank's CPUs before it starts",

@@ -16,8 +16,6 @@
 namespace weft::tools {
 namespace {
 
-constexpr const char* per_rank_variables[] = {"PMI_RANK", "MPI_LOCALRANKID"};
-
 // All that the child needs. It borrows the parent's memory until exec, so it must not allocate.
 struct Child {
   const Executable& executable;
@@ -106,7 +104,6 @@ Spawner::Prepared Spawner::prepare(const Program& program) const {
   // An outer launcher's variables would describe the wrong job.
   for (const char* name : {"PMI_PORT", "PMI_ID", "PMI_JOBID", "PMI_SPAWNED", "PMIX_NAMESPACE", "PMIX_RANK"})
     environment.unset(name);
-  for (const char* name : per_rank_variables) environment.unset(name);
   for (const char* name : {"PMI_FD", redirect::launcher_variable})
     environment.set(name, std::to_string(null_device_.number()));
   environment.set("PMI_SIZE", std::to_string(plan_.size));
@@ -114,7 +111,8 @@ Spawner::Prepared Spawner::prepare(const Program& program) const {
   return {executable, environment};
 }
 
-Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, const Output::RankEnds& streams) const {
+Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, const Environment& own_variables,
+                                const Output::RankEnds& streams) const {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) fail_with_errno("make a socket");
   Descriptor own_end(ends[0]);
@@ -122,9 +120,13 @@ Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, cons
 
   const Program& program = plan_.programs[plan_.program_of(rank)];
   const Prepared& prepared = programs_.at(plan_.program_of(rank));
+  Environment environment = prepared.environment;
+  environment.update(own_variables);
+  environment.set("PMI_RANK", std::to_string(rank));
+  environment.set("MPI_LOCALRANKID", std::to_string(local_rank));
   Child child{.executable = prepared.executable,
               .arguments = c_array(program.command),
-              .environment = c_array(prepared.environment.entries()),
+              .environment = c_array(environment.entries()),
               .working_directory = program.working_directory,
               .affinity = affinity_mask(cpus),
               .input = rank == 0 ? inheritance_.input : null_device_.number(),
@@ -134,8 +136,6 @@ Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, cons
               .pmi_number = null_device_.number(),
               .signal_mask = inheritance_.signal_mask,
               .descriptor_limit = initial_descriptor_limit_};
-  Words identity{text("{}={}", per_rank_variables[0], rank), text("{}={}", per_rank_variables[1], local_rank)};
-  for (std::string& entry : identity) child.environment.insert(child.environment.end() - 1, entry.data());
   return {start(child), std::move(own_end)};
 }
 

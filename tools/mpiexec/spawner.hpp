@@ -29,7 +29,8 @@ class Spawner {
     pid_t id;  // Also of its process group.
     Descriptor pmi_socket;
   };
-  Process spawn(int rank, int local_rank, const Cpus& cpus, const Output::RankEnds& streams) const;
+  Process spawn(int rank, int local_rank, const Cpus& cpus, const Environment& own_variables,
+                const Output::RankEnds& streams) const;
 
  private:
   struct Prepared {

@@ -3,8 +3,10 @@
 #include <hwloc.h>
 #include <sched.h>
 
+#include <array>
 #include <climits>
 #include <cstdlib>
+#include <map>
 
 #include "base/error.hpp"
 
@@ -22,6 +24,19 @@ Cpus cpus_of(hwloc_const_cpuset_t set) {
   return cpus;
 }
 
+void load(hwloc_topology_t& topology, hwloc_type_filter_e pci_devices) {
+  // Plugins load OpenCL, X11 and libxml2, and the x86 backend visits every CPU. Neither adds to what Linux tells.
+  setenv("HWLOC_PLUGINS_PATH", "", 1);
+  if (hwloc_topology_init(&topology) != 0) fail_with_errno("start hwloc");
+  hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+#if HWLOC_API_VERSION >= 0x20800
+  hwloc_topology_set_flags(
+      topology, HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
+#endif
+  hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE, pci_devices);
+  if (hwloc_topology_load(topology) != 0) fail_with_errno("discover this machine's cores");
+}
+
 }  // namespace
 
 Topology::~Topology() {
@@ -29,15 +44,7 @@ Topology::~Topology() {
 }
 
 void Topology::discover() {
-  // Plugins load OpenCL, X11 and libxml2, and the x86 backend visits every CPU. Neither adds to what Linux tells.
-  setenv("HWLOC_PLUGINS_PATH", "", 1);
-  if (hwloc_topology_init(&topology_) != 0) fail_with_errno("start hwloc");
-  hwloc_topology_set_components(topology_, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-#if HWLOC_API_VERSION >= 0x20800
-  hwloc_topology_set_flags(
-      topology_, HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
-#endif
-  if (hwloc_topology_load(topology_) != 0) fail_with_errno("discover this machine's cores");
+  load(topology_, HWLOC_TYPE_FILTER_KEEP_NONE);
   if (!hwloc_topology_is_thissystem(topology_)) return;
 
   hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
@@ -56,6 +63,24 @@ std::vector<Cpus> Topology::parts(Level level) {
   }
   if (!parts.empty()) return parts;
   return this->parts(level == Level::core ? Level::hwthread : static_cast<Level>(static_cast<int>(level) + 1));
+}
+
+std::vector<Cpus> places_of_gpus(unsigned vendor) {
+  constexpr unsigned display_class = 0x03, accelerator_class = 0x12;
+  hwloc_topology_t topology = nullptr;
+  load(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
+  std::map<std::array<unsigned, 4>, Cpus> by_address;
+  for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(topology, device));) {
+    const auto& pci = device->attr->pcidev;
+    if (pci.vendor_id == vendor && (pci.class_id >> 8 == display_class || pci.class_id >> 8 == accelerator_class))
+      by_address[{pci.domain, pci.bus, pci.dev, pci.func}] =
+          cpus_of(hwloc_get_non_io_ancestor_obj(topology, device)->cpuset);
+  }
+  hwloc_topology_destroy(topology);
+  std::vector<Cpus> places;
+  places.reserve(by_address.size());
+  for (const auto& [address, cpus] : by_address) places.push_back(cpus);
+  return places;
 }
 
 int allowed_cpu_count() {

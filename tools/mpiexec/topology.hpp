@@ -26,6 +26,9 @@ class Topology {
   hwloc_topology* topology_ = nullptr;
 };
 
+// For each of a vendor's GPUs, in the order of their PCI addresses: the CPUs that are near it.
+std::vector<Cpus> places_of_gpus(unsigned vendor);
+
 // The number of hardware threads in this process's affinity mask. Costs one system call.
 int allowed_cpu_count();
 

@@ -5,15 +5,13 @@ target_compile_options(weft_redirect PRIVATE -ffreestanding -fno-builtin -fno-ex
                                              -fno-sanitize=all -fvisibility=hidden)
 target_link_options(weft_redirect PRIVATE -nostdlib -fno-sanitize=all LINKER:--no-undefined)
 
-foreach(binding mpifort mpicxx)
-  add_library(${binding}_library SHARED empty.c)
-  set_target_properties(${binding}_library PROPERTIES OUTPUT_NAME ${binding} SOVERSION 12)
-  # As MPICH's do, they bring the C library with them.
-  target_link_options(${binding}_library PRIVATE LINKER:--no-as-needed)
-  target_link_libraries(${binding}_library PRIVATE mpi)
-endforeach()
+add_library(mpicxx_library SHARED empty.c)
+set_target_properties(mpicxx_library PROPERTIES OUTPUT_NAME mpicxx SOVERSION 12)
+# As MPICH's does, it brings the C library with it.
+target_link_options(mpicxx_library PRIVATE LINKER:--no-as-needed)
+target_link_libraries(mpicxx_library PRIVATE mpi)
 add_dependencies(weft_redirect mpifort_library mpicxx_library)
-install(TARGETS weft_redirect mpifort_library mpicxx_library LIBRARY DESTINATION lib)
+install(TARGETS weft_redirect mpicxx_library LIBRARY DESTINATION lib)
 
 # Debian's names, for the preload route.
 weft_add_alias(lib/weft/aliases libmpich.so.12 ../../libmpi.so.12)

@@ -8,6 +8,7 @@
 #include "common/executable.hpp"
 #include "common/paths.hpp"
 #include "common/words.hpp"
+#include "wrappers/fortran_modules.hpp"
 
 namespace weft::tools {
 namespace {
@@ -22,6 +23,8 @@ struct CompilerChoice {
 
 constexpr CompilerChoice c_compiler{"-cc=", settings::c_compiler, {"MPICH_CC", "OMPI_CC", "I_MPI_CC"}, "cc"};
 constexpr CompilerChoice cxx_compiler{"-cxx=", settings::cxx_compiler, {"MPICH_CXX", "OMPI_CXX", "I_MPI_CXX"}, "c++"};
+constexpr CompilerChoice fortran_compiler{
+    "-fc=", settings::fortran_compiler, {"MPICH_FC", "OMPI_FC", "I_MPI_FC"}, "gfortran"};
 
 // Counts wrappers that run wrappers, as CC=mpicc with MPICH_CC=$CC would do for ever.
 constexpr char depth_variable[] = "WEFT_WRAPPER_DEPTH";
@@ -34,18 +37,39 @@ struct Request {
 };
 
 struct Flags {
-  std::string include_folder, library_folder, library;
+  Words include_folders, library_folders, libraries, options;
 
   explicit Flags(Abi abi)
-      : include_folder(installation_prefix() + (abi == Abi::mpich ? "/include" : "/include/mpi_abi")),
-        library_folder(installation_prefix() + "/lib"),
-        library(abi == Abi::mpich ? "mpi" : "mpi_abi") {}
+      : include_folders{installation_prefix() + (abi == Abi::mpich ? "/include" : "/include/mpi_abi")},
+        library_folders{installation_prefix() + "/lib"},
+        libraries{abi == Abi::mpich ? "mpi" : "mpi_abi"} {}
 
-  Words compile() const { return {"-I" + include_folder}; }
+  void add_fortran(Language language, const FortranModules& modules) {
+    // Old programs pass one procedure buffers of several types, which gfortran refuses since version 10.
+    if (language == Language::fortran77 && modules.is_for_gfortran()) options.push_back("-std=legacy");
+    libraries.insert(libraries.begin(), "mpifort");
+    if (!modules.exist()) return;
+    include_folders.insert(include_folders.begin(), modules.folder());
+    library_folders.push_back(modules.folder());
+    // Last, so that the special addresses, which it defines too, are libmpifort's.
+    libraries.push_back(modules.library());
+  }
+
+  Words compile() const {
+    Words words = options;
+    for (const std::string& folder : include_folders) words.push_back("-I" + folder);
+    return words;
+  }
   Words link() const {
-    if (library_folder.find(',') == std::string::npos)
-      return {"-L" + library_folder, "-Wl,-rpath," + library_folder, "-l" + library};
-    return {"-L" + library_folder, "-Xlinker", "-rpath", "-Xlinker", library_folder, "-l" + library};
+    Words words;
+    for (const std::string& folder : library_folders) {
+      if (folder.find(',') == std::string::npos)
+        words.insert(words.end(), {"-L" + folder, "-Wl,-rpath," + folder});
+      else
+        words.insert(words.end(), {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder});
+    }
+    for (const std::string& library : libraries) words.push_back("-l" + library);
+    return words;
   }
 };
 
@@ -102,7 +126,7 @@ Words full_command(const Request& request, const Flags& flags, bool links) {
 }
 
 // Quotes for a shell. CMake's FindMPI understands only double quotes that start after the flag, as in -I"a b".
-std::string quoted(const std::string& word) {
+std::string as_shown(const std::string& word) {
   constexpr char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
   if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) return word;
   const size_t flag_size = word.starts_with("-Wl,") ? 4 : word.starts_with("-I") || word.starts_with("-L") ? 2 : 0;
@@ -123,9 +147,9 @@ Words answer(const Request& request, const Flags& flags) {
   if (is_one_of(query, {"showme:compile", "show-compile-info"})) return flags.compile();
   if (is_one_of(query, {"showme:link", "show-link-info"})) return flags.link();
   if (query == "showme:command") return compiler_command(request.compiler);
-  if (query == "showme:incdirs") return {flags.include_folder};
-  if (query == "showme:libdirs") return {flags.library_folder};
-  if (query == "showme:libs") return {flags.library};
+  if (query == "showme:incdirs") return flags.include_folders;
+  if (query == "showme:libdirs") return flags.library_folders;
+  if (query == "showme:libs") return flags.libraries;
   if (query == "showme:version") return {"Weft", WEFT_VERSION};
   stop(exit_status::usage,
        "unknown query --{}; after --showme: comes compile, link, command, incdirs, libdirs, libs or version", query);
@@ -145,11 +169,20 @@ Words answer(const Request& request, const Flags& flags) {
 }  // namespace
 
 int run_wrapper(Language language, Abi abi, const Words& arguments) {
-  const Request request = parse_request(language == Language::c ? c_compiler : cxx_compiler, arguments);
-  const Flags flags(abi);
+  const bool is_fortran = language == Language::fortran || language == Language::fortran77;
+  Request request = parse_request(is_fortran                ? fortran_compiler
+                                  : language == Language::c ? c_compiler
+                                                            : cxx_compiler,
+                                  arguments);
+  Flags flags(abi);
+  if (is_fortran) {
+    const FortranModules modules(compiler_command(request.compiler));
+    if (std::erase(request.arguments, "--make-modules") > 0) modules.make(request.arguments);
+    flags.add_fortran(language, modules);
+  }
   if (request.query.empty()) compile(request, flags);
   Words words = answer(request, flags);
-  for (std::string& word : words) word = quoted(word);
+  for (std::string& word : words) word = as_shown(word);
   print(join(words, " ") + "\n");
   return EXIT_SUCCESS;
 }

@@ -5,7 +5,7 @@
 
 namespace weft::tools {
 
-enum class Language { c, cxx };
+enum class Language { c, cxx, fortran, fortran77 };
 enum class Abi { mpich, standard };
 
 int run_wrapper(Language language, Abi abi, const Words& arguments);

@@ -17,16 +17,24 @@ Contents contents_of(Combiner combiner, bool large, Datatype& old) {
   return {.combiner = combiner, .large = large, .datatypes = {retain(old)}};
 }
 
-void publish(Process& process, TypeMap map, Contents contents, NewType newtype) {
-  newtype.set(process.publish(std::make_shared<Datatype>(std::move(map), std::move(contents))));
+// The recipe for a type that is derived from one other. `arrange` takes that one's map, and refers to nothing else.
+template <class Arrange>
+Recipe from_old(Arrange arrange) {
+  return [arrange](const Contents& contents, const MapOf& map_of) { return arrange(map_of(*contents.datatypes[0])); };
+}
+
+void publish(Process& process, Recipe recipe, Contents contents, NewType newtype) {
+  TypeMap map = recipe(contents, &Datatype::map);
+  contents.recipe = std::move(recipe);
+  newtype.set(process.publish(std::make_shared<Datatype>(process.gpus(), std::move(map), std::move(contents))));
 }
 
 void add_distance(Contents& contents, Count distance, Scale scale) {
   scale == Scale::bytes ? contents.add_address(distance) : contents.add_count(distance);
 }
 
-Count to_bytes(Count distance, Scale scale, const Datatype& type) {
-  return scale == Scale::bytes ? distance : checked_product(distance, type.extent());
+Count to_bytes(Count distance, Scale scale, const TypeMap& element) {
+  return scale == Scale::bytes ? distance : checked_product(distance, element.extent());
 }
 
 void require_within(Count value, Count least, Count most, const char* array, Count index) {
@@ -42,9 +50,25 @@ void make_vector(Process& process, Combiner combiner, Scale scale, Count count, 
   contents.add_count(count);
   contents.add_count(blocklength);
   add_distance(contents, stride, scale);
-  const TypeMap block = old.map().repeated(count > 0 ? blocklength : 0, old.extent());
-  const Count byte_stride = count > 1 && blocklength > 0 ? to_bytes(stride, scale, old) : 0;
-  publish(process, block.repeated(count, byte_stride), std::move(contents), newtype);
+  const auto arrange = [=](const TypeMap& element) {
+    const TypeMap block = element.repeated(count > 0 ? blocklength : 0, element.extent());
+    return block.repeated(count, count > 1 && blocklength > 0 ? to_bytes(stride, scale, element) : 0);
+  };
+  publish(process, from_old(arrange), std::move(contents), newtype);
+}
+
+// The contents hold the count of blocks, `lengths` lengths, and the displacements.
+TypeMap arrange_blocks(const Contents& contents, const MapOf& map_of, Scale scale, Count lengths) {
+  const bool has_addresses = scale == Scale::bytes && !contents.large;
+  const TypeMap* common = contents.datatypes.size() == 1 ? &map_of(*contents.datatypes[0]) : nullptr;
+  TypeMap::Builder builder;
+  for (Count i = 0, count = contents.count(0); i < count; ++i) {
+    const TypeMap& element = common ? *common : map_of(*contents.datatypes[i]);
+    const Count length = contents.count(lengths == 1 ? 1 : 1 + i);
+    const Count displacement = has_addresses ? contents.addresses[i] : contents.count(1 + lengths + i);
+    if (length > 0) builder.add(element, to_bytes(displacement, scale, element), length, element.extent());
+  }
+  return builder.finish();
 }
 
 // Makes the indexed types and structs. A single length, or a single type in the contents, serves every block.
@@ -53,16 +77,14 @@ void make_blocks(Process& process, Contents contents, Scale scale, Count count, 
   require_not_negative(count, "count", ErrorClass::count);
   contents.add_count(count);
   for (const Count length : lengths) contents.add_count(length);
-  TypeMap::Builder builder;
   for (Count i = 0; i < count; ++i) {
-    const Datatype& type = *contents.datatypes[contents.datatypes.size() == 1 ? 0 : i];
-    const Count length = lengths[lengths.size() == 1 ? 0 : i];
-    const Count displacement = displacements[i];
-    require_within(length, 0, INT64_MAX, "blocklengths", i);
-    add_distance(contents, displacement, scale);
-    if (length > 0) builder.add(type.map(), to_bytes(displacement, scale, type), length, type.extent());
+    require_within(lengths[lengths.size() == 1 ? 0 : i], 0, INT64_MAX, "blocklengths", i);
+    add_distance(contents, displacements[i], scale);
   }
-  publish(process, builder.finish(), std::move(contents), newtype);
+  const auto recipe = [scale, count = std::ssize(lengths)](const Contents& recorded, const MapOf& map_of) {
+    return arrange_blocks(recorded, map_of, scale, count);
+  };
+  publish(process, recipe, std::move(contents), newtype);
 }
 
 // The dimensions of an array, from the one that varies fastest.
@@ -116,7 +138,9 @@ std::vector<int> coordinates_of(int rank, int size, const std::vector<int>& grid
 namespace call {
 
 void type_dup(Process& process, Handle<Datatype> oldtype, NewType newtype) {
-  const auto copy = std::make_shared<Datatype>(oldtype->map(), contents_of(Combiner::dup, false, *oldtype));
+  Contents contents = contents_of(Combiner::dup, false, *oldtype);
+  contents.recipe = from_old([](const TypeMap& element) { return element; });
+  const auto copy = std::make_shared<Datatype>(process.gpus(), oldtype->map(), std::move(contents));
   if (oldtype->is_committed()) copy->commit();
   newtype.set(process.publish(copy));
   try {
@@ -131,7 +155,8 @@ void type_contiguous(Process& process, Count count, Handle<Datatype> oldtype, Ne
   require_not_negative(count, "count", ErrorClass::count);
   Contents contents = contents_of(Combiner::contiguous, large, *oldtype);
   contents.add_count(count);
-  publish(process, oldtype->map().repeated(count, oldtype->extent()), std::move(contents), newtype);
+  const auto arrange = [=](const TypeMap& element) { return element.repeated(count, element.extent()); };
+  publish(process, from_old(arrange), std::move(contents), newtype);
 }
 
 void type_vector(Process& process, Count count, Count blocklength, Count stride, Handle<Datatype> oldtype,
@@ -182,26 +207,33 @@ void type_create_resized(Process& process, Handle<Datatype> oldtype, Count lb, C
   Contents contents = contents_of(Combiner::resized, large, *oldtype);
   contents.add_address(lb);
   contents.add_address(extent);
-  publish(process, oldtype->map().resized(lb, extent), std::move(contents), newtype);
+  const auto arrange = [=](const TypeMap& element) { return element.resized(lb, extent); };
+  publish(process, from_old(arrange), std::move(contents), newtype);
 }
 
 void type_create_subarray(Process& process, int ndims, Array<Count> sizes, Array<Count> subsizes, Array<Count> starts,
                           Order order, Handle<Datatype> oldtype, NewType newtype, bool large, const Abi& abi) {
-  TypeMap map = oldtype->map();
+  std::vector<std::array<Count, 3>> axes;
   for (const int i : dimensions_inside_out(ndims, order)) {
     require_within(sizes[i], 1, INT64_MAX, "sizes", i);
     require_within(subsizes[i], 0, sizes[i], "subsizes", i);
     require_within(starts[i], 0, sizes[i] - subsizes[i], "starts", i);
-    const Count row_extent = checked_product(sizes[i], map.extent());
-    map = map.repeated(subsizes[i], map.extent(), starts[i] * map.extent()).resized(0, row_extent);
+    axes.push_back({sizes[i], subsizes[i], starts[i]});
   }
+  const auto arrange = [axes](TypeMap map) {
+    for (const auto& [size, subsize, start] : axes) {
+      const Count row_extent = checked_product(size, map.extent());
+      map = map.repeated(subsize, map.extent(), start * map.extent()).resized(0, row_extent);
+    }
+    return map;
+  };
 
   Contents contents = contents_of(Combiner::subarray, large, *oldtype);
   contents.integers.push_back(ndims);
   for (const Array<Count>& counts : {sizes, subsizes, starts})
     for (int i = 0; i < ndims; ++i) contents.add_count(counts[i]);
   contents.integers.push_back(abi.orders[static_cast<int>(order)]);
-  publish(process, std::move(map), std::move(contents), newtype);
+  publish(process, from_old(arrange), std::move(contents), newtype);
 }
 
 void type_create_darray(Process& process, int size, int rank, int ndims, Array<Count> gsizes,
@@ -210,11 +242,16 @@ void type_create_darray(Process& process, int size, int rank, int ndims, Array<C
   const std::vector<int> dimensions = dimensions_inside_out(ndims, order);
   const std::vector<int> grid = psizes.first(ndims);
   const std::vector<int> coordinates = coordinates_of(rank, size, grid);
-  TypeMap map = oldtype->map();
+  std::vector<std::tuple<Count, Count, int, int>> axes;
   for (const int i : dimensions) {
     require_within(gsizes[i], 1, INT64_MAX, "gsizes", i);
-    map = deal(map, gsizes[i], block_length(distribs[i], dargs[i], gsizes[i], grid[i], i), grid[i], coordinates[i]);
+    axes.emplace_back(gsizes[i], block_length(distribs[i], dargs[i], gsizes[i], grid[i], i), grid[i], coordinates[i]);
   }
+  const auto arrange = [axes](TypeMap map) {
+    for (const auto& [gsize, length, processes, coordinate] : axes)
+      map = deal(map, gsize, length, processes, coordinate);
+    return map;
+  };
 
   Contents contents = contents_of(Combiner::darray, large, *oldtype);
   std::vector<int>& integers = contents.integers;
@@ -224,7 +261,7 @@ void type_create_darray(Process& process, int size, int rank, int ndims, Array<C
   for (int i = 0; i < ndims; ++i) integers.push_back(dargs[i] == default_darg ? abi.default_darg : dargs[i]);
   integers.insert(integers.end(), grid.begin(), grid.end());
   integers.push_back(abi.orders[static_cast<int>(order)]);
-  publish(process, std::move(map), std::move(contents), newtype);
+  publish(process, from_old(arrange), std::move(contents), newtype);
 }
 
 }  // namespace call

@@ -56,6 +56,12 @@ datatype::Buffer Datatype::scattered_offsets(Count count, Span& span) const {
 }
 
 datatype::Buffer Datatype::general_buffer(const void* address, Count count) const {
+  const datatype::Buffer described = host_buffer(address, count);
+  if (described.is_contiguous()) return gpus_.locate(described.base, described.size);
+  return gpus_.locate(described, map_.true_lower_bound(), map_.true_upper_bound());
+}
+
+datatype::Buffer Datatype::host_buffer(const void* address, Count count) const {
   const Count bytes = checked_size(count);
   if (address == in_place) fail(ErrorClass::buffer, "MPI_IN_PLACE is not allowed for this buffer");
   if (!address && bytes != 0 && map_.true_lower_bound() == 0)
@@ -78,7 +84,7 @@ Datatype& Datatype::fortran_kind(Contents contents) {
   const std::lock_guard lock(mutex_);
   for (const auto& kind : fortran_kinds_)
     if (kind->contents_.integers == contents.integers) return *kind;
-  Datatype& kind = *fortran_kinds_.emplace_back(std::make_shared<Datatype>(map_, std::move(contents)));
+  Datatype& kind = *fortran_kinds_.emplace_back(std::make_shared<Datatype>(gpus_, map_, std::move(contents)));
   kind.commit();
   return kind;
 }

@@ -5,12 +5,19 @@
 #include <mutex>
 #include <string>
 
-#include "datatype/buffer.hpp"
+#include "datatype/gpu/gpus.hpp"
 #include "mpi/attributes.hpp"
 #include "mpi/datatypes/type_map.hpp"
 #include "mpi/process.hpp"
 
 namespace weft::mpi {
+
+struct Contents;
+
+// Arranges the maps that `map_of` gives for a constructor's old types. A file's representation has other sizes for the
+// basic types, and makes the same arrangement of those.
+using MapOf = std::function<const TypeMap&(const Datatype&)>;
+using Recipe = std::function<TypeMap(const Contents& contents, const MapOf& map_of)>;
 
 // The call that made a datatype, as MPI_Type_get_contents returns it.
 struct Contents {
@@ -19,14 +26,17 @@ struct Contents {
   std::vector<int> integers;
   std::vector<Count> addresses, large_counts;
   std::vector<std::shared_ptr<Datatype>> datatypes;
+  Recipe recipe;  // empty for a predefined type
 
+  Count count(Count index) const { return large ? large_counts[index] : integers[index]; }
   void add_count(Count value) { large ? large_counts.push_back(value) : integers.push_back(static_cast<int>(value)); }
   void add_address(Count value) { (large ? large_counts : addresses).push_back(value); }
 };
 
 class Datatype final : public Object {
  public:
-  explicit Datatype(TypeMap map, Contents contents = {}) : map_(std::move(map)), contents_(std::move(contents)) {}
+  Datatype(datatype::Gpus& gpus, TypeMap map, Contents contents = {})
+      : gpus_(gpus), map_(std::move(map)), contents_(std::move(contents)) {}
   ~Datatype() override;
 
   Count size() const { return map_.size(); }
@@ -39,10 +49,12 @@ class Datatype final : public Object {
 
   // The user's `count` elements at `address`, after checking all three. The layout lives as long as this type.
   datatype::Buffer buffer(const void* address, Count count) const {
-    if (is_adjacent(count) && address && address != in_place) [[likely]]
+    if (is_adjacent(count) && address && address != in_place && gpus_.drivers.are_absent()) [[likely]]
       return adjacent_buffer(address, count);
     return general_buffer(address, count);
   }
+  // The same for an address that is known not to be on a GPU.
+  datatype::Buffer host_buffer(const void* address, Count count) const;
 
   // The same for memory that is not the caller's: `base` is an offset, and `span` gets the offsets that are covered.
   datatype::Buffer offsets(Count count, Span& span) const {
@@ -72,6 +84,7 @@ class Datatype final : public Object {
 
   // Any smaller count of elements is adjacent bytes in order, of a size that fits. Zero until the type is committed.
   std::atomic<std::uint64_t> adjacent_below_ = 0;
+  datatype::Gpus& gpus_;
   const TypeMap map_;
   Contents contents_;
   mutable std::mutex mutex_;  // guards the rest

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datatype/gpu/gpu.hpp"
 #include "mpi/calls.hpp"
 
 namespace weft::mpi {
@@ -70,8 +71,8 @@ void fold_with(const UserFunction& function, Datatype& type, Reducer::Inputs inp
   for (Count done = 0; done < total; done += per_block) {
     const Count count = std::min(per_block, total - done);
     const Count position = done * type.size();
-    const Buffer left = type.buffer(left_memory.origin(), count);
-    const Buffer right = type.buffer(right_memory.origin(), count);
+    const Buffer left = type.host_buffer(left_memory.origin(), count);
+    const Buffer right = type.host_buffer(right_memory.origin(), count);
     right.unpack(0, right.size, inputs.back() + position);
     for (auto input = inputs.rbegin() + 1; input != inputs.rend(); ++input) {
       left.unpack(0, left.size, *input + position);
@@ -94,6 +95,20 @@ void apply_kernel(const Reducer& reducer, const Buffer& in, const Buffer& inout)
   }
 }
 
+// The host does what the GPU cannot, in pieces that are worth a call to the GPU.
+void apply_with_gpu(const Reducer& reducer, const Buffer& in, const Buffer& inout) {
+  if (in.device() == inout.device() && datatype::Gpu::of(in)->reduce(reducer, in, inout)) return;
+  const Count piece = std::min(in.size, std::max<Count>((2 << 20) / reducer.element_size, 1) * reducer.element_size);
+  std::vector<std::byte> left(piece), right(piece);
+  for (Count position = 0; position < in.size; position += piece) {
+    const Count length = std::min(piece, in.size - position);
+    in.pack(position, length, left.data());
+    inout.pack(position, length, right.data());
+    reducer.fold(std::array<const std::byte*, 2>{left.data(), right.data()}, right.data(), length);
+    inout.unpack(position, length, right.data());
+  }
+}
+
 }  // namespace
 
 Reducer Op::reducer(Datatype& type) const {
@@ -108,7 +123,10 @@ Reducer Op::reducer(Datatype& type) const {
   const Pattern& element = *type.map().signature().pattern;
   const BasicType* basic = element.basic;
   if (!basic) fail(ErrorClass::op, "{} does not apply to a datatype that mixes basic types", name_);
-  return {element.amount.bytes, kernel_for(*basic)};
+  return {.element_size = element.amount.bytes,
+          .kernel = kernel_for(*basic),
+          .reduction = *reduction_,
+          .representation = basic->representation};
 }
 
 datatype::ReductionKernel Op::kernel_for(const BasicType& basic) const {
@@ -123,6 +141,7 @@ void Op::apply(const void* in, void* inout, Count count, Datatype& type) const {
   const Reducer elementwise = reducer(type);
   if (count == 0 || type.size() == 0) return;
   if (in == inout) fail(ErrorClass::buffer, "inbuf and inoutbuf are both {}", in);
+  if (left.device() || right.device()) return apply_with_gpu(elementwise, left, right);
   if (!function_) return apply_kernel(elementwise, left, right);
   for (Count done = 0, part = 0; done < count; done += part) {
     part = std::min<Count>(count - done, INT_MAX);

@@ -1,20 +1,18 @@
 // MPI_Pack and MPI_Unpack, natively and in the portable external32 representation.
 #include <algorithm>
-#include <bit>
 
-#include "datatype/elements.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/communicator.hpp"
 #include "mpi/datatypes/datatype.hpp"
+#include "mpi/datatypes/external32.hpp"
 
 namespace weft::mpi {
 namespace {
 
 using datatype::Buffer;
-using datatype::Representation;
 
 // The `length` bytes at `position` in the user's packed buffer of `size` bytes.
-std::byte* packed_bytes(const void* buffer, Count size, Count position, Count length) {
+Buffer packed_bytes(Process& process, const void* buffer, Count size, Count position, Count length) {
   require_not_negative(size, "the packed buffer's size");
   require_not_negative(position, "position");
   if (length > size - position)
@@ -22,8 +20,28 @@ std::byte* packed_bytes(const void* buffer, Count size, Count position, Count le
          position, size);
   if (length > 0 && (!buffer || buffer == in_place))
     fail(ErrorClass::buffer, "the packed buffer is {}", buffer ? "MPI_IN_PLACE" : "a null pointer");
-  return datatype::displace(buffer, position);
+  return process.gpus().locate(datatype::displace(buffer, position), length);
 }
+
+// A buffer itself if it is host memory, and else a stand-in for it there. Only the host converts numbers.
+class OnHost {
+ public:
+  static OnHost to_write(const Buffer& original) {
+    return {original, std::vector<std::byte>(original.device() ? original.size : 0)};
+  }
+  static OnHost to_read(const Buffer& original) {
+    return {original, original.device() ? packed_copy(original) : std::vector<std::byte>()};
+  }
+
+  Buffer buffer() const { return original_.device() ? Buffer::of_all(bytes_) : original_; }
+  void write_back() const { datatype::copy(buffer(), original_); }
+
+ private:
+  OnHost(const Buffer& original, std::vector<std::byte> bytes) : original_(original), bytes_(std::move(bytes)) {}
+
+  Buffer original_;
+  std::vector<std::byte> bytes_;
+};
 
 Count external_size(std::string_view datarep, Count count, const Datatype& type) {
   if (datarep != "external32")
@@ -32,47 +50,6 @@ Count external_size(std::string_view datarep, Count count, const Datatype& type)
   return checked_product(count, type.map().signature().total(&Amount::external_bytes));
 }
 
-// Converts the numbers that a scalar consists of: two if it is complex, or else one. In external32 they are big-endian,
-// long double is IEEE quadruple precision, and long and wchar_t keep only their low half.
-class NumberFormat {
- public:
-  explicit NumberFormat(const Pattern& scalar)
-      : per_scalar(scalar.basic->category == Category::complex ? 2 : 1),
-        size(scalar.amount.bytes / per_scalar),
-        external_size(scalar.amount.external_bytes / per_scalar),
-        representation_(scalar.basic->representation) {}
-
-  void to_external(const std::byte* native, std::byte* external) const {
-    datatype::Float128 quadruple = 0;
-    if (is_long_double()) {
-      quadruple = datatype::Packed<long double>::load(native);
-      native = reinterpret_cast<const std::byte*>(&quadruple);
-    }
-    std::reverse_copy(native, native + external_size, external);
-  }
-
-  void from_external(const std::byte* external, std::byte* native) const {
-    std::reverse_copy(external, external + external_size, native);
-    const bool extends_sign = representation_ == Representation::int64 && external[0] >= std::byte{0x80};
-    std::fill(native + external_size, native + size, extends_sign ? std::byte{0xff} : std::byte{0});
-    if (is_long_double()) {
-      const auto value = static_cast<long double>(datatype::Packed<datatype::Float128>::load(native));
-      datatype::Packed<long double>::store(native, value);
-    }
-  }
-
-  const Count per_scalar, size, external_size;
-
- private:
-  static_assert(std::endian::native == std::endian::little);
-
-  bool is_long_double() const {
-    return representation_ == Representation::long_double || representation_ == Representation::complex_long_double;
-  }
-
-  Representation representation_;
-};
-
 // Holds many short rows at once, since finding a position in a layout can cost more than converting a row.
 using Staging = std::array<std::byte, 4096>;
 
@@ -80,24 +57,12 @@ using Staging = std::array<std::byte, 4096>;
 // and `position` is its place among the natively packed bytes.
 template <class Visit>
 void for_each_row(const Signature& signature, Count count, Visit visit) {
-  struct Pending {
-    const Pattern* pattern;
-    Count count;
-  };
-  if (!signature.pattern || count == 0) return;
-  std::vector<Pending> stack{{signature.pattern.get(), signature.count * count}};
-  for (Count position = 0; !stack.empty();) {
-    const Pattern& pattern = *stack.back().pattern;
-    const bool is_scalar = pattern.parts.empty();
-    const Count taken = is_scalar ? std::min<Count>(stack.back().count, sizeof(Staging) / pattern.amount.bytes) : 1;
-    if ((stack.back().count -= taken) == 0) stack.pop_back();
-    std::for_each(pattern.parts.rbegin(), pattern.parts.rend(), [&](const Signature& part) {
-      stack.push_back({part.pattern.get(), part.count});
-    });
-    if (!is_scalar) continue;
-    const NumberFormat format(pattern);
+  Count position = 0;
+  for (ScalarRows rows(signature, count); const Pattern* scalar = rows.scalar();) {
+    const Count taken = rows.take(sizeof(Staging) / scalar->amount.bytes);
+    const NumberFormat format(*scalar);
     visit(format, taken * format.per_scalar, position);
-    position += taken * pattern.amount.bytes;
+    position += taken * scalar->amount.bytes;
   }
 }
 
@@ -114,19 +79,19 @@ void pack_size(Process&, Count incount, Handle<Datatype> datatype, Handle<Commun
   size.set(checked_product(incount, datatype->size()));
 }
 
-void pack(Process&, const void* inbuf, Count incount, Handle<Datatype> datatype, void* outbuf, Count outsize,
+void pack(Process& process, const void* inbuf, Count incount, Handle<Datatype> datatype, void* outbuf, Count outsize,
           InOut<Count> position, Handle<Communicator> comm) {
   require_valid(comm);
   const Buffer data = datatype->buffer(inbuf, incount);
-  data.pack(0, data.size, packed_bytes(outbuf, outsize, position.get(), data.size));
+  datatype::copy(data, packed_bytes(process, outbuf, outsize, position.get(), data.size));
   position.set(position.get() + data.size);
 }
 
-void unpack(Process&, const void* inbuf, Count insize, InOut<Count> position, void* outbuf, Count outcount,
+void unpack(Process& process, const void* inbuf, Count insize, InOut<Count> position, void* outbuf, Count outcount,
             Handle<Datatype> datatype, Handle<Communicator> comm) {
   require_valid(comm);
   const Buffer data = datatype->buffer(outbuf, outcount);
-  data.unpack(0, data.size, packed_bytes(inbuf, insize, position.get(), data.size));
+  datatype::copy(packed_bytes(process, inbuf, insize, position.get(), data.size), data);
   position.set(position.get() + data.size);
 }
 
@@ -134,11 +99,13 @@ void pack_external_size(Process&, std::string_view datarep, Count incount, Handl
   size.set(external_size(datarep, incount, *datatype));
 }
 
-void pack_external(Process&, std::string_view datarep, const void* inbuf, Count incount, Handle<Datatype> datatype,
-                   void* outbuf, Count outsize, InOut<Count> position) {
-  const Buffer data = datatype->buffer(inbuf, incount);
+void pack_external(Process& process, std::string_view datarep, const void* inbuf, Count incount,
+                   Handle<Datatype> datatype, void* outbuf, Count outsize, InOut<Count> position) {
+  const OnHost input = OnHost::to_read(datatype->buffer(inbuf, incount));
+  const Buffer data = input.buffer();
   const Count length = external_size(datarep, incount, *datatype);
-  std::byte* external = packed_bytes(outbuf, outsize, position.get(), length);
+  const OnHost output = OnHost::to_write(packed_bytes(process, outbuf, outsize, position.get(), length));
+  std::byte* external = output.buffer().base;
   Staging native;
   Count staged_from = 0, staged_to = 0;
   for_each_row(datatype->map().signature(), incount, [&](const NumberFormat& format, Count numbers, Count start) {
@@ -150,14 +117,17 @@ void pack_external(Process&, std::string_view datarep, const void* inbuf, Count 
     for (Count i = 0; i < numbers; ++i, external += format.external_size)
       format.to_external(&native[start - staged_from + i * format.size], external);
   });
+  output.write_back();
   position.set(position.get() + length);
 }
 
-void unpack_external(Process&, std::string_view datarep, const void* inbuf, Count insize, InOut<Count> position,
+void unpack_external(Process& process, std::string_view datarep, const void* inbuf, Count insize, InOut<Count> position,
                      void* outbuf, Count outcount, Handle<Datatype> datatype) {
-  const Buffer data = datatype->buffer(outbuf, outcount);
+  const OnHost output = OnHost::to_write(datatype->buffer(outbuf, outcount));
+  const Buffer data = output.buffer();
   const Count length = external_size(datarep, outcount, *datatype);
-  const std::byte* external = packed_bytes(inbuf, insize, position.get(), length);
+  const OnHost input = OnHost::to_read(packed_bytes(process, inbuf, insize, position.get(), length));
+  const std::byte* external = input.buffer().base;
   Staging native;
   Count staged_from = 0;
   const auto flush_up_to = [&](Count end) {
@@ -170,6 +140,7 @@ void unpack_external(Process&, std::string_view datarep, const void* inbuf, Coun
       format.from_external(external, &native[start - staged_from + i * format.size]);
   });
   flush_up_to(data.size);
+  output.write_back();
   position.set(position.get() + length);
 }
 

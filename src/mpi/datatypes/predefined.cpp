@@ -127,7 +127,7 @@ constexpr IntegerKind integer_kinds[] = {
 };
 
 void define(Process& process, const char* name, TypeMap map) {
-  auto type = std::make_shared<Datatype>(std::move(map));
+  auto type = std::make_shared<Datatype>(process.gpus(), std::move(map));
   type->set_name(name);
   type->commit();
   process.predefine(name, std::move(type));

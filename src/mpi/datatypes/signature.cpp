@@ -1,5 +1,6 @@
 #include "mpi/datatypes/signature.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/release.hpp"
@@ -55,6 +56,28 @@ std::optional<Count> Signature::convert(Count amount, Unit from, Unit to) const 
 
 Pattern::~Pattern() {
   for (Signature& part : parts) release_without_recursion(std::move(part.pattern));
+}
+
+ScalarRows::ScalarRows(const Signature& signature, Count count) {
+  if (signature.pattern && count > 0) pending_.push_back({signature.pattern.get(), signature.count * count});
+  descend();
+}
+
+Count ScalarRows::take(Count most) {
+  const Count taken = std::min(most, pending_.back().count);
+  if ((pending_.back().count -= taken) == 0) pending_.pop_back();
+  descend();
+  return taken;
+}
+
+void ScalarRows::descend() {
+  while (!pending_.empty() && !pending_.back().pattern->parts.empty()) {
+    const std::vector<Signature>& parts = pending_.back().pattern->parts;
+    if (--pending_.back().count == 0) pending_.pop_back();
+    std::for_each(parts.rbegin(), parts.rend(), [&](const Signature& part) {
+      pending_.push_back({part.pattern.get(), part.count});
+    });
+  }
 }
 
 Count checked_sum(Count left, Count right) {

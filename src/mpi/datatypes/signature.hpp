@@ -50,6 +50,27 @@ struct Pattern {
   ~Pattern();
 };
 
+// Goes through the scalars of `count` elements, a row of like ones at a time.
+class ScalarRows {
+ public:
+  ScalarRows(const Signature& signature, Count count);
+
+  // Of the current row. Null at the end.
+  const Pattern* scalar() const { return pending_.empty() ? nullptr : pending_.back().pattern; }
+  // Moves past at most this many scalars of the row, and returns how many.
+  Count take(Count most);
+
+ private:
+  struct Pending {
+    const Pattern* pattern;
+    Count count;
+  };
+
+  void descend();
+
+  std::vector<Pending> pending_;
+};
+
 // Arithmetic on sizes and displacements, which fails where it would wrap.
 Count checked_sum(Count left, Count right);
 Count checked_difference(Count left, Count right);

@@ -66,6 +66,12 @@ TypeMap TypeMap::resized(Count lower_bound, Count extent) const {
   return map;
 }
 
+TypeMap TypeMap::holding(Signature signature) const {
+  TypeMap map = *this;
+  map.signature_ = std::move(signature);
+  return map;
+}
+
 // A marker sets its bound wherever the data lie. Without an upper marker, the extent is padded to the alignment.
 void TypeMap::derive_bounds() {
   if (!data_.is_empty()) {

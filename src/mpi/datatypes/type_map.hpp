@@ -30,6 +30,8 @@ class TypeMap {
 
   TypeMap repeated(Count count, Count stride, Count offset = 0) const;
   TypeMap resized(Count lower_bound, Count extent) const;
+  // The same bytes, taken to hold other basic types.
+  TypeMap holding(Signature signature) const;
 
   Count size() const { return size_; }
   Count lower_bound() const { return lower_bound_; }

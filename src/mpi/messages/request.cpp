@@ -6,7 +6,7 @@ namespace weft::mpi {
 
 Failure failure_of(const Request& request, const std::exception& error) {
   Failure failure = describe(error);
-  failure.owner = request.comm;
+  if (!failure.owner) failure.owner = request.comm;
   return failure;
 }
 

@@ -40,7 +40,7 @@ class Request final : public Object {
   alignas(std::max_align_t) std::array<std::byte, 256> storage_;
 };
 
-// An error that belongs to a request goes to its communicator's handler.
+// An error that belongs to a request goes to its communicator's handler, unless it names a file's.
 [[gnu::cold]] Failure failure_of(const Request& request, const std::exception& error);
 
 template <class Action>

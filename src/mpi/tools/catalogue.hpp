@@ -15,16 +15,16 @@ namespace weft::mpi::tools {
 // In the order of `categories`.
 enum class Topic { all, library_settings, command_settings, queues, traffic };
 
-struct Category {
+struct ToolCategory {
   std::string_view name, meaning;
 };
 
 inline constexpr std::array categories{
-    Category{"weft", "All of Weft's categories"},
-    Category{"library_settings", "Settings that a rank reads, and that can be written while MPI is not running"},
-    Category{"command_settings", "Settings of mpiexec, weft and the compiler wrappers"},
-    Category{"queues", "Receives that wait for a message, and messages that wait for a receive"},
-    Category{"traffic", "Messages, including those that collectives send"}};
+    ToolCategory{"weft", "All of Weft's categories"},
+    ToolCategory{"library_settings", "Settings that a rank reads, and that can be written while MPI is not running"},
+    ToolCategory{"command_settings", "Settings of mpiexec, weft and the compiler wrappers"},
+    ToolCategory{"queues", "Receives that wait for a message, and messages that wait for a receive"},
+    ToolCategory{"traffic", "Messages, including those that collectives send"}};
 
 struct Meter {
   std::string_view name;

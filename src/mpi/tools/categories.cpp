@@ -25,7 +25,7 @@ Indices subcategories_of(int category) {
   return indices;
 }
 
-const Category& category_at(Process& process, int index) {
+const ToolCategory& category_at(Process& process, int index) {
   const ToolInterface::Access access(process);
   return entry_at(categories, index);
 }
@@ -58,7 +58,7 @@ void t_category_get_index(Process& process, std::string_view name, Out<int> inde
 void t_category_get_info(Process& process, int index, Text name, InOut<int> name_length, Text meaning,
                          InOut<int> meaning_length, Out<int> control_count, Out<int> performance_count,
                          Out<int> category_count) {
-  const Category& category = category_at(process, index);
+  const ToolCategory& category = category_at(process, index);
   give(category.name, name, name_length);
   give(category.meaning, meaning, meaning_length);
   control_count.set(std::ssize(members_of(index, settings::all)));

@@ -52,6 +52,7 @@ endforeach()
 add_mpi_runs(sessions_without_shm PROGRAM sessions RANKS 2 UNDER ${without_shm} ARGUMENTS after_finalize)
 
 add_mpi_program(spawned spawned.cpp support)
+set_target_properties(spawned_mpi_abi PROPERTIES EXCLUDE_FROM_ALL OFF)
 add_mpi_command(spawned_crash ${here}/fails_with.sh "rank 0 .*lost rank 0 of a connected job" $<TARGET_FILE:spawned_mpi> parent)
 
 # This one loads MPI itself.

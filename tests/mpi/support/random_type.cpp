@@ -3,6 +3,7 @@
 #include "support/random_type.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 #include <sstream>
 
@@ -71,7 +72,7 @@ ModelledType vector(int count, int length, int stride, const ModelledType& old) 
 
 class Generator {
  public:
-  explicit Generator(Random& random) : random_(random) {}
+  Generator(Random& random, Entries entries) : random_(random), ascends_(entries == Entries::ascending) {}
 
   ModelledType type_for(SignatureView signature, int depth) {
     if (depth <= 0 || signature.size() == 1) {
@@ -110,7 +111,7 @@ class Generator {
 
   ModelledType copies_of(const ModelledType& old, int copies) {
     const int length = pick(divisors(copies)), blocks = copies / length;
-    switch (random_.between(0, 10)) {
+    switch (random_.between(0, ascends_ ? 8 : 10)) {
       case 0: return contiguous(copies, old);
       case 1: return vector(blocks, length, random_sign() * (length + random_.between(0, 2)), old);
       case 2: return hvector(blocks, length, old);
@@ -127,7 +128,7 @@ class Generator {
     }
   }
 
-  int random_sign() { return random_.one_in(3) ? -1 : 1; }
+  int random_sign() { return !ascends_ && random_.one_in(3) ? -1 : 1; }
   int random_gap(int unit) { return unit * random_.between(0, 2); }
 
   // Some parts are zero.
@@ -151,7 +152,8 @@ class Generator {
   // Offsets that put blocks of these widths side by side, in order or shuffled, from below or above zero.
   template <class Offset>
   std::vector<Offset> place(const Ints& lengths, Offset element_width, int gap_unit) {
-    const Ints order = random_.one_in(2) ? random_.permutation(lengths.size()) : sequence(0, lengths.size());
+    const Ints order =
+        !ascends_ && random_.one_in(2) ? random_.permutation(lengths.size()) : sequence(0, lengths.size());
     std::vector<Offset> offsets(lengths.size());
     Offset end = gap_unit * random_.between(-4, 2);
     for (int block : order) {
@@ -277,6 +279,7 @@ class Generator {
   }
 
   Random& random_;
+  const bool ascends_;
 };
 
 }  // namespace
@@ -320,8 +323,8 @@ Signature random_signature(Random& random, int bytes) {
   return signature;
 }
 
-RandomLayout random_layout(Random& random, const Signature& signature) {
-  Generator generator(random);
+RandomLayout random_layout(Random& random, const Signature& signature, Entries entries) {
+  Generator generator(random, entries);
   for (;;) {
     const int count = random.one_in(2) ? 1 : generator.pick(Generator::repetitions(signature));
     const int depth = random.between(0, deepest_nesting);
@@ -330,6 +333,12 @@ RandomLayout random_layout(Random& random, const Signature& signature) {
     const std::ptrdiff_t reach = type.map.extent() * count + std::abs(type.map.true_lower);
     if (reach <= 6 * type.map.size * count + 4096) return {std::move(type), count};
   }
+}
+
+Ints seeds(int usual_count) {
+  if (const char* only = std::getenv("TEST_SEED")) return {std::stoi(only)};
+  const char* count = std::getenv("TEST_SEEDS");
+  return sequence(0, count ? std::stoi(count) : usual_count);
 }
 
 }  // namespace weft::test

@@ -42,6 +42,11 @@ struct RandomLayout {
   int count;
 };
 
-RandomLayout random_layout(Random& random, const Signature& signature);
+// A file's view needs entries that ascend.
+enum class Entries { in_any_order, ascending };
+RandomLayout random_layout(Random& random, const Signature& signature, Entries entries = Entries::in_any_order);
+
+// The first so many, unless TEST_SEED=N asks for one or TEST_SEEDS=N for another number.
+Ints seeds(int usual_count);
 
 }  // namespace weft::test

@@ -68,8 +68,25 @@ void TypeMap::unpack(const std::uint8_t* packed, std::uint8_t* origin) const {
 TypedBuffer::TypedBuffer(const TypeMap& map, const Bytes& packed)
     // A multiple of the margin, which keeps the origin aligned.
     : origin_offset_((std::max<std::ptrdiff_t>(-map.true_lower, 0) / margin + 2) * margin),
-      bytes_(origin_offset_ + std::max<std::ptrdiff_t>(map.true_upper, 0) + margin, filler) {
-  if (!packed.empty()) map.unpack(packed.data(), origin());
+      initial_(origin_offset_ + std::max<std::ptrdiff_t>(map.true_upper, 0) + margin, filler) {
+  fill(map, packed);
+}
+
+TypedBuffer& TypedBuffer::operator=(const TypedBuffer& other) {
+  if (this == &other) return *this;
+  origin_offset_ = other.origin_offset_;
+  initial_ = other.bytes();
+  memory_.reset();
+  return *this;
+}
+
+void TypedBuffer::fill(const TypeMap& map, const Bytes& packed, std::ptrdiff_t offset) {
+  if (!packed.empty()) map.unpack(packed.data(), initial_.data() + origin_offset_ + offset);
+}
+
+std::uint8_t* TypedBuffer::first() {
+  if (!memory_) memory_.emplace(random_kind(), initial_);
+  return memory_->at<std::uint8_t>();
 }
 
 }  // namespace weft::test

@@ -3,7 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
+
+#include "support/gpu.hpp"
 
 namespace weft::test {
 
@@ -42,19 +45,28 @@ struct TypeMap {
   std::ptrdiff_t size = 0, lower = 0, upper = 0, true_lower = 0, true_upper = 0;
 };
 
-// Memory for one instance of a type map, with a known filler in its gaps and around it.
+// Memory for one instance of a type map, with a known filler in its gaps and around it. Where the tests have a GPU, it
+// is of a kind drawn at random.
 class TypedBuffer {
  public:
   // With no data, the filler is everywhere.
   explicit TypedBuffer(const TypeMap& map, const Bytes& packed = {});
+  TypedBuffer(const TypedBuffer& other) { *this = other; }
+  TypedBuffer& operator=(const TypedBuffer& other);
 
-  std::uint8_t* origin() { return bytes_.data() + origin_offset_; }
-  Bytes& bytes() { return bytes_; }
-  bool operator==(const TypedBuffer&) const = default;
+  // Only before MPI has been given an address.
+  void fill(const TypeMap& map, const Bytes& packed, std::ptrdiff_t offset = 0);
+
+  std::uint8_t* first();
+  std::uint8_t* origin() { return first() + origin_offset_; }
+  std::ptrdiff_t size() const { return std::ssize(initial_); }
+  Bytes bytes() const { return memory_ ? memory_->contents<std::uint8_t>() : initial_; }
+  bool operator==(const TypedBuffer& other) const { return bytes() == other.bytes(); }
 
  private:
-  std::ptrdiff_t origin_offset_;
-  Bytes bytes_;
+  std::ptrdiff_t origin_offset_ = 0;
+  Bytes initial_;
+  std::optional<Memory> memory_;
 };
 
 }  // namespace weft::test

@@ -64,7 +64,7 @@ class Coder {
 
   void code(BindingPolicy& policy) {
     (*this)(policy.map_level, policy.parts_per_domain, policy.ranks_per_domain, policy.bind_level,
-            policy.parts_per_rank, policy.cpus_per_rank, policy.listed_cpus, policy.cpu);
+            policy.parts_per_rank, policy.cpus_per_rank, policy.listed_cpus, policy.cpu, policy.gpus_per_rank);
   }
 
   void code(Plan& plan) {

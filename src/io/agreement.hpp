@@ -1,0 +1,34 @@
+// How a file's ranks keep in step when one of them fails: it notes the failure, goes on, and tells all at the next
+// agreement.
+#pragma once
+
+#include <span>
+
+#include "collective/team.hpp"
+
+namespace weft::io {
+
+using collective::Call;
+using collective::Task;
+
+// Runs `action` unless `failure` holds one already, and keeps there what it throws.
+template <class Action>
+void attempt(std::optional<Error>& failure, Action action) try {
+  if (!failure) action();
+} catch (const Error& error) {
+  failure = error;
+} catch (const std::bad_alloc&) {
+  failure.emplace(ErrorClass::no_mem, "out of memory");
+}
+
+// Replaces each of at most three values by the least that any rank has. Afterwards all ranks have failed, or none.
+Task agree(Call call, std::span<std::int64_t> values = {});
+// Also fails unless all ranks have the same `value`.
+Task agree_on(Call call, std::int64_t value, const char* name);
+
+// Replaces each value by its sum over all ranks.
+Task add_up(Call call, std::span<std::int64_t> values);
+// The same, over the lower ranks.
+Task add_up_below(Call call, std::int64_t& value);
+
+}  // namespace weft::io

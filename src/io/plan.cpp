@@ -1,0 +1,108 @@
+#include "io/plan.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/units.hpp"
+
+namespace weft::io {
+namespace {
+
+// A local window stays in the processor's cache from the exchange to the system call.
+constexpr std::int64_t local_window = 256 * KiB, remote_window = 4 * MiB;
+constexpr std::int64_t largest_default_window = 64 * MiB, largest_window = 1024 * MiB;
+// File systems with larger blocks than this are parallel ones.
+constexpr std::int64_t largest_local_block = 64 * KiB;
+constexpr std::int64_t long_local_block = 32 * KiB;
+// An aggregator reads and packs each byte, and its message copies it twice.
+constexpr std::int64_t copies_in_exchange = 4;
+constexpr std::int64_t fewest_default_aggregators = 8;
+
+// Each node's first rank, then each node's second, and so on.
+struct Candidates {
+  explicit Candidates(const collective::Team& team) {
+    const transport::Placement& placement = team.engine().node().placement();
+    std::unordered_map<int, std::size_t> ranks_on;
+    for (int rank = 0; rank < team.size(); ++rank) {
+      const std::size_t layer = ranks_on[placement.node_of(team.members()[rank])]++;
+      (layer < layers.size() ? layers[layer] : layers.emplace_back()).push_back(rank);
+    }
+  }
+
+  std::int64_t nodes() const { return std::ssize(layers[0]); }
+  std::vector<int> in_order(std::int64_t most_per_node) const {
+    std::vector<int> ranks;
+    for (std::int64_t layer = 0; layer < std::min(most_per_node, std::ssize(layers)); ++layer)
+      ranks.insert(ranks.end(), layers[layer].begin(), layers[layer].end());
+    return ranks;
+  }
+
+  std::vector<std::vector<int>> layers;
+};
+
+// On Lustre a window is a stripe or an equal part of one.
+std::int64_t choose_window(const Geometry& geometry, const Hints& hints, bool is_local) {
+  const std::int64_t wanted = std::min(hints.buffer_size, largest_window);
+  if (std::int64_t size = geometry.striping.size) {
+    while (size > (wanted ? wanted : largest_default_window) && size % 2 == 0) size /= 2;
+    return size;
+  }
+  if (wanted) return wanted;
+  return is_local ? local_window : std::clamp(geometry.block_size, remote_window, largest_default_window);
+}
+
+// With a multiple of the stripe count each aggregator has one server, and with a divisor each server has one
+// aggregator.
+std::int64_t fit_to_stripes(std::int64_t aggregators, std::int64_t stripes) {
+  if (aggregators >= stripes) return aggregators - aggregators % stripes;
+  for (std::int64_t fewer = aggregators; 2 * fewer > aggregators; --fewer)
+    if (stripes % fewer == 0) return fewer;
+  return aggregators;
+}
+
+std::vector<int> choose_aggregators(const Candidates& candidates, const Hints& hints, std::int64_t stripes) {
+  std::vector<int> ranks = candidates.in_order(hints.aggregators_per_node ? hints.aggregators_per_node : INT_MAX);
+  std::int64_t count = stripes ? stripes : std::max(candidates.nodes(), fewest_default_aggregators);
+  if (hints.aggregators_per_node) count = std::ssize(ranks);
+  count = std::min(hints.aggregators ? hints.aggregators : count, std::ssize(ranks));
+  ranks.resize(stripes ? fit_to_stripes(count, stripes) : count);
+  return ranks;
+}
+
+}  // namespace
+
+Plan::Plan(const collective::Team& team, const Geometry& geometry, const Hints& hints)
+    : geometry(geometry), hints(hints) {
+  const Candidates candidates(team);
+  is_local = candidates.nodes() == 1 && geometry.striping.count == 0 && geometry.block_size <= largest_local_block;
+  window_size = choose_window(geometry, hints, is_local);
+  aggregators = choose_aggregators(candidates, hints, geometry.striping.count);
+  call_cost = is_local ? 4 * KiB : 64 * KiB;
+}
+
+// Long blocks gain nothing from being gathered, and nor do those that have a window to themselves.
+bool Plan::gains_from_aggregators(const Demand& demand) const {
+  const std::int64_t block = demand.bytes / demand.blocks;
+  if (block >= (is_local ? long_local_block : window_size) || demand.extent / window_size >= demand.blocks)
+    return false;
+  if (!is_local) return true;
+  if (!demand.is_read) return demand.spans > demand.extent;
+  // Alone, a rank either reads through its gaps or makes a call for each block.
+  return demand.spans / copies_in_exchange > std::max(demand.bytes, demand.extent) &&
+         block + call_cost > copies_in_exchange * block;
+}
+
+std::vector<std::pair<std::string, std::string>> Plan::describe() const {
+  const bool aggregates = hints.reads != Aggregation::disable || hints.writes != Aggregation::disable;
+  std::vector<std::pair<std::string, std::string>> entries{{"collective_buffering", aggregates ? "true" : "false"},
+                                                           {"cb_buffer_size", std::to_string(window_size)},
+                                                           {"cb_nodes", std::to_string(aggregators.size())},
+                                                           {"romio_cb_read", name_of(hints.reads)},
+                                                           {"romio_cb_write", name_of(hints.writes)}};
+  if (geometry.striping.count == 0) return entries;
+  entries.emplace_back("striping_unit", std::to_string(geometry.striping.size));
+  entries.emplace_back("striping_factor", std::to_string(geometry.striping.count));
+  return entries;
+}
+
+}  // namespace weft::io

@@ -1,0 +1,128 @@
+#include "io/storage.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <system_error>
+
+#include "base/error.hpp"
+
+namespace weft::io {
+namespace {
+
+// Other MPIs choose a driver by these. Weft asks the file system itself.
+constexpr std::array prefixes{
+    "ufs:", "nfs:", "lustre:", "gpfs:", "xfs:", "panfs:", "pvfs2:", "daos:", "beegfs:", "ime:", "quobyte:"};
+
+ErrorClass class_of(int cause) {
+  switch (cause) {
+    case ENOENT: return ErrorClass::no_such_file;
+    case EEXIST: return ErrorClass::file_exists;
+    case ENAMETOOLONG:
+    case ENOTDIR:
+    case EISDIR:
+    case ELOOP: return ErrorClass::bad_file;
+    case EACCES:
+    case EPERM: return ErrorClass::access;
+    case EROFS: return ErrorClass::read_only;
+    case ENOSPC: return ErrorClass::no_space;
+    case EDQUOT: return ErrorClass::quota;
+    case EBUSY:
+    case ETXTBSY: return ErrorClass::file_in_use;
+    case ENOMEM: return ErrorClass::no_mem;
+    default: return ErrorClass::io;
+  }
+}
+
+// The reason comes before the path, which may be cut short in an error string.
+[[noreturn]] void fail_on(const std::string& path, int cause, std::string_view action) {
+  fail(class_of(cause), "{}: cannot {} \"{}\"", std::generic_category().message(cause), action, path);
+}
+
+std::string path_of(std::string_view name) {
+  const auto* prefix = std::ranges::find_if(prefixes, [&](const char* known) { return name.starts_with(known); });
+  std::string path(name.substr(prefix == prefixes.end() ? 0 : name.find(':') + 1));
+  if (path.empty()) fail(ErrorClass::bad_file, "the file name \"{}\" is empty", name);
+  if (std::array<char, PATH_MAX> folder; path[0] != '/' && getcwd(folder.data(), folder.size()))
+    return text("{}/{}", folder.data(), path);
+  return path;
+}
+
+struct stat status_of(const Descriptor& file, const std::string& path) {
+  struct stat status {};
+  if (TEMP_FAILURE_RETRY(fstat(file.number(), &status)) != 0) fail_on(path, errno, "examine");
+  return status;
+}
+
+}  // namespace
+
+Storage::Storage(std::string_view name, int flags, mode_t permissions, Striping striping) : path_(path_of(name)) {
+  if ((flags & O_CREAT) && (striping.size != 0 || striping.count != 0) && lustre::create(path_, permissions, striping))
+    flags &= ~O_EXCL;
+  const int number = TEMP_FAILURE_RETRY(open(path_.c_str(), flags | O_CLOEXEC, permissions));
+  if (number < 0) fail_on(path_, errno, "open");
+  file_ = Descriptor(number);
+}
+
+void Storage::remove(std::string_view name) {
+  const std::string path = path_of(name);
+  if (unlink(path.c_str()) != 0) fail_on(path, errno, "delete");
+}
+
+Geometry Storage::geometry() const {
+  const struct stat status = status_of(file_, path_);
+  if (S_ISDIR(status.st_mode)) fail_on(path_, EISDIR, "open");
+  return {status.st_blksize, lustre::striping_of(file_.number())};
+}
+
+std::int64_t Storage::size() const { return status_of(file_, path_).st_size; }
+
+std::int64_t Storage::read(std::int64_t offset, std::int64_t length, std::byte* bytes) const {
+  std::int64_t done = 0;
+  while (done < length) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(file_.number(), bytes + done, length - done, offset + done));
+    if (count == 0) break;
+    if (const int cause = errno; count < 0)
+      fail_on(path_, cause, text("read {} bytes at offset {} of", length - done, offset + done));
+    done += count;
+  }
+  return done;
+}
+
+void Storage::write(std::int64_t offset, std::int64_t length, const std::byte* bytes) {
+  for (std::int64_t done = 0; done < length;) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pwrite(file_.number(), bytes + done, length - done, offset + done));
+    if (const int cause = count < 0 ? errno : ENOSPC; count <= 0)
+      fail_on(path_, cause, text("write {} bytes at offset {} of", length - done, offset + done));
+    has_changes_.store(true, std::memory_order_release);
+    done += count;
+  }
+}
+
+void Storage::resize(std::int64_t size) {
+  if (TEMP_FAILURE_RETRY(ftruncate(file_.number(), size)) != 0) fail_on(path_, errno, "resize");
+  has_changes_ = true;
+}
+
+void Storage::allocate(std::int64_t size) {
+  int cause = size > 0 ? EINTR : 0;
+  while (cause == EINTR) cause = posix_fallocate(file_.number(), 0, size);
+  if (cause != 0) fail_on(path_, cause, text("allocate {} bytes for", size));
+  has_changes_ = true;
+}
+
+// A device such as /dev/null has nothing to synchronise, and says so with EINVAL.
+void Storage::sync() {
+  if (has_changes_.exchange(false) && TEMP_FAILURE_RETRY(fdatasync(file_.number())) != 0 && errno != EINVAL)
+    fail_on(path_, errno, "synchronise");
+}
+
+void Storage::close() {
+  if (::close(file_.release()) != 0 && errno != EINTR) fail_on(path_, errno, "close");
+}
+
+}  // namespace weft::io

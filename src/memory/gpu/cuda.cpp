@@ -1,0 +1,103 @@
+#include <vector>
+
+#include "memory/gpu/cuda_api.hpp"
+#include "memory/gpu/vendors.hpp"
+
+namespace weft::memory::gpu {
+namespace {
+
+class CudaDriver final : public Driver {
+ public:
+  CudaDriver(const Common& common, const cuda::Api& api, const Fatal& fatal)
+      : Driver(Vendor::cuda, common, fatal), api_(api) {}
+
+  // The query fails at once while the program has not initialised CUDA, and in a stub library.
+  std::optional<Allocation> find(const void* address) override {
+    using enum cuda::Attribute;
+    static constexpr std::array asked{context, memory_type, host_pointer, buffer_id, is_managed, ordinal};
+    Site site = 0;
+    cuda::MemoryType type = cuda::MemoryType::none;
+    void* on_host = nullptr;
+    std::uint64_t id = 0;
+    unsigned managed = 0;
+    int device = 0;
+    const std::array<void*, asked.size()> answers{&site, &type, &on_host, &id, &managed, &device};
+    if (api_.query_pointer(asked.size(), asked.data(), answers.data(), address) != 0) return std::nullopt;
+    // Mapped virtual memory may be of the host's type, and yet out of the CPU's reach.
+    if (!managed && (type == cuda::MemoryType::none || (type == cuda::MemoryType::host && on_host)))
+      return std::nullopt;
+    return Allocation{site ? site : context_for(device), id, managed != 0};
+  }
+
+  bool has_device() override {
+    int count = 0;
+    return api_.initialize(0) == 0 && api_.count_devices(&count) == 0 && count > 0;
+  }
+
+  Site enter(Site site) override {
+    require(api_.push_context(site), "use a buffer's context");
+    return site;
+  }
+  void leave(Site previous) override { require(api_.pop_context(&previous), "restore the program's context"); }
+
+  Status copy(std::byte* to, const std::byte* from, std::size_t length, Stream stream) override {
+    return api_.copy(to, from, length, stream);
+  }
+
+  Status copy_rows(const Rows& rows, Stream stream) override {
+    const cuda::Copy2d copy{.from = {.type = cuda::MemoryType::unified, .device = rows.from, .pitch = rows.from_pitch},
+                            .to = {.type = cuda::MemoryType::unified, .device = rows.to, .pitch = rows.to_pitch},
+                            .width = static_cast<std::size_t>(rows.width),
+                            .height = static_cast<std::size_t>(rows.count)};
+    return api_.copy_2d(&copy, stream);
+  }
+
+  Kernel compile(const std::string& ptx, const char* name) override {
+    cuda::Module module = nullptr;
+    Kernel kernel = nullptr;
+    return api_.load_module(&module, ptx.c_str()) == 0 && api_.find_kernel(&kernel, module, name) == 0 ? kernel
+                                                                                                       : nullptr;
+  }
+
+  void launch(Kernel kernel, std::int64_t threads, std::span<const std::uint64_t> arguments, Stream stream) override {
+    std::vector<const void*> places;
+    places.reserve(arguments.size());
+    for (const std::uint64_t& argument : arguments) places.push_back(&argument);
+    const auto blocks = static_cast<unsigned>((threads + threads_per_block - 1) / threads_per_block);
+    require(api_.launch(kernel, blocks, 1, 1, threads_per_block, 1, 1, 0, stream, places.data(), nullptr),
+            "start a kernel");
+  }
+
+ private:
+  // Pools and mapped virtual memory have no context. A new one would take much time and memory, so it comes last.
+  Site context_for(int ordinal) const {
+    int device = 0, current_device = 0, is_active = 0;
+    unsigned flags = 0;
+    Site site = 0;
+    require(api_.get_device(&device, ordinal), "find a buffer's GPU");
+    require(api_.primary_context_state(device, &flags, &is_active), "look at a GPU's context");
+    if (!is_active && api_.current_device(&current_device) == 0 && current_device == device &&
+        api_.current_context(&site) == 0)
+      return site;
+    require(api_.retain_primary_context(&site, device), "get a GPU's context");
+    if (is_active) require(api_.release_primary_context(device), "release a GPU's context");
+    return site;
+  }
+
+  const char* name_of(Status status) const override {
+    const char* name = nullptr;
+    return api_.name_error(status, &name) == 0 ? name : "an unknown error";
+  }
+
+  const cuda::Api api_;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> make_cuda_driver(void* library, const Fatal& fatal) {
+  Driver::Common common{};
+  cuda::Api api{};
+  return find_symbols(library, common, api) ? std::make_unique<CudaDriver>(common, api, fatal) : nullptr;
+}
+
+}  // namespace weft::memory::gpu

@@ -1,0 +1,296 @@
+// Reading and writing. The functions differ in the direction, in what gives the place, in whether they are collective,
+// and in how they report their end.
+#include "mpi/calls.hpp"
+#include "mpi/files/file.hpp"
+#include "mpi/runtime.hpp"
+
+namespace weft::mpi {
+namespace {
+
+using collective::Call;
+constexpr io::Direction reading = io::Direction::read, writing = io::Direction::write;
+
+struct Place {
+  enum class Kind { offset, individual, shared, ordered };
+  Kind kind;
+  Count offset = 0;
+};
+constexpr Place individual{Place::Kind::individual}, shared{Place::Kind::shared}, ordered{Place::Kind::ordered};
+constexpr Place at(Count offset) { return {Place::Kind::offset, offset}; }
+
+// What the user asked for, unchecked.
+struct Wish {
+  Process& process;
+  Handle<File> fh;
+  io::Direction direction;
+  Place place;
+  const void* buf;
+  Count count;
+  Handle<Datatype> datatype;
+};
+
+// One rank's access, and all that must last until its end.
+class Transfer {
+ public:
+  explicit Transfer(const Wish& wish) : file_(*wish.fh), access_(wish.direction) {}
+
+  void do_alone(const Wish& wish) {
+    prepare(wish);
+    finish_alone();
+  }
+
+  // A rank whose arguments are wrong takes part too, so that the others fail and do not wait.
+  void prepare_to_join(const Wish& wish) {
+    io::attempt(failure_, [&] {
+      file_.require_no_split_access();
+      prepare(wish);
+    });
+    if (wish.place.kind == Place::Kind::ordered) find_place_in_order();
+    // The lock cannot be waited for in the background, nor held by a rank that waits for the others.
+    if (file_.is_atomic) io::attempt(failure_, [&] { finish_alone(); });
+    if (failure_) access_.remaining = 0;
+  }
+  collective::Task join(Call call) {
+    call.run.failure = failure_;
+    return file_.two_phase.run(call, *plan_, access_);
+  }
+
+  const std::optional<Error>& early_failure() const { return failure_; }
+  Count moved() const { return access_.moved(); }
+
+ private:
+  void prepare(const Wish& wish) {
+    if (wish.direction == writing) file_.require_writable();
+    if (wish.direction == reading && file_.mode.has(AccessMode::write_only))
+      fail(ErrorClass::access, "\"{}\" was opened with MPI_MODE_WRONLY", file_.name);
+    type_ = retain(type_for(wish.process, wish.datatype, wish.count));
+    access_.memory = type_->buffer(wish.buf, wish.count);
+    access_.view = {view_, &view_->bytes};
+    if (access_.memory.size > 0 && !view_->bytes.is_empty()) measure(wish);
+
+    const Place::Kind kind = wish.place.kind;
+    if (kind == Place::Kind::offset || kind == Place::Kind::individual) file_.require_random_access();
+    if (kind == Place::Kind::offset) move_to(wish.place.offset);
+    if (kind == Place::Kind::individual) move_to(file_.individual_pointer.fetch_add(etypes_));
+    if (kind == Place::Kind::shared && etypes_ > 0) move_to(file_.shared.move_pointer(etypes_));
+  }
+
+  void measure(const Wish& wish) {
+    const Representation& representation = *view_->representation;
+    const Count size = checked_product(wish.count, representation.stored_size(wish.process, *type_));
+    if (size % view_->etype_size != 0)
+      fail(ErrorClass::type, "the data have {} bytes in the file, which is no multiple of the etype's {}", size,
+           view_->etype_size);
+    access_.converter = representation.converter(wish.process, wish.direction, wish.buf, wish.count, *type_);
+    access_.remaining = size;
+    etypes_ = size / view_->etype_size;
+  }
+
+  void move_to(Count offset) { access_.position = view_->position_of(offset, access_.remaining); }
+
+  // The last rank learns the total, by which time all have finished their earlier accesses.
+  void find_place_in_order() {
+    collective::Team& team = file_.team();
+    Count below = etypes_, start = 0;
+    team.run([&](Call call) { return io::add_up_below(call, below); });
+    if (team.rank() == team.size() - 1) start = file_.shared.move_pointer(below + etypes_);
+    broadcast(team, datatype::Buffer::of(start), team.size() - 1);
+    io::attempt(failure_, [&] { move_to(start + below); });
+  }
+
+  void finish_alone() {
+    const auto finish = [this] { access_.finish_alone(*file_.storage, *plan_); };
+    file_.is_atomic&& access_.remaining > 0 ? file_.shared.run_locked(!access_.is_read(), finish) : finish();
+  }
+
+  File& file_;
+  const std::shared_ptr<const FileView> view_ = file_.view();
+  const std::shared_ptr<const io::Plan> plan_ = file_.plan();
+  std::shared_ptr<Datatype> type_;
+  io::Access access_;
+  Count etypes_ = 0;
+  std::optional<Error> failure_;
+};
+
+class FinishedTransfer final : public Operation {
+ public:
+  explicit FinishedTransfer(Count bytes) : bytes_(bytes) {}
+  void report(Status& status) const override { status.bytes = bytes_; }
+
+ private:
+  Count bytes_;
+};
+
+class CollectiveTransfer final : public Operation {
+ public:
+  CollectiveTransfer(File& file, std::unique_ptr<Transfer> transfer)
+      : file_(retain(file)),
+        transfer_(std::move(transfer)),
+        background_(file.team(), [this](Call call) { return transfer_->join(call); }) {}
+
+  void start() override { background_.start(); }
+  bool is_done() const override { return background_.is_done(); }
+  void report(Status& status) const override try {
+    background_.rethrow();
+    status.bytes = transfer_->moved();
+  } catch (const std::exception& error) {
+    throw failure_of(*file_, error);
+  }
+
+ private:
+  std::shared_ptr<File> file_;
+  std::unique_ptr<Transfer> transfer_;
+  collective::Background background_;
+};
+
+Count transfer_alone(const Wish& wish) {
+  Transfer transfer(wish);
+  transfer.do_alone(wish);
+  return transfer.moved();
+}
+
+Count transfer_together(const Wish& wish) {
+  Transfer transfer(wish);
+  transfer.prepare_to_join(wish);
+  wish.fh->team().run([&](Call call) { return transfer.join(call); });
+  return transfer.moved();
+}
+
+void alone(const Wish& wish, Out<Status> status) { status.set({.bytes = transfer_alone(wish)}); }
+void with_all(const Wish& wish, Out<Status> status) { status.set({.bytes = transfer_together(wish)}); }
+
+// The kernel's cache already takes writes in the background and reads ahead, so this is done at once.
+void alone(const Wish& wish, Out<Handle<Request>> request) {
+  const Count bytes = transfer_alone(wish);
+  request.set(wish.process.runtime().requests.make<FinishedTransfer>(wish.fh->comm.get(), false, bytes));
+}
+
+void with_all(const Wish& wish, Out<Handle<Request>> request) {
+  auto transfer = std::make_unique<Transfer>(wish);
+  transfer->prepare_to_join(wish);
+  const std::optional<Error> failure = transfer->early_failure();
+  Requests& requests = wish.process.runtime().requests;
+  const auto made = requests.make<CollectiveTransfer>(wish.fh->comm.get(), false, *wish.fh, std::move(transfer));
+  if (!failure) return request.set(made);
+  requests.abandon(*made);
+  throw Error(*failure);
+}
+
+// The first call of a split collective may wait for the other ranks, so it does all the work.
+void begin(const Wish& wish) { wish.fh->split = File::Split{wish.direction, transfer_together(wish)}; }
+
+void end(File& file, io::Direction direction, Out<Status> status) {
+  if (!file.split || file.split->direction != direction)
+    fail(ErrorClass::io, "no split collective {} of \"{}\" has begun", direction == reading ? "read" : "write",
+         file.name);
+  status.set({.bytes = file.split->bytes});
+  file.split.reset();
+}
+
+}  // namespace
+
+namespace call {
+
+using Type = Handle<Datatype>;
+using Started = Out<Handle<Request>>;
+
+void file_read_at(Process& process, Handle<File> fh, Count offset, void* buf, Count count, Type type,
+                  Out<Status> status) {
+  alone({process, fh, reading, at(offset), buf, count, type}, status);
+}
+void file_read(Process& process, Handle<File> fh, void* buf, Count count, Type type, Out<Status> status) {
+  alone({process, fh, reading, individual, buf, count, type}, status);
+}
+void file_read_shared(Process& process, Handle<File> fh, void* buf, Count count, Type type, Out<Status> status) {
+  alone({process, fh, reading, shared, buf, count, type}, status);
+}
+void file_iread_at(Process& process, Handle<File> fh, Count offset, void* buf, Count count, Type type,
+                   Started request) {
+  alone({process, fh, reading, at(offset), buf, count, type}, request);
+}
+void file_iread(Process& process, Handle<File> fh, void* buf, Count count, Type type, Started request) {
+  alone({process, fh, reading, individual, buf, count, type}, request);
+}
+void file_iread_shared(Process& process, Handle<File> fh, void* buf, Count count, Type type, Started request) {
+  alone({process, fh, reading, shared, buf, count, type}, request);
+}
+void file_read_at_all(Process& process, Handle<File> fh, Count offset, void* buf, Count count, Type type,
+                      Out<Status> status) {
+  with_all({process, fh, reading, at(offset), buf, count, type}, status);
+}
+void file_read_all(Process& process, Handle<File> fh, void* buf, Count count, Type type, Out<Status> status) {
+  with_all({process, fh, reading, individual, buf, count, type}, status);
+}
+void file_read_ordered(Process& process, Handle<File> fh, void* buf, Count count, Type type, Out<Status> status) {
+  with_all({process, fh, reading, ordered, buf, count, type}, status);
+}
+void file_iread_at_all(Process& process, Handle<File> fh, Count offset, void* buf, Count count, Type type,
+                       Started request) {
+  with_all({process, fh, reading, at(offset), buf, count, type}, request);
+}
+void file_iread_all(Process& process, Handle<File> fh, void* buf, Count count, Type type, Started request) {
+  with_all({process, fh, reading, individual, buf, count, type}, request);
+}
+void file_read_at_all_begin(Process& process, Handle<File> fh, Count offset, void* buf, Count count, Type type) {
+  begin({process, fh, reading, at(offset), buf, count, type});
+}
+void file_read_all_begin(Process& process, Handle<File> fh, void* buf, Count count, Type type) {
+  begin({process, fh, reading, individual, buf, count, type});
+}
+void file_read_ordered_begin(Process& process, Handle<File> fh, void* buf, Count count, Type type) {
+  begin({process, fh, reading, ordered, buf, count, type});
+}
+
+void file_write_at(Process& process, Handle<File> fh, Count offset, const void* buf, Count count, Type type,
+                   Out<Status> status) {
+  alone({process, fh, writing, at(offset), buf, count, type}, status);
+}
+void file_write(Process& process, Handle<File> fh, const void* buf, Count count, Type type, Out<Status> status) {
+  alone({process, fh, writing, individual, buf, count, type}, status);
+}
+void file_write_shared(Process& process, Handle<File> fh, const void* buf, Count count, Type type, Out<Status> status) {
+  alone({process, fh, writing, shared, buf, count, type}, status);
+}
+void file_iwrite_at(Process& process, Handle<File> fh, Count offset, const void* buf, Count count, Type type,
+                    Started request) {
+  alone({process, fh, writing, at(offset), buf, count, type}, request);
+}
+void file_iwrite(Process& process, Handle<File> fh, const void* buf, Count count, Type type, Started request) {
+  alone({process, fh, writing, individual, buf, count, type}, request);
+}
+void file_iwrite_shared(Process& process, Handle<File> fh, const void* buf, Count count, Type type, Started request) {
+  alone({process, fh, writing, shared, buf, count, type}, request);
+}
+void file_write_at_all(Process& process, Handle<File> fh, Count offset, const void* buf, Count count, Type type,
+                       Out<Status> status) {
+  with_all({process, fh, writing, at(offset), buf, count, type}, status);
+}
+void file_write_all(Process& process, Handle<File> fh, const void* buf, Count count, Type type, Out<Status> status) {
+  with_all({process, fh, writing, individual, buf, count, type}, status);
+}
+void file_write_ordered(Process& process, Handle<File> fh, const void* buf, Count count, Type type,
+                        Out<Status> status) {
+  with_all({process, fh, writing, ordered, buf, count, type}, status);
+}
+void file_iwrite_at_all(Process& process, Handle<File> fh, Count offset, const void* buf, Count count, Type type,
+                        Started request) {
+  with_all({process, fh, writing, at(offset), buf, count, type}, request);
+}
+void file_iwrite_all(Process& process, Handle<File> fh, const void* buf, Count count, Type type, Started request) {
+  with_all({process, fh, writing, individual, buf, count, type}, request);
+}
+void file_write_at_all_begin(Process& process, Handle<File> fh, Count offset, const void* buf, Count count, Type type) {
+  begin({process, fh, writing, at(offset), buf, count, type});
+}
+void file_write_all_begin(Process& process, Handle<File> fh, const void* buf, Count count, Type type) {
+  begin({process, fh, writing, individual, buf, count, type});
+}
+void file_write_ordered_begin(Process& process, Handle<File> fh, const void* buf, Count count, Type type) {
+  begin({process, fh, writing, ordered, buf, count, type});
+}
+
+void file_read_all_end(Process&, Handle<File> fh, void*, Out<Status> status) { end(*fh, reading, status); }
+void file_write_all_end(Process&, Handle<File> fh, const void*, Out<Status> status) { end(*fh, writing, status); }
+
+}  // namespace call
+}  // namespace weft::mpi

@@ -1,0 +1,190 @@
+// The double of libamdhip64, built once for each ROCM_MAJOR. It also stands for the HSA runtime beneath.
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include "machine.hpp"
+
+using namespace gpu_double;
+
+namespace {
+
+constexpr int host_type = ROCM_MAJOR == 5 ? 0 : 1, device_type = host_type + 1, managed_type = 3;
+constexpr int inferred_direction = 4, hsa_not_initialized = 0x100b;
+
+struct Pointer {
+  int type, device;
+  Address on_device, on_host;
+  int is_managed;
+  unsigned flags;
+};
+
+bool is_started = false;
+std::array<Context*, device_count> lives;
+thread_local int current_device = 0, last_error = success;
+
+Context& current() {
+  Context*& life = lives.at(current_device);
+  return *(life ? life : life = new Context(current_device));
+}
+
+// Any call starts the runtime. Before ROCm 7 each sets the thread's last error, and from then on a failure sticks.
+template <class Body>
+int perform(const char* name, Body body) {
+  const Call call(name);
+  if (!std::exchange(is_started, true)) ++counter("initialisations");
+  int status = success;
+  if (has_fault("no_device"))
+    status = no_device;
+  else if constexpr (std::is_void_v<decltype(body())>)
+    body();
+  else
+    status = body();
+  if (ROCM_MAJOR < 7 || status != success) last_error = status;
+  return status;
+}
+
+}  // namespace
+
+extern "C" {
+
+int hsa_system_get_info(int attribute, std::uint16_t* version) {
+  const Call call(__func__);
+  require(attribute == 0, "the double does not know that attribute");
+  *version = 1;
+  return is_started ? success : hsa_not_initialized;
+}
+
+int hipGetLastError() { return std::exchange(last_error, success); }
+const char* hipGetErrorName(int status) {
+  return status == illegal_address ? "hipErrorIllegalAddress" : "hipErrorUnknown";
+}
+
+int hipRuntimeGetVersion(int* version) {
+  return perform(__func__, [&] { *version = ROCM_MAJOR * 10'000'000 + 200'000; });
+}
+
+int hipGetDeviceCount(int* count) {
+  return perform(__func__, [&] { *count = device_count; });
+}
+
+int hipGetDevice(int* device) {
+  return perform(__func__, [&] { *device = current_device; });
+}
+
+int hipSetDevice(int device) {
+  require(device >= 0 && device < device_count, "there is no such device");
+  return perform(__func__, [&] { current_device = device; });
+}
+
+int hipDeviceReset() {
+  return perform(__func__, [&] {
+    current().destroy();
+    lives[current_device] = nullptr;
+  });
+}
+
+// It hides the failure of each single attribute. A buffer's id has 32 bits.
+int hipDrvPointerGetAttributes(unsigned count, const int* attributes, std::int32_t** places, Address address) {
+  return perform(__func__, [&] {
+    if (!address) return invalid_value;
+    const Allocation* found = allocation_at(address);
+    for (unsigned i = 0; i < count; ++i) {
+      require(attributes[i] == 7 || attributes[i] == 9, "the double does not know that attribute");
+      if (attributes[i] == 7 && !has_fault("no_buffer_ids")) *places[i] = found ? static_cast<int>(found->id) : 0;
+      if (attributes[i] == 9) *places[i] = found ? found->context->device : -2;
+    }
+    return success;
+  });
+}
+
+int hipPointerGetAttributes(Pointer* pointer, Address address) {
+  return perform(__func__, [&] {
+    const Allocation* found = allocation_at(address);
+    *pointer = {.device = -2};
+    if (!found) return ROCM_MAJOR == 5 || (ROCM_MAJOR == 6 && !address) ? invalid_value : success;
+    const bool is_managed = found->kind == Kind::managed;
+    const int type = is_managed && ROCM_MAJOR > 5 ? managed_type : found->is_on_host() ? host_type : device_type;
+    *pointer = {type, found->context->device, address, found->is_on_host() ? address : 0, is_managed};
+    return success;
+  });
+}
+
+int hipStreamCreateWithFlags(Stream** stream, unsigned flags) {
+  return perform(__func__, [&] { *stream = current().make_stream(flags); });
+}
+
+int hipStreamSynchronize(Stream* stream) {
+  return perform(__func__, [&] { return current().wait_for(stream); });
+}
+
+int hipEventCreateWithFlags(Event** event, unsigned flags) {
+  return perform(__func__, [&] { *event = current().make_event(flags); });
+}
+
+int hipEventRecord(Event* event, Stream* stream) {
+  return perform(__func__, [&] { current().record(event, stream); });
+}
+
+int hipEventSynchronize(Event* event) {
+  return perform(__func__, [&] { current().wait_for(event); });
+}
+
+int hipMalloc(Address* base, std::size_t size) {
+  return perform(__func__, [&] { *base = allocate(current(), Kind::device, size); });
+}
+
+int hipMallocManaged(Address* base, std::size_t size, unsigned) {
+  return perform(__func__, [&] { *base = allocate(current(), Kind::managed, size); });
+}
+
+int hipMallocAsync(Address* base, std::size_t size, Stream*) {
+  return perform(__func__, [&] { *base = allocate(current(), Kind::pooled, size); });
+}
+
+int hipFree(Address base) {
+  return perform(__func__, [&] { release(base, {Kind::device, Kind::managed, Kind::pooled}); });
+}
+
+int hipHostMalloc(Address* base, std::size_t size, unsigned flags) {
+  require(flags <= 7, "the double does not know those flags");
+  return perform(__func__, [&] { *base = allocate(current(), Kind::pinned, size); });
+}
+
+int hipHostFree(Address base) {
+  return perform(__func__, [&] { release(base, {Kind::pinned}); });
+}
+
+int hipMemGetInfo(std::size_t* free, std::size_t* total) {
+  return perform(__func__, [&] { measure_memory(free, total); });
+}
+
+int hipMemGetAddressRange(Address* base, std::size_t* size, Address address) {
+  return perform(__func__, [&] { return find_range(base, size, address); });
+}
+
+int hipIpcGetMemHandle(IpcHandle* handle, Address base) {
+  return perform(__func__, [&] { return export_memory(handle, base); });
+}
+
+int hipIpcOpenMemHandle(Address* base, IpcHandle handle, unsigned flags) {
+  require(flags == 1, "peer access must be enabled lazily");
+  return perform(__func__, [&] { return open_memory(current(), base, handle); });
+}
+
+int hipIpcCloseMemHandle(Address base) {
+  return perform(__func__, [&] { close_memory(current(), base); });
+}
+
+int hipMemcpyAsync(Address to, Address from, std::size_t length, int direction, Stream* stream) {
+  require(direction == inferred_direction, "the double knows only inferred directions");
+  return perform(__func__, [&] { return copy(current().own(stream), to, 0, from, 0, length, 1); });
+}
+
+int hipMemcpy2DAsync(Address to, std::size_t to_pitch, Address from, std::size_t from_pitch, std::size_t width,
+                     std::size_t height, int direction, Stream* stream) {
+  require(direction == inferred_direction, "the double knows only inferred directions");
+  return perform(__func__, [&] { return copy(current().own(stream), to, to_pitch, from, from_pitch, width, height); });
+}
+
+}  // extern "C"

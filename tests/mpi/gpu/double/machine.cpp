@@ -1,0 +1,268 @@
+#include "machine.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <string_view>
+
+namespace gpu_double {
+namespace {
+
+constexpr std::size_t address_space = std::size_t{8} << 30, alignment = 512;
+
+std::mutex mutex;
+const char* current_call = "";
+std::map<std::string_view, long> counters;
+std::uint64_t last_work = 0, last_id = 0;
+std::map<Address, std::size_t> reservations;
+std::map<Address, Allocation> allocations;
+
+std::byte* map(std::size_t size, int protection, int descriptor) {
+  void* memory =
+      mmap(nullptr, size, protection, descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, descriptor, 0);
+  require(memory != MAP_FAILED, "the double cannot map memory");
+  return static_cast<std::byte*>(memory);
+}
+
+Address first_device_address() {
+  static const auto first = reinterpret_cast<Address>(map(address_space, PROT_NONE, -1));
+  return first;
+}
+
+ino_t inode_of(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
+}
+
+void forget(const Allocation& allocation) {
+  munmap(allocation.contents, allocation.size);
+  if (allocation.kind == Kind::imported)
+    --counter("mappings");
+  else if (!allocation.is_on_host())
+    close(allocation.handle.descriptor);
+  if (!allocation.is_on_host() && allocation.kind != Kind::mapped) unreserve(allocation.base);
+  allocations.erase(Address{allocation.base});
+}
+
+std::byte* contents_of(Address address, std::size_t length) {
+  const Allocation* allocation = allocation_at(address);
+  if (!allocation) {
+    require(address - first_device_address() >= address_space, "a copy uses device memory that is not allocated");
+    return reinterpret_cast<std::byte*>(address);
+  }
+  require(address + length <= allocation->base + allocation->size, "a copy runs past the end of an allocation");
+  return allocation->contents + (address - allocation->base);
+}
+
+bool is_host(Address address) {
+  const Allocation* allocation = allocation_at(address);
+  return !allocation || allocation->kind == Kind::pinned;
+}
+
+}  // namespace
+
+void violation(const std::string& what) {
+  std::fprintf(stderr, "GPU double: %s: %s\n", current_call, what.c_str());
+  std::abort();
+}
+
+bool has_fault(const char* name) {
+  const char* fault = std::getenv("GPU_DOUBLE_FAULT");
+  return fault && std::strcmp(fault, name) == 0;
+}
+
+long& counter(const char* name) { return counters[name]; }
+
+Call::Call(const char* name) : lock_(mutex) { ++counter(current_call = name); }
+
+std::uint64_t Stream::put(std::function<void()> action) {
+  waiting.push_back({++last_work, std::move(action)});
+  return last_work;
+}
+
+void Stream::finish(std::uint64_t last) {
+  const Stream* const default_stream = &context.streams.front();
+  while (!waiting.empty() && waiting.front().number <= last) {
+    const Work work = std::move(waiting.front());
+    waiting.pop_front();
+    for (Stream& other : context.streams)
+      if (is_blocking && other.is_blocking && (this == default_stream) != (&other == default_stream))
+        other.finish(work.number);
+    work.action();
+  }
+}
+
+Context::Context(int device) : device(device) {
+  ++counter("contexts");
+  make_stream(0);
+}
+
+Stream& Context::own(Stream* stream) {
+  require(!stream || &stream->context == this, "the stream is not of the current context");
+  return stream ? *stream : streams.front();
+}
+
+Event& Context::own(Event* event) const {
+  require(event && &event->context == this, "the event is not of the current context");
+  return *event;
+}
+
+Stream* Context::make_stream(unsigned flags) {
+  require(flags <= 1, "unknown flags");
+  return &streams.emplace_back(Stream{*this, flags == 0});
+}
+
+Event* Context::make_event(unsigned flags) {
+  require(flags <= 3, "unknown flags");
+  return &events.emplace_back(Event{*this});
+}
+
+void Context::record(Event* event, Stream* stream) {
+  own(event).stream = &own(stream);
+  event->work = event->stream->put([] {});
+}
+
+void Context::wait_for(Event* event) const {
+  if (own(event).stream) event->stream->finish(event->work);
+}
+
+Status Context::wait_for(Stream* stream) {
+  own(stream).finish();
+  // Only Weft makes a stream of this sort.
+  return has_fault("failing_copies") && stream && stream->is_blocking ? illegal_address : success;
+}
+
+void Context::finish() {
+  for (Stream& stream : streams) stream.finish();
+}
+
+void Context::destroy() {
+  finish();
+  for (auto next = allocations.begin(); next != allocations.end();)
+    if (const Allocation& allocation = next++->second; allocation.context == this) forget(allocation);
+  is_alive = false;
+}
+
+Address reserve(std::size_t size) {
+  size = (size / alignment + 1) * alignment;
+  Address base = first_device_address();
+  for (const auto& [taken, length] : reservations) {
+    if (taken - base >= size) break;
+    base = taken + length;
+  }
+  require(base + size <= first_device_address() + address_space, "the double is out of device addresses");
+  reservations[base] = size;
+  return base;
+}
+
+void unreserve(Address base) { require(reservations.erase(base) == 1, "the address is not reserved"); }
+
+Address allocate(Context& context, Kind kind, std::size_t size, Address reserved) {
+  require(size > 0, "the size is zero");
+  Allocation made{.kind = kind, .context = &context, .size = size, .id = ++last_id};
+  const int file = made.is_on_host() ? -1 : memfd_create("gpu double", MFD_CLOEXEC);
+  require(made.is_on_host() || ftruncate(file, size) == 0, "the double cannot make a file");
+  made.contents = map(size, PROT_READ | PROT_WRITE, file);
+  made.base = made.is_on_host() ? reinterpret_cast<Address>(made.contents) : reserved ? reserved : reserve(size);
+  made.handle = {getpid(), file, inode_of(file), made.base, size};
+  allocations.emplace(made.base, made);
+  return made.base;
+}
+
+void release(Address base, std::initializer_list<Kind> kinds) {
+  const auto found = allocations.find(base);
+  require(found != allocations.end() && std::ranges::count(kinds, found->second.kind), "this call cannot free that");
+  found->second.context->finish();
+  forget(found->second);
+}
+
+const Allocation* allocation_at(Address address) {
+  const auto after = allocations.upper_bound(address);
+  if (after == allocations.begin()) return nullptr;
+  const Allocation& allocation = std::prev(after)->second;
+  return address - allocation.base < allocation.size ? &allocation : nullptr;
+}
+
+void measure_memory(std::size_t* free, std::size_t* total) {
+  *free = *total = address_space;
+  for (const auto& [base, allocation] : allocations) *free -= allocation.is_on_host() ? 0 : allocation.size;
+}
+
+Status find_range(Address* base, std::size_t* size, Address address) {
+  const Allocation* allocation = allocation_at(address);
+  if (!allocation) return not_found;
+  *base = allocation->base;
+  *size = allocation->size;
+  return success;
+}
+
+// The handle stands for the whole allocation, whichever of its addresses was given.
+Status export_memory(IpcHandle* handle, Address base) {
+  const Allocation* allocation = allocation_at(base);
+  if (!allocation || allocation->kind != Kind::device) return invalid_value;
+  *handle = allocation->handle;
+  return success;
+}
+
+Status open_memory(Context& context, Address* base, const IpcHandle& handle) {
+  ++counter("opens");
+  if (handle.owner == getpid()) return invalid_context;
+  if (has_fault("no_ipc")) return invalid_handle;
+  for (auto& [address, old] : allocations) {
+    if (old.kind != Kind::imported || old.handle.owner != handle.owner || old.context != &context) continue;
+    if (old.handle.inode == handle.inode) {
+      ++old.opens;
+      *base = address;
+      return success;
+    }
+    if (old.handle.base < handle.base + handle.size && handle.base < old.handle.base + old.size) return already_mapped;
+  }
+  const std::string path = "/proc/" + std::to_string(handle.owner) + "/fd/" + std::to_string(handle.descriptor);
+  const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
+  require(inode_of(file) == handle.inode, "the handle is of memory that has been freed");
+  *base = reserve(handle.size);
+  allocations.emplace(*base, Allocation{Kind::imported, &context, *base, handle.size,
+                                        map(handle.size, PROT_READ | PROT_WRITE, file), ++last_id, handle});
+  close(file);
+  ++counter("mappings");
+  return success;
+}
+
+void close_memory(Context& context, Address base) {
+  const auto found = allocations.find(base);
+  require(found != allocations.end() && found->second.kind == Kind::imported && found->second.context == &context,
+          "the current context has not opened that");
+  if (--found->second.opens == 0) forget(found->second);
+}
+
+Status copy(Stream& stream, Address to, std::size_t to_pitch, Address from, std::size_t from_pitch, std::size_t width,
+            std::size_t count) {
+  if (count > 1 && (std::min(to_pitch, from_pitch) < width || std::max(to_pitch, from_pitch) > INT_MAX))
+    return invalid_value;
+  if (width == 0 || count == 0) return success;
+  ++counter("copies");
+  if (is_host(to) || is_host(from)) counter("host bytes") += width * count;
+  stream.put([=] {
+    std::byte* const first = contents_of(to, (count - 1) * to_pitch + width);
+    const std::byte* const source = contents_of(from, (count - 1) * from_pitch + width);
+    require(count > 1 || to + width <= from || from + width <= to, "a copy overlaps itself");
+    for (std::size_t row = 0; row < count; ++row) std::memcpy(first + row * to_pitch, source + row * from_pitch, width);
+  });
+  return success;
+}
+
+}  // namespace gpu_double
+
+extern "C" long gpu_double_count(const char* name) {
+  const gpu_double::Call call(__func__);
+  const auto found = gpu_double::counters.find(name);
+  return found == gpu_double::counters.end() ? 0 : found->second;
+}
