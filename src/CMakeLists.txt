@@ -11,6 +11,10 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 # Calls within a library and between libraries go straight to their targets.
 add_compile_options(-fno-plt -fno-semantic-interposition)
 
+# Each library has its own hidden copy of the C++ runtime. The system's would be loaded in place of a newer one that a
+# program's libraries bring along, and then those would not load.
+add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a LINKER:--gc-sections)
+
 add_subdirectory(base)
 add_subdirectory(datatype)
 

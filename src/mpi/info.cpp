@@ -156,6 +156,7 @@ void info_create_env(Process& process, int argc, char** argv, Out<Handle<Info>> 
   require_not_negative(argc, "argc");
   const auto made = std::make_shared<Info>(environment(process).entries());
   if (made->size() == 0) describe_process(*made);
+  made->erase("thread_level");  // it comes from MPI_Init, and not from the environment
   std::vector<std::string> words;
   for (int i = 0; argv && i < argc && argv[i]; ++i) words.emplace_back(argv[i]);
   describe_command(*made, words);

@@ -49,10 +49,10 @@ class OwnHeaders(unittest.TestCase):
             source = "#include <mpi.h>\n#include <stdio.h>\nint main(void) { return !printf(\"%d\", MPI_VERSION); }"
             self.assertEqual(run_c(source, "-std=c89", "-pedantic", "-Wall", "-Werror", f"-I{BUILD / folder}"), "5")
 
-    def test_the_libraries_link_only_each_other_and_the_language_runtimes(self):
+    def test_the_libraries_link_only_each_other_and_the_c_runtime(self):
         libraries = list(BUILD.glob("lib/*.so"))
         needed = re.findall(r"NEEDED +(\S+?)\.so", output("objdump", "-p", *libraries))
-        allowed = {"libstdc++", "libm", "libgcc_s", "libc", "libdl", "libpthread", *(file.stem for file in libraries)}
+        allowed = {"libm", "libgcc_s", "libc", "libdl", "libpthread", *(file.stem for file in libraries)}
         self.assertEqual([name for name in needed if name not in allowed and not name.startswith("ld-")], [])
 
     def test_the_conformance_page_is_up_to_date(self):

@@ -75,6 +75,7 @@ void Epochs::close_opened() {
 void Epochs::begin(Access access) {
   require(Access::none);
   if (!opened_.empty()) fail(ErrorClass::rma_sync, "accesses since the last MPI_Win_fence need another to end them");
+  is_fenced_ = false;
   access_ = access;
 }
 

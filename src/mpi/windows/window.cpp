@@ -157,7 +157,9 @@ void win_shared_query(Process&, Win window, int rank, Out<Count> size, Out<Count
   const remote::Part& part = window->part(rank == proc_null ? 0 : rank);
   size.set(part.is_mapped ? part.size : 0);
   unit.set(part.unit);
-  base.set(part.is_mapped ? part.base : nullptr);
+  // An empty part has a place only where it marks the start of the next.
+  const bool has_place = part.size > 0 || window->hints()[noncontiguous_key] != "true";
+  base.set(part.is_mapped && has_place ? part.base : nullptr);
 }
 
 void win_get_group(Process& process, Win window, Out<Handle<Group>> group) {
