@@ -30,7 +30,7 @@ demo: all
 	"$(BUILD)/bin/mpiexec" -n 4 "$(BUILD)/examples/halo"
 
 test: with-tests
-	@ctest --test-dir "$(BUILD)" --output-on-failure --no-label-summary
+	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-label-summary
 
 # Needs root, to make hosts out of namespaces.
 test-cluster: with-tests

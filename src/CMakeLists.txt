@@ -10,6 +10,10 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 # Calls within a library and between libraries go straight to their targets.
 add_compile_options(-fno-plt -fno-semantic-interposition)
+# Intel's Skylake and Cascade Lake decode a jump anew each time if it touches the end of 32 bytes.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-Wa,-mbranches-within-32B-boundaries has_aligned_jumps)
+add_compile_options($<$<BOOL:${has_aligned_jumps}>:-Wa,-mbranches-within-32B-boundaries>)
 
 # Each library has its own hidden copy of the C++ runtime. The system's would be loaded in place of a newer one that a
 # program's libraries bring along, and then those would not load.

@@ -26,32 +26,39 @@ C handle_with(std::uint32_t bits) {
     return static_cast<C>(bits);
 }
 
-// Finds a number's position in `values` by one division and one comparison: no two of them share a remainder.
+// Finds a number's position in `values` by one multiplication and one comparison: no two of them share a slot.
 template <const auto& values>
 class Positions {
  public:
   static constexpr std::uint32_t none = 255;
 
-  static std::uint32_t of(std::uint64_t value) {
-    const std::uint32_t position = by_remainder[static_cast<std::uint32_t>(value) % divisor];
-    return position != none && values[position] == value ? position : none;
+  [[gnu::always_inline]] static std::uint32_t of(std::uint64_t value) {
+    const std::uint32_t position = by_slot[slot_of(value, factor)];
+    return values[position] == value ? position : none;
   }
 
  private:
-  static constexpr std::uint32_t divisor = [] {
-    for (std::uint32_t candidate = values.size();; ++candidate) {
-      std::array<bool, 2048> taken{};
+  static constexpr int bits = std::bit_width(values.size()) + 3;
+
+  static constexpr std::uint32_t slot_of(std::uint32_t value, std::uint32_t times) {
+    return value * times >> (32 - bits);
+  }
+
+  static constexpr std::uint32_t factor = [] {
+    constexpr std::uint32_t golden_ratio = 0x9e3779b9;
+    std::array<std::uint32_t, 1 << bits> taken_with{};
+    for (std::uint32_t candidate = golden_ratio;; candidate += 2 * golden_ratio) {
       bool collides = false;
       for (std::size_t i = 0; i < values.size() && !collides; ++i)
-        collides = values[i] != absent && std::exchange(taken.at(values[i] % candidate), true);
+        collides =
+            values[i] != absent && std::exchange(taken_with[slot_of(values[i], candidate)], candidate) == candidate;
       if (!collides) return candidate;
     }
   }();
-  static constexpr auto by_remainder = [] {
-    std::array<std::uint8_t, divisor> positions{};
-    positions.fill(none);
+  static constexpr auto by_slot = [] {
+    std::array<std::uint8_t, 1 << bits> positions{};
     for (std::size_t i = 0; i < values.size(); ++i)
-      if (values[i] != absent) positions[values[i] % divisor] = i;
+      if (values[i] != absent) positions[slot_of(values[i], factor)] = i;
     return positions;
   }();
 };

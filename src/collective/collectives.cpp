@@ -17,6 +17,8 @@ constexpr std::int64_t largest_direct_fold = 32 * KiB;
 // In a scan on a board the last rank reads everything, where rounds would take the logarithm of that.
 constexpr std::int64_t largest_direct_scan = 256 * KiB;
 constexpr int most_ranks_for_any_scan = 4;
+// A message is copied once, by the kernel or by a GPU, where a board copies twice.
+constexpr std::int64_t largest_staged_block = 32 * KiB;
 // Forwarding in bundles saves messages and connections, but moves each byte several times.
 constexpr std::int64_t largest_bundled_block = 8 * KiB, largest_bundled_alltoall_block = 256;
 constexpr int fewest_ranks_to_bundle = 6;
@@ -47,11 +49,6 @@ Task allgather_on_node(Call call, const Buffer& input, const Blocks& outputs) {
     largest = std::max(largest, outputs[member].size);
   if (largest < on_gpus::least_size) return on_board::allgather(call, input, outputs);
   return on_gpus::allgather(call, input, outputs, largest);
-}
-
-Task alltoall_on_node(Call call, const Blocks& inputs, const Blocks& outputs) {
-  if (inputs[0].size < on_gpus::least_size) return on_board::alltoall(call, inputs, outputs);
-  return on_gpus::alltoall(call, inputs, outputs);
 }
 
 Task fold(Call call, const Fold& fold) {
@@ -131,14 +128,15 @@ Task allgather(Call call, Buffer input, const Blocks& outputs) {
 }
 
 Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
-  if (exchanges_on_board(call.team, inputs)) return alltoall_on_node(call, inputs, outputs);
+  if (exchanges_on_board(call.team, inputs) && inputs[0].size <= largest_staged_block)
+    return on_board::alltoall(call, inputs, outputs);
   if (bundles(call.team, inputs, inputs[0].size, largest_bundled_alltoall_block))
     return in_rounds::alltoall(call, inputs, outputs);
   return by_message::alltoall(call, inputs, outputs);
 }
 
 Task alltoall_in_place(Call call, const Blocks& blocks) {
-  if (exchanges_on_board(call.team, blocks)) return alltoall_on_node(call, blocks, blocks);
+  if (exchanges_on_board(call.team, blocks)) return on_board::alltoall(call, blocks, blocks);
   if (bundles(call.team, blocks, blocks[0].size, largest_bundled_alltoall_block))
     return in_rounds::alltoall(call, blocks, blocks);
   return by_message::alltoall_in_place(call, blocks);

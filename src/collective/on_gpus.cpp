@@ -144,16 +144,6 @@ Task allgather(Call call, Buffer input, const Blocks& outputs, std::int64_t larg
   co_await chosen;
 }
 
-Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
-  std::vector<Ballot> ballots;
-  co_await vote(call, {Purpose::Kind::alltoall, 0, inputs[0].size},
-                {shares_gpu_memory(outputs[0]) && &inputs != &outputs}, ballots);
-  if (ballots.empty()) co_return;
-  Task chosen =
-      is_carried(ballots) ? by_message::alltoall(call, inputs, outputs) : on_board::alltoall(call, inputs, outputs);
-  co_await chosen;
-}
-
 Task fold(Call call, Fold fold, int contributors, Task on_host) {
   Gpu* const gpu = Gpu::of(fold.input);
   std::optional<Folder> folder;

@@ -14,7 +14,6 @@ inline constexpr std::int64_t least_size = 512 << 10;
 bool shares_gpu_memory(const Buffer& buffer);
 
 Task allgather(Call call, Buffer input, const Blocks& outputs, std::int64_t largest_block);
-Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs);
 // This rank wants the reduction of the first `contributors` inputs. `on_host` is the algorithm on the board.
 Task fold(Call call, Fold fold, int contributors, Task on_host);
 

@@ -112,10 +112,26 @@ requires(width == 4 || width == 8)
   copy_row(copy, spread, stride, packed, width, count);
 }
 
+// Processors fetch ahead only within a page, so each of these short, far-apart blocks would wait for memory by itself.
+template <Direction direction, class Copier>
+[[gnu::always_inline]] inline void copy_sparse_row(Copier copy, Address spread, Offset stride, Address packed,
+                                                   std::int64_t count) {
+  constexpr int blocks_ahead = 16;
+  for (; count > 0; --count, spread += stride, packed += copy.length) {
+    __builtin_prefetch(reinterpret_cast<const void*>(spread + blocks_ahead * stride), direction == Direction::unpack,
+                       2);
+    copy(spread, packed);
+  }
+}
+
 template <Direction direction>
 [[gnu::flatten]] void copy_strided(Address spread, Offset stride, Address packed, std::int64_t length,
                                    std::int64_t count) {
-  with_copier<direction>(length, [=](auto copy) { copy_dense_row(copy, spread, stride, packed, count); });
+  const bool is_sparse = std::min(stride, -stride) >= 256 && length <= 128;
+  with_copier<direction>(length, [=](auto copy) {
+    is_sparse ? copy_sparse_row<direction>(copy, spread, stride, packed, count)
+              : copy_dense_row(copy, spread, stride, packed, count);
+  });
 }
 
 // `count` whole repetitions of a strided row of blocks, as in a subarray.

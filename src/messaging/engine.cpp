@@ -14,7 +14,9 @@ using namespace std::chrono_literals;
 constexpr auto yield_time = 5ms;
 constexpr std::chrono::microseconds nap = 50us, first_sleep = 1ms, longest_sleep = 1s;
 constexpr auto caretaker_pause = 50ms;
-constexpr auto longest_hold = 200us;
+// For packets that are held back. Each alarm interrupts the program, so they get rarer while it polls in time by
+// itself.
+constexpr std::chrono::microseconds shortest_hold = 200us, longest_hold = 3200us;
 
 // Looking at another thread's lane takes its cache lines away, so it is done seldom, and more seldom while busy.
 constexpr int most_neglect = 1024, neglect_when_idle = 64;
@@ -32,12 +34,13 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal)
       fatal_(std::move(fatal)),
       node_(launcher),
       kernel_(node_),
-      doorbell_(node_.resident(node_.self()).doorbell) {}
+      doorbell_(node_.resident(node_.self()).doorbell),
+      hold_(shortest_hold) {}
 
 void Engine::open_network() {
   const transport::Placement& placement = node_.placement();
   if (placement.size() == 1 || (placement.node_count() == 1 && node_.is_connected())) return;
-  network_ = transport::ofi::Network::open(launcher_, placement, [this] { caretaker_->set_alarm(longest_hold); });
+  network_ = transport::ofi::Network::open(launcher_, placement, [this] { caretaker_->set_alarm(hold_); });
   outside_.network = network_.get();
   start_caretaker();
 }
@@ -52,7 +55,7 @@ transport::socket::Links& Engine::open_links() {
   const std::lock_guard lock(mutex_);
   if (links_) return *links_;
   links_ = std::make_unique<transport::socket::Links>(name_of(self()), node_.placement().size(),
-                                                      [this] { caretaker_->set_alarm(longest_hold); });
+                                                      [this] { caretaker_->set_alarm(hold_); });
   start_caretaker();
   return *(outside_.links = links_.get());
 }
@@ -113,7 +116,9 @@ void Engine::shut_down_network() {
 std::chrono::milliseconds Engine::serve_in_background(bool is_alarmed) try {
   // An alarm for packets that the program has since sent by itself needs no answer.
   const bool is_needed = is_shutting_down_ || (is_alarmed && is_busy_outside());
-  if (is_attended_.exchange(false) && !is_needed) return caretaker_pause;
+  const bool is_attended = is_attended_.exchange(false);
+  hold_ = is_attended ? std::min(2 * hold_.load(), longest_hold) : shortest_hold;
+  if (is_attended && !is_needed) return caretaker_pause;
   bool advanced = false;
   for (Track* track : tracks_)
     if (track) advanced |= track->lane.progress();
@@ -201,7 +206,7 @@ bool Engine::progress(Context context) {
   if (!is_attended_.load(std::memory_order_relaxed)) is_attended_ = true;
   Track& own = track(context.lane());
   const bool advanced = progress(own);
-  if (std::has_single_bit(open_lanes_.load(std::memory_order_relaxed))) return advanced;
+  if (open_lanes_.load(std::memory_order_relaxed) == 1U << context.lane()) return advanced;
   const int neglect = own.neglect.load(std::memory_order_relaxed) + (advanced ? 1 : neglect_when_idle);
   const bool is_due = neglect >= most_neglect || (!advanced && node_.is_crowded());
   own.neglect.store(is_due ? 0 : neglect, std::memory_order_relaxed);

@@ -146,6 +146,7 @@ class Engine {
   std::atomic<std::uint64_t> contexts_made_ = 0;
   std::atomic<bool> is_attended_ = false;  // whether the program has polled since the caretaker last looked
   std::atomic<bool> is_shutting_down_ = false;
+  std::atomic<std::chrono::microseconds> hold_;
   std::optional<Caretaker> caretaker_;
 };
 

@@ -12,6 +12,8 @@ namespace {
 
 // Below this, a system call or a registration costs more than a second copy.
 constexpr std::int64_t least_direct_copy = 16 * KiB;
+// Above this, one copy by two cores beats two copies at once.
+constexpr std::int64_t largest_stream_by_choice = 48 * KiB;
 
 // What the two sides of an offer share.
 struct OfferRecord {
@@ -69,15 +71,18 @@ void Rendezvous::offer(Send& send) {
     record.is_shared = send.data.device() && send.data.size >= least_direct_copy &&
                        send.peer != node_.placement().self() && gpus_->share(send, record.shared);
     record.serial.store(last_serial_ + 1, std::memory_order_relaxed);
-    streams |= send.is_awaited && !node_.is_crowded() && send.peer != node_.placement().self();
+    streams |= send.is_awaited && send.data.size <= largest_stream_by_choice && !node_.is_crowded() &&
+               send.peer != node_.placement().self();
   }
   send.serial = ++last_serial_;
+  ++open_offers_;
   outbox_.control(send.peer, PacketKind::offer, to_header(send.envelope),
                   Offer{&send, send.data.size, streams ? nullptr : send.data.base, send.record, send.serial});
 }
 
 void Rendezvous::retire(Send& send) {
   send.serial = 0;
+  --open_offers_;
   if (send.data.device()) gpus_->retire(send);
   if (send.record) spare_records_.push_back(std::exchange(send.record, 0));
 }
@@ -143,9 +148,15 @@ bool Rendezvous::pull_to_gpu(const Receive& receive, transport::Route route, con
 
 // Returns the bytes that the kernel refused to copy.
 Range Rendezvous::pull(Receive& receive, transport::Route route, const Offer& offer, std::int64_t length) {
-  Chunks chunks(*node_.arena().at<OfferRecord>(offer.record), length, Chunks::End::front);
   std::byte* const base = receive.space.base;
-  if (chunks.count() > 1 && route.resident != node_.self())
+  // A rank that is sending too is in an exchange, where the other has as much to copy as itself.
+  if (open_offers_ > 0 || node_.is_crowded() || route.resident == node_.self()) {
+    if (!kernel_.read(route.resident, base, offer.address, length)) return {0, length};
+    receive.count(length);
+    return {0, 0};
+  }
+  Chunks chunks(*node_.arena().at<OfferRecord>(offer.record), length, Chunks::End::front);
+  if (chunks.count() > 1)
     outbox_.control(route.peer, PacketKind::help, to_header(Pair{offer.send, &receive}), Destination{base, length});
   Range refused{0, 0};
   while (const auto chunk = chunks.take()) {

@@ -1,9 +1,9 @@
 // Messages that wait at the sender until a receive matches: large ones, synchronous ones, and those without credit.
 //
-// A sender that is waiting on a core of its own streams the bytes through the transport, packing while the receiver
-// unpacks: that is faster than the kernel's copy, which has to pin every page. Any other sender lets the kernel copy
-// between the two buffers, where it may. The receiver then takes chunks from the front and the sender from the back, so
-// both copy at once, and the receiver finishes alone if the sender is busy.
+// Within a node the kernel copies between the two buffers, where it may. The receiver takes chunks from the front and
+// the sender from the back, so both copy at once, and the receiver finishes alone if the sender is busy. Otherwise the
+// sender streams the bytes through the transport, packing while the receiver unpacks. A sender that is waiting on a
+// core of its own also streams a short message, which saves the system calls.
 //
 // Over the network, contiguous bytes go from buffer to buffer as one transfer, and others are streamed.
 // gpu_transfers.hpp has the rest for buffers on a GPU.
@@ -48,7 +48,7 @@ class Rendezvous {
   transport::Port& port_;
   Outbox& outbox_;
   const std::unique_ptr<GpuTransfers> gpus_;
-  std::uint64_t last_serial_ = 0;
+  std::uint64_t last_serial_ = 0, open_offers_ = 0;
   std::vector<memory::Offset> spare_records_;  // never freed: a withdrawn offer's receiver may still look at one
 };
 

@@ -77,6 +77,7 @@ foreach(subject attributes collectives communicators datatypes environment inval
 endforeach()
 add_mpi_runs(threads ABI_RANKS 2 ARGUMENTS --thread-multiple)
 add_mpi_runs(limits RANKS 2)
+set_tests_properties(mpi.limits.2 PROPERTIES RESOURCE_LOCK gigabytes)
 add_mpi_program(datatype_corners datatype_corners_test.cpp harness)
 add_mpi_runs(datatype_corners RANKS 3 ABI_RANKS 3)
 add_mpi_runs(non_commutative PROGRAM reduction_order RANKS 1 2 3 5 8 ABI_RANKS 3

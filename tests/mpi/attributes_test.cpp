@@ -265,6 +265,7 @@ TEST_F(InfoObjects, BadKeysAndValuesHaveTheirOwnClasses) {
 
 TEST_F(InfoObjects, EveryKeyOfTheEnvironmentHasAValue) {
   const Info created(MPI_Info_create_env, 0, nullptr);
+  EXPECT_EQ(info_value(created, "thread_level"), "") << "it must be the same as before MPI_Init";
   for (MPI_Info environment : {MPI_INFO_ENV, MPI_Info{created}}) {
     int length = 0;
     EXPECT_EQ(MPI_Info_get_nkeys(environment, &length), MPI_SUCCESS);

@@ -341,6 +341,24 @@ TEST_F(WindowErrors, MisuseGivesTheStandardsClass) {
   EXPECT_CLASS(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window), MPI_ERR_RMA_SYNC);
   MPI_Win_unlock_all(window);
   EXPECT_EQ(window.read(0, 4), blank(4));
+
+  // A fence that a lock follows has opened no epoch.
+  MPI_Win_fence(0, window);
+  MPI_Win_lock_all(0, window);
+  MPI_Win_unlock_all(window);
+  EXPECT_CLASS(put(0, 0), MPI_ERR_RMA_SYNC);
+}
+
+TEST(SharedWindows, AnEmptyPartThatStandsApartHasNoAddress) {
+  const Comm node(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL);
+  const Info apart(MPI_Info_create);
+  MPI_Info_set(apart, "alloc_shared_noncontig", "true");
+  void* base = nullptr;
+  const Win window(MPI_Win_allocate_shared, 0, 1, apart, node, &base);
+  MPI_Aint size = 1;
+  int unit = 0;
+  EXPECT_EQ(ask<void*>(MPI_Win_shared_query, window, 0, &size, &unit), nullptr);
+  EXPECT_EQ(size, 0);
 }
 
 }  // namespace

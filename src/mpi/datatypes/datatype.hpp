@@ -47,9 +47,13 @@ class Datatype final : public Object {
   void commit();
   bool is_committed() const { return adjacent_below_.load(std::memory_order_relaxed) != 0; }
 
+  // Whether a quick look shows a valid buffer of adjacent bytes in host memory.
+  bool is_plain(const void* address, Count count) const {
+    return is_adjacent(count) && address && address != in_place && gpus_.drivers.are_absent();
+  }
   // The user's `count` elements at `address`, after checking all three. The layout lives as long as this type.
   datatype::Buffer buffer(const void* address, Count count) const {
-    if (is_adjacent(count) && address && address != in_place && gpus_.drivers.are_absent()) [[likely]]
+    if (is_plain(address, count)) [[likely]]
       return adjacent_buffer(address, count);
     return general_buffer(address, count);
   }

@@ -48,7 +48,7 @@ Descriptor call_port(std::string_view name) {
 
 // The other side speaks first once it accepts.
 void wait_to_be_accepted(messaging::Engine& engine, const Descriptor& socket, const Info* info) {
-  const std::string seconds = (info ? info->get("timeout") : std::nullopt).value_or("inf");
+  const std::string seconds = (info ? info->get("timeout") : std::nullopt).value_or("600");
   double limit = 0;
   if (std::from_chars(seconds.data(), seconds.data() + seconds.size(), limit).ec != std::errc())
     fail(ErrorClass::info_value, "timeout is \"{}\" but must be a number of seconds", seconds);

@@ -13,9 +13,10 @@ class Epochs {
  public:
   explicit Epochs(remote::Segment& segment) : segment_(segment), states_(segment.size()) {}
 
+  bool is_open(int rank) const { return states_[rank].load(std::memory_order_acquire) != State::closed; }
   // Before each access. An epoch for all targets opens each when it is first used, so its cost follows their number.
   void require_open(const remote::Part& part) {
-    if (states_[part.rank].load(std::memory_order_acquire) == State::closed) open(part);
+    if (!is_open(part.rank)) open(part);
   }
   // For a flush of one target or, if that is null, of all.
   void require_passive(const remote::Part* part) const {

@@ -1,4 +1,4 @@
-// Notices a burst: many small packets to one peer, with next to nothing done in between.
+// Notices a burst: several packets to one peer, with next to nothing done in between.
 #pragma once
 
 #include <chrono>
@@ -6,28 +6,33 @@
 
 namespace weft::transport::ofi {
 
-// Over sockets each packet costs a system call, so a burst is far faster in one frame. The first few packets go singly:
-// only a sender that has already spent that long has its packets held back.
+// Over sockets each frame costs system calls on both sides, so a burst is far faster in one frame. A packet is held
+// back if the last burst to its peer went on from here, or if its sender has already spent a long time on this one.
 class Burst {
  public:
-  bool is_continued_by(int peer, std::int64_t length) {
-    const bool follows = peer == peer_ && length <= largest_packet && Clock::now() - last_sent_ < longest_gap;
-    count_ = follows ? count_ + 1 : 0;
-    return count_ >= sent_singly;
+  // `last_count` belongs to the peer, and stays in place.
+  bool will_go_on(int& last_count) {
+    if (&last_count != record_ || Clock::now() - last_sent_ > longest_gap) end();
+    record_ = &last_count;
+    return count_ + 1 < last_count || (count_ >= sent_singly && count_ >= last_count);
   }
-  void note_sent(int peer, std::int64_t length) {
-    peer_ = length <= largest_packet ? peer : -1;
-    if (peer_ >= 0) last_sent_ = Clock::now();
+  void note_sent() {
+    ++count_;
+    last_sent_ = Clock::now();
   }
-  void end() { peer_ = -1; }
+  void end() {
+    if (record_) *record_ = count_;
+    record_ = nullptr;
+    count_ = 0;
+  }
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr std::int64_t sent_singly = 8, largest_packet = 1024;
+  static constexpr int sent_singly = 8;
   static constexpr std::chrono::microseconds longest_gap{2};
 
-  int peer_ = -1;
-  std::int64_t count_ = 0;
+  int* record_ = nullptr;
+  int count_ = 0;
   Clock::time_point last_sent_;
 };
 

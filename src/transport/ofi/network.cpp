@@ -21,11 +21,19 @@ namespace weft::transport::ofi {
 namespace {
 
 constexpr std::size_t frame_size = sizeof(Preamble) + Network::largest_payload + 24;
-constexpr std::size_t receive_frames = 32, send_frames = 32;
+constexpr std::size_t send_frames = 32;
+// Frames are filled in turn. A socket holds what has arrived by itself, so there a few do, and stay in the cache.
+constexpr std::size_t card_receive_frames = 32, socket_receive_frames = 4;
 constexpr std::size_t largest_inject = 512, largest_stand_in = 16 * 1024;
 // Sockets move a transfer fastest in parts that fit the cache. Too many parts would fill the provider's queues.
 constexpr std::size_t socket_part = 256 * 1024, largest_part = std::size_t{1} << 30, most_socket_parts = 256;
 constexpr std::uint64_t tag_limit = std::uint64_t{1} << 47;  // Slingshot has 48 bits, and `net` wants the top one clear
+
+// Who is told when an operation is over.
+struct Claim {
+  int lane;
+  void* token;
+};
 
 // Anything that is handed to the provider.
 struct Operation {
@@ -35,8 +43,8 @@ struct Operation {
   Type type;
   std::byte* memory;
   std::size_t length;
-  int peer = -1, lane = 0;
-  void* token = nullptr;
+  int peer = -1;
+  std::vector<Claim> claims;
 
   // For a part of a transfer, which owns itself.
   std::uint64_t tag = 0;
@@ -49,6 +57,7 @@ struct Operation {
 struct Peer {
   fi_addr_t address = FI_ADDR_NOTAVAIL;
   std::uint32_t next_number = 0;
+  int last_burst = 0;
 };
 
 class Fabric final : public Network {
@@ -60,12 +69,12 @@ class Fabric final : public Network {
         key_(key),
         ask_for_poll_(std::move(ask_for_poll)),
         endpoint_(library_, agree_on_network(launcher, placement, Providers(library_))),
-        memory_(new std::byte[(receive_frames + send_frames) * frame_size]),
-        frames_(receive_frames + send_frames) {
+        memory_(new std::byte[(receive_frames_ + send_frames) * frame_size]),
+        frames_(receive_frames_ + send_frames) {
     region_ = endpoint_.register_memory(memory_.get(), frames_.size() * frame_size,
                                         FI_SEND | FI_RECV | (endpoint_.has_rdma() ? FI_READ | FI_WRITE : 0));
     for (std::size_t i = 0; i < frames_.size(); ++i) {
-      const bool receives = i < receive_frames;
+      const bool receives = i < receive_frames_;
       frames_[i].type = receives ? Operation::Type::receive_frame : Operation::Type::send_frame;
       frames_[i].memory = memory_.get() + i * frame_size;
       receives ? submit(frames_[i]) : spare_frames_.push_back(&frames_[i]);
@@ -98,22 +107,25 @@ class Fabric final : public Network {
       fill(memory + sizeof(Preamble));
     };
 
-    const bool joins_batch = is_over_sockets_ && burst_.is_continued_by(peer, length) && !token;
-    if (batch_ && (!joins_batch || batch_->length + size > frame_size)) send_batch();
-    if (!joins_batch && !token && size <= std::min(endpoint_.inject_size(), largest_inject)) {
+    if (batch_ && (batch_->peer != peer || batch_->length + size > frame_size)) send_batch();
+    const bool is_held = is_over_sockets_ && burst_.will_go_on(to.last_burst) && 2 * size <= frame_size;
+    if (!batch_ && !is_held && !token && size <= std::min(endpoint_.inject_size(), largest_inject)) {
       alignas(Preamble) std::array<std::byte, largest_inject> small;
       write(small.data());
       if (!was_accepted(fi_inject(endpoint_.get(), small.data(), size, address), peer)) return false;
     } else {
-      if (!batch_ && spare_frames_.empty()) return false;
-      if (!batch_ && joins_batch) ask_for_poll_();
-      if (!batch_) start_batch(peer, lane, token);
+      const bool is_first = !batch_;
+      if (is_first && spare_frames_.empty()) return false;
+      if (is_first && is_held) ask_for_poll_();
+      if (is_first) start_batch(peer);
       write(batch_->memory + batch_->length);
       batch_->length += size;
-      if (!joins_batch && !try_send_alone()) return false;
+      if (token) batch_->claims.push_back({lane, token});
+      if (!is_held && !is_first) send_batch();
+      if (!is_held && is_first && !try_send_alone()) return false;
     }
     to.next_number = (to.next_number + 1) % Preamble::number_limit;
-    if (is_over_sockets_) burst_.note_sent(peer, length);
+    if (is_over_sockets_) burst_.note_sent();
     return true;
   }
 
@@ -122,7 +134,7 @@ class Fabric final : public Network {
     const std::lock_guard lock(lock_);
     // Parts that crowded out the frames, or that were sent to before they had a place, could wait for each other.
     const std::size_t new_parts = (length - 1) / part_size_for(length) + 1;
-    if (receive_frames + parts_.size() + new_parts > endpoint_.most_open_receives()) return std::nullopt;
+    if (receive_frames_ + parts_.size() + new_parts > endpoint_.most_open_receives()) return std::nullopt;
     const std::uint64_t ticket = next_tag_;
     next_tag_ = start_parts(Operation::Type::receive_part, peer, lane, first, length, ticket, token);
     return ticket;
@@ -194,13 +206,12 @@ class Fabric final : public Network {
     return record.address;
   }
 
-  void start_batch(int peer, int lane, void* token) {
+  void start_batch(int peer) {
     batch_ = spare_frames_.back();
     spare_frames_.pop_back();
     batch_->length = 0;
     batch_->peer = peer;
-    batch_->lane = lane;
-    batch_->token = token;
+    batch_->claims.clear();
     ++underway_;
   }
 
@@ -227,7 +238,7 @@ class Fabric final : public Network {
     const std::size_t part_size = part_size_for(length);
     for (std::size_t position = 0; position < length; position += part_size, tag = (tag + 1) % tag_limit) {
       Operation& part = parts_.emplace_front(
-          Operation{{}, type, first + position, std::min(part_size, length - position), peer, lane, token, tag});
+          Operation{{}, type, first + position, std::min(part_size, length - position), peer, {{lane, token}}, tag});
       part.place = parts_.begin();
       part.there = {there.key, there.address + position};
       prepare_memory(part);
@@ -319,8 +330,10 @@ class Fabric final : public Network {
       spare_frames_.push_back(operation.stand_in);
     }
     const bool is_frame = operation.type == Operation::Type::send_frame;
-    const Header notice{reinterpret_cast<std::uintptr_t>(operation.token), is_frame ? 1 : operation.length};
-    if (operation.token) sequencer_.queue(operation.lane).push_back({{operation.peer, released, notice}});
+    for (const auto& [lane, token] : operation.claims) {
+      const Header notice{reinterpret_cast<std::uintptr_t>(token), is_frame ? 1 : operation.length};
+      sequencer_.queue(lane).push_back({{operation.peer, released, notice}});
+    }
     --underway_;
     if (is_frame)
       spare_frames_.push_back(&operation);
@@ -335,6 +348,7 @@ class Fabric final : public Network {
   const Library library_;
   Endpoint endpoint_;
   const bool is_over_sockets_ = uses_ip(endpoint_.provider());
+  const std::size_t receive_frames_ = is_over_sockets_ ? socket_receive_frames : card_receive_frames;
   const std::unique_ptr<std::byte[]> memory_;
   Owned<fid_mr> region_;
   std::unordered_map<std::uint64_t, Owned<fid_mr>> exposed_;

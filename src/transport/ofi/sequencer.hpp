@@ -25,8 +25,8 @@ struct Preamble {
 
 struct Delivery {
   Packet packet;
-  void* frame = nullptr;  // where the payload still lies, unless it is in `copy`
-  std::vector<std::byte> copy;
+  void* frame = nullptr;        // which is free again after this packet
+  std::vector<std::byte> copy;  // of the payload, unless that still lies in a frame
 };
 
 class Sequencer {
@@ -35,30 +35,42 @@ class Sequencer {
 
   std::deque<Delivery>& queue(int lane) { return queues_[lane]; }
 
-  // Returns whether a delivery refers to the frame. That is so only if `ready_lane`, which is about to empty its queue,
-  // can take it at once: a frame that waited for another lane or an earlier packet could starve the endpoint.
+  // Returns whether deliveries refer to the frame, which the last of them then names. That is so only if `ready_lane`,
+  // which is about to empty its queue, can take them all at once: a frame that waited for another lane or an earlier
+  // packet could starve the endpoint.
   bool unpack(void* frame, const std::byte* bytes, std::size_t size, int ready_lane) {
-    for (std::size_t position = 0; position + sizeof(Preamble) <= size;) {
-      const auto& preamble = *reinterpret_cast<const Preamble*>(bytes + position);
-      if (preamble.key != key_ || preamble.length > size - position - sizeof preamble) break;
-      const std::byte* const payload = bytes + position + sizeof preamble;
-      position += Preamble::padded_size(preamble.length);
-      Source& source = sources_[preamble.sender];
-      const bool stays = position >= size && preamble.number == source.next && preamble.lane == ready_lane;
+    const Preamble* last = nullptr;
+    bool stays = true;
+    for_each_packet(bytes, size, [&](const Preamble& preamble) {
+      const std::uint32_t due = last ? (last->number + 1) % Preamble::number_limit : sources_[preamble.sender].next;
+      stays &= preamble.number == due && preamble.lane == ready_lane;
+      last = &preamble;
+    });
+    for_each_packet(bytes, size, [&](const Preamble& preamble) {
+      const auto* payload = reinterpret_cast<const std::byte*>(&preamble + 1);
       Delivery delivery{{preamble.sender, static_cast<Kind>(preamble.kind), preamble.header, payload,
                          static_cast<std::int64_t>(preamble.length)},
-                        stays ? frame : nullptr};
+                        stays && &preamble == last ? frame : nullptr};
       if (!stays) {
         delivery.copy.assign(payload, payload + preamble.length);
         delivery.packet.payload = delivery.copy.data();
       }
-      add(source, preamble, std::move(delivery));
-      if (stays) return true;
-    }
-    return false;
+      add(sources_[preamble.sender], preamble, std::move(delivery));
+    });
+    return stays && last;
   }
 
  private:
+  template <class Visit>
+  void for_each_packet(const std::byte* bytes, std::size_t size, Visit visit) const {
+    for (std::size_t position = 0; position + sizeof(Preamble) <= size;) {
+      const auto& preamble = *reinterpret_cast<const Preamble*>(bytes + position);
+      if (preamble.key != key_ || preamble.length > size - position - sizeof preamble) return;
+      visit(preamble);
+      position += Preamble::padded_size(preamble.length);
+    }
+  }
+
   struct Source {
     std::uint32_t next = 0;
     std::map<std::uint32_t, std::pair<int, Delivery>> early;  // by number, with the lane

@@ -10,3 +10,4 @@ add_mpi_runs(files_with_locking PROGRAM files RANKS 2 ARGUMENTS --thread-multipl
 add_mpi_runs(files_without_shm PROGRAM files RANKS 2 3 UNDER ${without_shm} ARGUMENTS ${small})
 add_mpi_runs(files_on_hosts PROGRAM files RANKS 7 UNDER ${on_three_hosts} FLAGS -hosts a:2,b:1,c:3 ARGUMENTS ${small})
 add_mpi_runs(large_files PROGRAM files RANKS 1 ARGUMENTS --gtest_filter=LargeFiles.*)
+set_tests_properties(mpi.large_files.1 PROPERTIES RESOURCE_LOCK gigabytes)
