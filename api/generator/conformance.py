@@ -13,7 +13,7 @@ PAGE = """\
 
 The C functions of MPI 5.0, with the large-count forms and the removed MPI-1 functions that MPICH still has.
 `libmpi.so.12` exports them all. `libmpi_abi.so.1` leaves out the conversions to and from Fortran, as the standard ABI
-does. A missing function can be linked, and raises `MPI_ERR_UNSUPPORTED_OPERATION`.
+does. `libmpifort.so.12` has all that have a [Fortran form](fortran.md).
 `make format` writes this page from `api/functions/`.
 
 | Subject | Built | Missing |
@@ -22,9 +22,11 @@ does. A missing function can be linked, and raises `MPI_ERR_UNSUPPORTED_OPERATIO
 
 ## Extensions outside the standard
 
-These exist so that programs which import them can load, and are not supported: {extensions}.
+The [GPU queries](gpus.md) are built. These exist only so that programs which import them can load, and raise
+`MPI_ERR_UNSUPPORTED_OPERATION`: {extensions}.
 
-[behaviour.md](behaviour.md) says what Weft does where the standard leaves a choice."""
+[behaviour.md](behaviour.md) says what Weft does where the standard leaves a choice, and [suites.md](suites.md) how it
+does in other projects' tests."""
 
 
 def missing_names(functions: Iterable[Function]) -> str:

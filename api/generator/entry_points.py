@@ -40,7 +40,9 @@ def owner(symbol: Symbol) -> str:
     for parameter in symbol.parameters:
         if parameter.kind_name in HANDLER_OWNERS and parameter.direction != "out":
             return f"owner<{HANDLE_CLASSES[parameter.kind_name]}>({parameter.name})"
-    return "no_owner"
+    # A function that makes an object out of nothing is given the handler.
+    given = [p.name for p in symbol.parameters if p.kind_name == "errhandler" and p.direction == "in"]
+    return f"owner<ErrorHandler>({given[0]})" if given else "no_owner"
 
 
 def body(symbol: Symbol) -> str:
@@ -57,7 +59,8 @@ def body(symbol: Symbol) -> str:
 
 def entry_points(functions: list[Function], abi: str) -> str:
     lines = ['#include "abi/callbacks.hpp"', '#include "abi/guard.hpp"', '#include "abi/infallible.hpp"',
-             '#include "abi/tools.hpp"', '#include "mpi/calls.hpp"', "", "using namespace weft::abi;", "", 'extern "C" {']
+             '#include "abi/tools.hpp"', '#include "mpi/calls.hpp"', "", "using namespace weft::abi;", "",
+             'extern "C" {']
     for symbol in symbols_of(functions, abi):
         lines.append(f"{prototype(symbol, 'P')} {{\n  return {body(symbol)};\n}}")
         lines.append(f'[[gnu::weak, gnu::alias("P{symbol.name}")]] {prototype(symbol)};\n')

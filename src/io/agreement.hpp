@@ -13,7 +13,7 @@ using collective::Task;
 
 // Runs `action` unless `failure` holds one already, and keeps there what it throws.
 template <class Action>
-void attempt(std::optional<Error>& failure, Action action) try {
+void attempt(std::optional<Error>& failure, const Action& action) try {
   if (!failure) action();
 } catch (const Error& error) {
   failure = error;

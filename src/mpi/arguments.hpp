@@ -113,6 +113,7 @@ class Array {
   }
   std::vector<T> first(Count count) const {
     std::vector<T> values;
+    values.reserve(std::max<Count>(count, 0));
     for (Count i = 0; i < count; ++i) values.push_back((*this)[i]);
     return values;
   }

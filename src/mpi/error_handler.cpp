@@ -58,10 +58,12 @@ ErrorCode report(Process& process, const char* function, Object* owner, const st
   const std::string message = text("{}: {}", function, failure.what());
   const ErrorCode code = failure.code ? *failure.code : process.error_codes().record(failure.error_class(), message);
   if (failure.owner) owner = failure.owner.get();
-  if (failure.handler)
-    invoke(process, failure.handler.get(), nullptr, code, message);
+  const auto* given = dynamic_cast<const ErrorHandler*>(owner);
+  if (given && failure.error_class() != ErrorClass::errhandler)
+    invoke(process, given, nullptr, code, message);
   else
-    invoke_handler(process, owner ? static_cast<HandlerOwner*>(owner) : default_owner(process), code, message);
+    invoke_handler(process, owner && !given ? static_cast<HandlerOwner*>(owner) : default_owner(process), code,
+                   message);
   return code;
 }
 
@@ -77,14 +79,6 @@ void define_error_handlers(Process& process) {
   process.predefine("MPI_ERRORS_ARE_FATAL", std::make_shared<ErrorHandler>(ErrorHandler::Action::end_job));
   process.predefine("MPI_ERRORS_ABORT", std::make_shared<ErrorHandler>(ErrorHandler::Action::end_job));
   process.predefine("MPI_ERRORS_RETURN", std::make_shared<ErrorHandler>(ErrorHandler::Action::return_code));
-}
-
-void with_handler(const std::shared_ptr<ErrorHandler>& handler, const std::function<void()>& action) try {
-  action();
-} catch (const std::exception& error) {
-  Failure failure = describe(error);
-  failure.handler = handler;
-  throw std::move(failure);
 }
 
 Handle<ErrorHandler> make_handler(Process& process, const ErrorFunction& function, ObjectKind kind) {

@@ -36,9 +36,8 @@ class Failure : public Error {
  public:
   using Error::Error;
 
-  std::optional<ErrorCode> code;          // to be returned as it is, such as a callback's
-  std::shared_ptr<Object> owner;          // whose handler applies, where the call's arguments do not say
-  std::shared_ptr<ErrorHandler> handler;  // for a call that is given one, and has no object yet
+  std::optional<ErrorCode> code;  // to be returned as it is, such as a callback's
+  std::shared_ptr<Object> owner;  // whose handler applies, where the call's arguments do not say
 };
 
 // Fails with a user's callback's code, unless that is MPI_SUCCESS.
@@ -47,11 +46,9 @@ void check_callback(ErrorCode code, const char* callback);
 // The class and text of any exception.
 Failure describe(const std::exception& error);
 
-// Passes the failure of an MPI function to the handler of `owner`, a HandlerOwner or null. Returns the code to return.
+// Passes the failure of an MPI function to `owner`: an ErrorHandler, a HandlerOwner or null. Returns the code to
+// return.
 ErrorCode report(Process& process, const char* function, Object* owner, const std::exception& error);
-
-// Sends the failures of `action` to `handler`.
-void with_handler(const std::shared_ptr<ErrorHandler>& handler, const std::function<void()>& action);
 
 // The four functions that each kind of owner has.
 Handle<ErrorHandler> make_handler(Process& process, const ErrorFunction& function, ObjectKind kind);

@@ -38,15 +38,13 @@ namespace call {
 
 void session_init(Process& process, Handle<Info> info, Handle<ErrorHandler> handler, Out<Handle<Session>> result) {
   const auto chosen = checked_handler(handler, ObjectKind::session);
-  with_handler(chosen, [&] {
-    const ThreadLevel level = thread_level_in(info.or_null());
-    const auto kinds = info.is_null() ? std::nullopt : info->get(memory_kinds_key);
-    begin_session(process);
-    const auto session = std::make_shared<Session>(process.runtime().engine, level,
-                                                   kinds ? provided_memory_kinds(*kinds) : world_memory_kinds());
-    session->set_error_handler(chosen);
-    result.set(process.publish(session));
-  });
+  const ThreadLevel level = thread_level_in(info.or_null());
+  const auto kinds = info.is_null() ? std::nullopt : info->get(memory_kinds_key);
+  begin_session(process);
+  const auto session = std::make_shared<Session>(process.runtime().engine, level,
+                                                 kinds ? provided_memory_kinds(*kinds) : world_memory_kinds());
+  session->set_error_handler(chosen);
+  result.set(process.publish(session));
 }
 
 void session_finalize(Process& process, InOut<Handle<Session>> handle) {

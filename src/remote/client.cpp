@@ -75,7 +75,7 @@ std::optional<AccessPtr> Client::try_without_target(Direction direction, const P
   const Buffer& there = place.data;
   if (part.is_opaque || !there.is_contiguous() || !here.is_contiguous()) return std::nullopt;
   if (part.key) {
-    const AccessPtr access = new_access(part, 0);
+    AccessPtr access = new_access(part, 0);
     const transport::ofi::MemoryKey key{part.key->key, part.key->address + (there.base - part.base)};
     access->start({direction, part.peer, here.base, key, there.size});
     record(part, access, false);

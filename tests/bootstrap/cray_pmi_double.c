@@ -38,8 +38,8 @@ int PMI2_Init(int* spawned, int* size, int* rank, int* appnum) {
   if (!getenv("DOUBLE_SIZE")) return FAILED;
   is_running = 1;
   signal(SIGSEGV, take_signal);
-  *size = job_size = atoi(getenv("DOUBLE_SIZE"));
-  *rank = own_rank = atoi(getenv(getenv("PALS_RANKID") ? "PALS_RANKID" : "ALPS_APP_PE")) % job_size;
+  *size = job_size = strtol(getenv("DOUBLE_SIZE"), NULL, 10);
+  *rank = own_rank = strtol(getenv(getenv("PALS_RANKID") ? "PALS_RANKID" : "ALPS_APP_PE"), NULL, 10) % job_size;
   *spawned = 0;
   *appnum = -1;
   return 0;
@@ -78,6 +78,7 @@ int PMI2_KVS_Get(const char* id, int source, const char* key, char* value, int s
   }
   FILE* entry = open_entry(key, "r");
   int fences_before_put = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the double wrote the number
   demand(entry && fscanf(entry, "%d %1023s", &fences_before_put, value) == 2 && fences_before_put < fences,
          "key was not found");
   *length = (int)strlen(value);

@@ -60,6 +60,7 @@ void take_part(const std::vector<std::string>& words) {
     launcher->abort(7);
     _exit(7);
   }
+  // NOLINTNEXTLINE(bugprone-command-processor): it is what is tested
   if (words[0] == "system" && self.rank == 0) expect(std::system(words.at(1).c_str()) == 0, "the child failed");
   std::thread([&] { launcher->fence(); }).join();
   launcher->finalize();

@@ -9,7 +9,9 @@ CHECKED = [PROGRAMS / "point_to_point_mpi", PROGRAMS / "communicators_mpi_abi"]
 # These take longer, and do not depend on the launcher.
 CHECKED_ONCE = [TREE / "examples/halo", PROGRAMS / "collectives_mpi", PROGRAMS / "reductions_mpi",
                 PROGRAMS / "requests_mpi", PROGRAMS / "reduction_order_mpi"]
-ALL_BUT_ONE_HOST_TESTS = {"GTEST_FILTER": "-*OfOneHost*"}
+ALL_BUT_ONE_HOST_TESTS = "--gtest_filter=-*OfOneHost*"
+PRTERUN = [PEERS / "openmpi/bin/prterun", "--allow-run-as-root", "--prefix", PEERS / "openmpi", "--bind-to", "none",
+           "--host", "node1:1,node2:3,node3:1", "-n", RANKS]
 SUMS = [f"rank {rank} of {RANKS}: sum {sum(range(RANKS))}, program 0" for rank in range(RANKS)]
 
 
@@ -24,7 +26,7 @@ class Launchers(ClusterTest):
         self.assert_one_world(*launcher, PROBE)
         for program in programs:
             with self.subTest(program.name):
-                result = self.on_node1(*launcher, program, env=ALL_BUT_ONE_HOST_TESTS)
+                result = self.on_node1(*launcher, program, *[ALL_BUT_ONE_HOST_TESTS] * (program.parent == PROGRAMS))
                 self.assertEqual(result.returncode, 0, result.stdout[-2000:] + result.stderr[-2000:])
         self.assert_nothing_runs()
 
@@ -53,8 +55,13 @@ class Launchers(ClusterTest):
         self.check(PEERS / "mpich/bin/mpiexec.hydra", "-hosts", "node1:1,node2:3,node3:1", "-n", RANKS)
 
     def test_prterun(self) -> None:
-        self.check(PEERS / "openmpi/bin/prterun", "--allow-run-as-root", "--prefix", PEERS / "openmpi",
-                   "--bind-to", "none", "--host", "node1:1,node2:3,node3:1", "-n", RANKS)
+        self.check(*PRTERUN, "-x", f"WEFT_LIBFABRIC={PEERS}/openmpi/lib/libfabric.so.1")
+
+    def test_hosts_with_different_libfabrics_are_refused(self) -> None:
+        """prterun puts its own libraries on the loader's path, but only on the other hosts."""
+        result = self.on_node1(*PRTERUN, PROBE)
+        self.assertRegex(result.stderr, r"node1 has version 1 of libfabric .* has version 2 .* WEFT_LIBFABRIC")
+        self.assertNotEqual(result.returncode, 0)
 
     def test_pbs_nodefile(self) -> None:
         nodes = self.write("nodes", "node1\nnode2\nnode2\nnode2\nnode3\n")

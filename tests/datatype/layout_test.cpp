@@ -112,8 +112,8 @@ TEST(Layout, DeepNestingNeedsNoDeepStack) {
 TEST(Layout, ALongListIsSearchedAndNotScanned) {
   constexpr std::int64_t blocks = 200'000;
   const LayoutPtr byte = Layout::bytes(1);
-  std::vector<Part> parts;
-  for (std::int64_t index = 0; index < blocks; ++index) parts.push_back({index * index % 23, 1, 0, byte});
+  std::vector<Part> parts(blocks);
+  for (std::int64_t index = 0; index < blocks; ++index) parts[index] = {index * index % 23, 1, 0, byte};
   const LayoutPtr layout = sequence(parts);
   for (std::int64_t index = 0; index < blocks; ++index) {
     ASSERT_EQ(pack(layout, letters, index, 1)[0], letters[parts[index].offset]);

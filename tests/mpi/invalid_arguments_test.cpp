@@ -225,6 +225,12 @@ TEST_F(InvalidArguments, WaitallReportsEachFailureInItsStatus) {
   EXPECT_CLASS(statuses[1].MPI_ERROR, MPI_ERR_TRUNCATE);
 }
 
+TEST(GivenHandler, TakesEvenTheErrorOfANullResult) {
+  const Group self(MPI_Comm_group, MPI_COMM_SELF);
+  EXPECT_CLASS(MPI_Comm_create_from_group(self, "self", MPI_INFO_NULL, MPI_ERRORS_RETURN, nullptr), MPI_ERR_ARG);
+  EXPECT_CLASS(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, nullptr), MPI_ERR_ARG);
+}
+
 using NotBuilt = ErrorsReturn;
 
 TEST_F(NotBuilt, AFunctionSaysSo) {

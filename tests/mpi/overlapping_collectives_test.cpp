@@ -177,7 +177,7 @@ TEST(BlockingCollectives, ARootFarAheadOverwritesNothing) {
 
 TEST(BlockingCollectives, KindsSizesAndCommunicatorsAlternate) {
   const Comm other(MPI_Comm_dup, world);
-  std::mt19937 same_on_all_ranks;
+  std::mt19937 same_on_all_ranks;  // NOLINT(bugprone-random-generator-seed)
   for (int step = 0; step < 300; ++step) {
     const int number = same_on_all_ranks() % 1000;
     Job job(Form::blocking, number, same_on_all_ranks() % 2 ? MPI_Comm{other} : world);

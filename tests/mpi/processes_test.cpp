@@ -92,6 +92,7 @@ TEST_F(Processes, AnUnrelatedJobFindsAPortByItsName) {
     MPI_Open_port(MPI_INFO_NULL, port);
     EXPECT_EQ(MPI_Publish_name(name.c_str(), MPI_INFO_NULL, port), MPI_SUCCESS);
     EXPECT_CLASS(MPI_Publish_name(name.c_str(), MPI_INFO_NULL, port), MPI_ERR_SERVICE);
+    // NOLINTNEXTLINE(bugprone-command-processor): the caller must be no child of MPI
     caller = std::jthread([&] { EXPECT_EQ(std::system(("'" + other_program() + "' call " + name).c_str()), 0); });
   }
   MPI_Comm client = ask<MPI_Comm>(MPI_Comm_accept, port, MPI_INFO_NULL, 0, world);

@@ -68,7 +68,7 @@ void be_stranger(const std::string& address) {
 
 void probe(std::chrono::milliseconds limit, const std::vector<std::string>& addresses) {
   const AddressProbe own(addresses);
-  std::cout << own.invitation() << std::endl;
+  std::cout << own.invitation() << '\n' << std::flush;
   std::string next;
   std::cin >> next;
   const AddressProbe::Result result = own.run(next, limit);

@@ -59,6 +59,7 @@ static void run_during_transfer(const char* command) {
   for (int i = 0; i < COUNT; ++i) sent[i] = i + rank;
   MPI_Irecv(received, COUNT, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, &requests[0]);
   MPI_Isend(sent, COUNT, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, &requests[1]);
+  // NOLINTNEXTLINE(bugprone-command-processor): it is what is tested
   const int status = rank == 0 ? system(command) : 0;
   MPI_Waitall(2, requests, statuses);
   int wrong = 0;

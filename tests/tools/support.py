@@ -62,8 +62,8 @@ class ToolTest(unittest.TestCase):
         self.folder = Path(scratch.name).resolve()
 
     def settings(self, env: Optional[dict[str, str]]) -> dict[str, Any]:
-        unwanted = ("WEFT_CC", "WEFT_CXX", "WEFT_F", "WEFT_REDIRECT", "WEFT_LAUNCH", "MPICH_", "OMPI_", "I_MPI_", "MPIEXEC_",
-                    "SLURM", "FLUX_", "PBS_", "MAKEFLAGS")
+        unwanted = ("WEFT_CC", "WEFT_CXX", "WEFT_F", "WEFT_REDIRECT", "WEFT_LAUNCH", "MPICH_", "OMPI_", "I_MPI_",
+                    "MPIEXEC_", "SLURM", "FLUX_", "PBS_", "MAKEFLAGS")
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         return {"cwd": self.folder, "env": inherited | (env or {}), "text": True,
                 "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -1,6 +1,7 @@
 """A tree that was installed and then moved, as users and build systems see it."""
 
 import shlex
+import shutil
 from pathlib import Path
 
 from support import HERE, TREE, ToolTest
@@ -12,6 +13,22 @@ find_package(MPI 5.0 REQUIRED)
 add_executable(program "${SOURCE}")
 target_link_libraries(program MPI::MPI_C)
 file(WRITE ${CMAKE_BINARY_DIR}/launcher "${MPIEXEC_EXECUTABLE}")
+"""
+FORTRAN_PROJECT = """cmake_minimum_required(VERSION 3.20)
+project(User Fortran)
+find_package(MPI 5.0 REQUIRED)
+if(MPI_Fortran_HAVE_F77_HEADER AND MPI_Fortran_HAVE_F90_MODULE AND MPI_Fortran_HAVE_F08_MODULE)
+  add_executable(program ../sum.f90)
+  target_link_libraries(program MPI::MPI_Fortran)
+endif()
+"""
+FORTRAN_SOURCE = """use mpi_f08
+integer :: total = 2
+call MPI_Init()
+call MPI_Allreduce(MPI_IN_PLACE, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
+if (MPI_COMM_WORLD /= MPI_COMM_NULL) print "(i0)", total
+call MPI_Finalize()
+end
 """
 
 
@@ -61,3 +78,23 @@ class MovedTree(ToolTest):
         self.output("cmake", "--build", "build")
         self.assertEqual((self.folder / "build/launcher").read_text(), f"{self.tree}/bin/mpiexec")
         self.assert_runs_on_tree(self.folder / "build/program")
+
+    def gfortran(self) -> str:
+        self.write("sum.f90", FORTRAN_SOURCE)
+        return shutil.which("gfortran") or self.skipTest("needs gfortran")
+
+    def test_cmake_finds_the_fortran_parts(self) -> None:
+        self.gfortran()
+        self.write("user/CMakeLists.txt", FORTRAN_PROJECT)
+        self.output("cmake", "-S", "user", "-B", "build", "-G", "Ninja", f"-DMPI_HOME={self.tree}")
+        self.output("cmake", "--build", "build")
+        self.assertEqual(self.lines(self.tree / "bin/mpiexec", "-n", 2, "build/program"), ["4", "4"])
+
+    def test_modules_for_another_fortran_compiler(self) -> None:
+        (self.folder / "otherfc").symlink_to(self.gfortran())
+        for module in (self.tree / "include").glob("*.mod"):
+            module.unlink()
+        mpifort = [self.tree / "bin/mpifort", f"-fc={self.folder}/otherfc"]
+        self.output(*mpifort, "--make-modules", "-DWEFT_NO_SECTIONS")
+        self.output(*mpifort, "sum.f90", "-o", "program")
+        self.assertEqual(self.lines(self.tree / "bin/mpiexec", "-n", 2, "./program"), ["4", "4"])

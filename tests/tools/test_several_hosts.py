@@ -95,7 +95,8 @@ class Faults(MockHosts):
 
     def test_host_that_cannot_be_reached(self) -> None:
         for flags, cause in (
-            ("-hosts localhost,refusing", 'refusing: ssh exited with status 255 and said "ssh: connect to host refusing'),
+            ("-hosts localhost,refusing",
+             'refusing: ssh exited with status 255 and said "ssh: connect to host refusing'),
             ("-hosts localhost,silent", "silent: no answer for 1 s"),
             ("-hosts ant -launcher-exec absent", 'ant: cannot run "absent"'),
         ):

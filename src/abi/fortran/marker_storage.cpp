@@ -2,6 +2,7 @@
 // addresses matter.
 
 // Were a common block not in .data, the linker would give each library that names it a copy of its own.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
 #define MARKER(variable, symbol, bytes) alignas(64) [[gnu::section(".data")]] char variable[bytes] asm(symbol)
 
 MARKER(bottom_in_place_and_status, "mpipriv1_", 28);

@@ -30,6 +30,8 @@ struct IpcHandle {
 // The flags that have one value for both vendors.
 inline constexpr unsigned ordered_after_default_stream = 0, event_without_timing = 2, portable_and_mapped = 1 | 2,
                           lazy_peer_access = 1;
+// As in ROCm 5.2. A driver accepts only its own.
+inline constexpr unsigned old_hip_lazy_peer_access = 0;
 
 // The owner of an address in device or managed memory.
 struct Allocation {

@@ -68,7 +68,9 @@ const std::byte* Sharing::open(Arena& arena, const Shared& shared) {
       mapped_.pop_back();
     }
     std::byte* base = nullptr;
-    const bool is_open = driver.succeeds(driver.common.open_memory(&base, shared.handle, lazy_peer_access));
+    const bool is_open = driver.succeeds(driver.common.open_memory(&base, shared.handle, lazy_peer_access)) ||
+                         (driver.vendor == Vendor::hip &&
+                          driver.succeeds(driver.common.open_memory(&base, shared.handle, old_hip_lazy_peer_access)));
     mapped_.push_front({listing, shared.id, is_open ? base : nullptr});
   }
   return mapped_.front().base ? mapped_.front().base + shared.offset : nullptr;

@@ -215,33 +215,28 @@ void comm_create_group(Process& process, Handle<Communicator> comm, Handle<Group
 void comm_create_from_group(Process& process, Handle<Group> group, std::string_view name, Handle<Info> info,
                             Handle<ErrorHandler> handler, Out<Handle<Communicator>> result) {
   const auto chosen = checked_handler(handler, ObjectKind::comm);
-  with_handler(chosen, [&] {
-    const Info* hints = info.or_null();
-    if (group->members.size() == 0) return result.set({});
-    require_member(*group);
-    const Context context = agree_by_message(*team_named(process, name, Traffic::create_group, *group));
-    result.set(process.publish(make_from_group(process, *group, hints, chosen, context)));
-  });
+  const Info* hints = info.or_null();
+  if (group->members.size() == 0) return result.set({});
+  require_member(*group);
+  const Context context = agree_by_message(*team_named(process, name, Traffic::create_group, *group));
+  result.set(process.publish(make_from_group(process, *group, hints, chosen, context)));
 }
 
 void intercomm_create_from_groups(Process& process, Handle<Group> local, int local_leader, Handle<Group> remote,
                                   int remote_leader, std::string_view name, Handle<Info> info,
                                   Handle<ErrorHandler> handler, Out<Handle<Communicator>> result) {
   const auto chosen = checked_handler(handler, ObjectKind::comm);
-  with_handler(chosen, [&] {
-    const Info* hints = info.or_null();
-    if (local->members.size() == 0) return result.set({});
-    require_member(*local);
-    check_rank(local->members, local_leader);
-    Team team(process.runtime().collectives,
-              agree_by_message(*team_named(process, name, Traffic::create_group, *local)), Traffic::collective, 0,
-              local->members, local->rank);
-    const Meeting meeting = meet(team, local_leader, [&] {
-      check_rank(remote->members, remote_leader);
-      return swap_by_messages(team_named(process, name, Traffic::create_inter, *local), remote->members[remote_leader]);
-    });
-    result.set(process.publish(make_from_group(process, *local, hints, chosen, meeting.context, meeting.remote)));
+  const Info* hints = info.or_null();
+  if (local->members.size() == 0) return result.set({});
+  require_member(*local);
+  check_rank(local->members, local_leader);
+  Team team(process.runtime().collectives, agree_by_message(*team_named(process, name, Traffic::create_group, *local)),
+            Traffic::collective, 0, local->members, local->rank);
+  const Meeting meeting = meet(team, local_leader, [&] {
+    check_rank(remote->members, remote_leader);
+    return swap_by_messages(team_named(process, name, Traffic::create_inter, *local), remote->members[remote_leader]);
   });
+  result.set(process.publish(make_from_group(process, *local, hints, chosen, meeting.context, meeting.remote)));
 }
 
 void intercomm_create(Process& process, Handle<Communicator> local_comm, int local_leader,

@@ -19,7 +19,7 @@ Contents contents_of(Combiner combiner, bool large, Datatype& old) {
 
 // The recipe for a type that is derived from one other. `arrange` takes that one's map, and refers to nothing else.
 template <class Arrange>
-Recipe from_old(Arrange arrange) {
+Recipe from_old(const Arrange& arrange) {
   return [arrange](const Contents& contents, const MapOf& map_of) { return arrange(map_of(*contents.datatypes[0])); };
 }
 

@@ -30,7 +30,7 @@ std::shared_ptr<const Representation> NullFile::representation(std::string_view 
 void NullFile::add(std::shared_ptr<const Representation> representation) {
   const std::lock_guard lock(mutex_);
   const std::string name = representation->name;
-  if (!representations_.try_emplace(name, std::move(representation)).second)
+  if (!representations_.emplace(name, std::move(representation)).second)
     fail(ErrorClass::dup_datarep, "there is already a data representation called \"{}\"", name);
 }
 

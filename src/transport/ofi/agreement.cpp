@@ -25,18 +25,19 @@ std::string get_text(bootstrap::Launcher& launcher, int rank, const char* key) {
 
 // What a node has to offer. It travels as lines.
 struct Report {
-  std::string host, problems;
+  std::string host, major_version, library, problems;
   std::vector<std::string> providers;
 
   std::string to_lines() const {
-    std::string lines = host + "\n" + problems + "\n";
+    std::string lines = text("{}\n{}\n{}\n{}\n", host, major_version, library, problems);
     for (const std::string& provider : providers) lines += provider + "\n";
     return lines;
   }
   static Report from_lines(const std::string& lines) {
     Report report;
     std::istringstream stream(lines);
-    std::getline(std::getline(stream, report.host), report.problems);
+    for (std::string* line : {&report.host, &report.major_version, &report.library, &report.problems})
+      std::getline(stream, *line);
     for (std::string provider; std::getline(stream, provider);) report.providers.push_back(provider);
     return report;
   }
@@ -45,12 +46,21 @@ struct Report {
   }
 };
 
+// Versions 1 and 2 claim one protocol, but hang on each other's large messages.
+void require_same_version(const Report& first, const Report& other) {
+  if (first.major_version != other.major_version)
+    fail(ErrorClass::other,
+         "{} has version {} of libfabric ({}) but {} has version {} ({}). Name one file for all in {}", first.host,
+         first.major_version, first.library, other.host, other.major_version, other.library, settings::libfabric.name);
+}
+
 std::string choose_provider(bootstrap::Launcher& launcher, const Placement& placement) {
-  std::vector<std::string> common;
+  const Report first = Report::from_lines(get_text(launcher, 0, "providers"));
+  std::vector<std::string> common = first.providers;
   std::string obstacle;  // to the use of fast hardware
   for (int node = 0; node < placement.node_count(); ++node) {
     const Report report = Report::from_lines(get_text(launcher, placement.leader_of(node), "providers"));
-    if (node == 0) common = report.providers;
+    require_same_version(first, report);
     if (obstacle.empty() && !report.problems.empty()) obstacle = text("on {}, {}", report.host, report.problems);
     if (obstacle.empty() && !common.empty() && !report.has(common[0]))
       obstacle = text("{} lacks {}", report.host, common[0]);
@@ -104,7 +114,7 @@ std::string agree_on_address(bootstrap::Launcher& launcher, const Placement& pla
 
 fi_info& agree_on_network(bootstrap::Launcher& launcher, const Placement& placement, const Providers& providers) {
   if (placement.is_leader()) {
-    Report report{host_name()};
+    Report report{host_name(), std::to_string(providers.library().major_version()), providers.library().path()};
     report.providers = providers.usable(report.problems);
     put_text(launcher, "providers", report.to_lines());
   }

@@ -48,7 +48,8 @@ Library::Library()
       dupinfo_(file_.find<decltype(fi_dupinfo)>("fi_dupinfo", "FABRIC_1.3")),
       freeinfo_(file_.find<decltype(fi_freeinfo)>("fi_freeinfo", "FABRIC_1.3")),
       fabric_(file_.find<decltype(fi_fabric)>("fi_fabric", "FABRIC_1.1")),
-      strerror_(file_.find<const char*(int)>("fi_strerror", "FABRIC_1.0")) {}
+      strerror_(file_.find<const char*(int)>("fi_strerror", "FABRIC_1.0")),
+      version_(file_.find<decltype(fi_version)>("fi_version", "FABRIC_1.0")) {}
 
 // No ordering is asked for, since not every provider has any. Packets carry their own numbers.
 Library::InfoList Library::find_endpoints() const {

@@ -36,6 +36,7 @@ class Library {
   Library();
 
   const std::string& path() const { return file_.path(); }
+  int major_version() const { return static_cast<int>(FI_MAJOR(version_())); }
 
   // Every reliable datagram endpoint that can do what Weft needs. Null if there is none.
   InfoList find_endpoints() const;
@@ -55,6 +56,7 @@ class Library {
   decltype(&fi_freeinfo) freeinfo_;
   decltype(&fi_fabric) fabric_;
   const char* (*strerror_)(int);
+  decltype(&fi_version) version_;
 };
 
 struct Close {

@@ -12,6 +12,8 @@ class Providers {
  public:
   explicit Providers(const Library& library);
 
+  const Library& library() const { return library_; }
+
   // Those that can be opened here, the best first. `problems` gets the reasons why fast hardware cannot be.
   std::vector<std::string> usable(std::string& problems) const;
 

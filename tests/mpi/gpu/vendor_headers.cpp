@@ -82,7 +82,8 @@ SAME_CALL(cuda::Api::launch, cuLaunchKernel);
 SAME(ordered_after_default_stream, hipStreamDefault);
 SAME(event_without_timing, hipEventDisableTiming);
 SAME(portable_and_mapped, hipHostMallocPortable | hipHostMallocMapped);
-SAME(lazy_peer_access, hipIpcMemLazyEnablePeerAccess);
+static_assert(hipIpcMemLazyEnablePeerAccess == lazy_peer_access ||
+              hipIpcMemLazyEnablePeerAccess == old_hip_lazy_peer_access);
 SAME(sizeof(IpcHandle), sizeof(hipIpcMemHandle_t));
 SAME(hip::Attribute::buffer_id, HIP_POINTER_ATTRIBUTE_BUFFER_ID);
 SAME(hip::Attribute::ordinal, HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL);

@@ -29,7 +29,7 @@ void use(MPI_Session session) {
   check_process_sets(session);
   const Group all(MPI_Group_from_session_pset, session, "mpi://WORLD");
   const int size = ask(MPI_Group_size, all), own = ask(MPI_Group_rank, all), first = 0;
-  REQUIRE(size == std::atoi(std::getenv("MPI_LOCALNRANKS")));
+  REQUIRE(size == std::stoi(std::getenv("MPI_LOCALNRANKS")));
   REQUIRE(sum_over(communicator_of(all, "all"), own) == size * (size - 1) / 2);
   if (size == 1) return;
 

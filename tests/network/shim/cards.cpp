@@ -128,6 +128,8 @@ void fi_freeinfo(fi_info* info) {
 
 const char* fi_strerror(int code) { return real<decltype(fi_strerror)>("fi_strerror", "FABRIC_1.0")(code); }
 
+std::uint32_t fi_version() { return real<decltype(fi_version)>("fi_version", "FABRIC_1.0")(); }
+
 int fi_fabric(fi_fabric_attr* attributes, fid_fabric** made, void* context) {
   const bool is_played = !std::string_view(attributes->prov_name).starts_with("tcp");
   const int result = real<decltype(fi_fabric)>("fi_fabric", "FABRIC_1.1")(

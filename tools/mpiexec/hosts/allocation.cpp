@@ -78,6 +78,7 @@ Allocation slurm_allocation() {
 }
 
 std::string ask_flux(const char* command) {
+  // NOLINTNEXTLINE(bugprone-command-processor): the commands are constants
   FILE* pipe = popen(text("({}) 2>&1", command).c_str(), "re");
   if (!pipe) fail_with_errno("run flux");
   std::string answer;

@@ -168,8 +168,9 @@ int hipIpcGetMemHandle(IpcHandle* handle, Address base) {
 }
 
 int hipIpcOpenMemHandle(Address* base, IpcHandle handle, unsigned flags) {
-  require(flags == 1, "peer access must be enabled lazily");
-  return perform(__func__, [&] { return open_memory(current(), base, handle); });
+  constexpr unsigned lazy_peer_access = ROCM_MAJOR == 5 ? 0 : 1;
+  return perform(__func__,
+                 [&] { return flags == lazy_peer_access ? open_memory(current(), base, handle) : invalid_value; });
 }
 
 int hipIpcCloseMemHandle(Address base) {
