@@ -68,8 +68,11 @@ bool Outbox::transmit(int peer, Pending& pending) {
   do {
     const std::int64_t length = std::min(range.length(), route.largest_payload());
     const auto fill = [&](std::byte* to) {
-      pending.download ? pending.download->read(to, length)
-                       : account(peer).writer.pack(payload, range.begin, length, to);
+      if (!pending.download) return account(peer).writer.pack(payload, range.begin, length, to);
+      // The network may refuse a packet after it was filled, and a download cannot go back.
+      if (pending.download->position() != range.begin)
+        pending.download = std::make_shared<datatype::Download>(payload, range.begin, range.end);
+      pending.download->read(to, length);
     };
     Completion* const token = length > route.largest_instant() ? pending.send : nullptr;
     if (!port_.try_send(route, kind_of(pending.kind), pending.header, length, fill, token)) return false;

@@ -40,7 +40,8 @@ class Port {
     return {peer, node_.placement().is_in_job(peer) ? Route::by_network : Route::by_link};
   }
 
-  // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room now.
+  // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room now, which the
+  // network may find out only after `fill` has run.
   template <class Fill>
   bool try_send(Route route, Kind kind, const Header& header, std::int64_t length, Fill fill, void* token = nullptr) {
     if (!route.is_remote()) return shm_.try_send(route.resident, kind, header, length, fill);

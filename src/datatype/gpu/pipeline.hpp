@@ -12,6 +12,7 @@ class Pipeline {
   Pipeline(const Buffer& buffer, std::int64_t begin, std::int64_t end)
       : buffer_(buffer), begin_(begin), end_(end), position_(begin) {}
 
+  std::int64_t position() const { return position_; }
   bool is_done() const { return position_ == end_; }
 
  protected:

@@ -34,6 +34,9 @@ function(add_gpu_runs name ranks)
 endfunction()
 add_gpu_runs(cuda "1;2;3" ${on_cuda})
 add_gpu_runs(cuda_without_shm 2 ${on_cuda} ${without_shm})
+# The shim refuses packets now and then, as a real card does.
+add_gpu_runs(cuda_on_a_full_network 2 ${on_cuda} ${without_shm} WEFT_LIBFABRIC=$<TARGET_FILE:fabric_shim>
+             SHIM_CARDS=cxi FI_PROVIDER=cxi)
 add_gpu_runs(rocm5 3 ${on_rocm5})
 add_gpu_runs(rocm6 2 ${on_rocm6} ${without_shm})
 # Here the library is loaded before MPI_Init, and elsewhere after.
