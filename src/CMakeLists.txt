@@ -42,3 +42,4 @@ pkg_check_modules(pmix REQUIRED pmix>=3)
 target_include_directories(weft SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
 
 add_subdirectory(abi)
+add_subdirectory(pgas)

@@ -118,9 +118,13 @@ void Arena::populate(Offset first, std::size_t size) {
     fail_with_errno(text("allocate {} bytes of shared memory", size));
 }
 
+void Arena::discard(Offset first, std::size_t size) {
+  fallocate(file_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, first, size);
+}
+
 // The first line stays, to hold the list's link.
 void Arena::release(Offset block, std::size_t size) {
-  fallocate(file_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, block + cache_line, size - cache_line);
+  discard(block + cache_line, size - cache_line);
   push(header_->released_lists[SizeClass(size).index], block);
 }
 

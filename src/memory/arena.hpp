@@ -40,7 +40,11 @@ class Arena {
   // For large blocks, whose pages are best allocated by the ranks that will use them, and go back to the system.
   Offset reserve(std::size_t size);
   void populate(Offset first, std::size_t size);
+  void discard(Offset first, std::size_t size);
   void release(Offset block, std::size_t size);
+
+  // Offsets of one segment are as far apart as their addresses. A block lies within one.
+  static int segment_of(Offset offset) { return std::bit_width(offset >> first_segment_bits); }
 
   template <class T = std::byte>
   T* at(Offset offset) {
@@ -54,7 +58,6 @@ class Arena {
 
   // Segments double in size and are mapped when first used, so address space grows only with the need.
   static constexpr int first_segment_bits = 24, offset_bits = 46;
-  static int segment_of(Offset offset) { return std::bit_width(offset >> first_segment_bits); }
   static Offset segment_start(int segment) {
     return segment == 0 ? 0 : Offset{1} << (first_segment_bits + segment - 1);
   }

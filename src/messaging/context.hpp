@@ -19,7 +19,7 @@ struct Context {
   static_assert(1 << lane_bits == transport::lane_count);
 
   // The numbers that are the same in every job.
-  enum Fixed : std::uint64_t { world, self, service };
+  enum Fixed : std::uint64_t { world, self, service, pgas };
 
   std::uint64_t value = 0;
 

@@ -35,6 +35,12 @@ Lane::Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const
       outbox_(port_, node.placement().size()),
       rendezvous_(node, kernel, port_, outbox_) {}
 
+void Lane::hand_over(std::uint64_t context, ActiveMessages& taker) {
+  const std::lock_guard lock(lock_);
+  active_context_ = context;
+  taker_ = &taker;
+}
+
 void Lane::start(Send& send) {
   const std::lock_guard lock(lock_);
   send.expect(1);
@@ -159,11 +165,23 @@ void Lane::handle(const Packet& packet) {
 }
 
 void Lane::on_message(const Packet& message) {
+  if (taker_ && header_of<Envelope>(message).context == active_context_) return on_active_message(message);
   Receive* receive = matcher_.find_posted(header_of<Envelope>(message));
   if (!receive) return matcher_.keep(Arrival::copy_of(message));
   if (!claim(message)) return;
   matcher_.remove(*receive);
   deliver(*receive, message);
+}
+
+[[gnu::noinline]] void Lane::on_active_message(const Packet& message) {
+  const Probed summary = summary_of(message);
+  if (is_eager(message)) {
+    statistics_.count_received(summary.size);
+    taker_->take(summary.envelope, message.payload, summary.size);
+    outbox_.owe_credit(message.peer, summary.size);
+  } else if (claim(message)) {
+    deliver(taker_->expect(summary.envelope, summary.size), message);
+  }
 }
 
 // If the offer is no longer here it has been matched, and the send goes on.

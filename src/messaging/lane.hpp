@@ -16,12 +16,26 @@ struct Probed {
   std::int64_t size;
 };
 
+// Takes the messages of one context as they arrive, with no receive posted for them. Its functions run on whichever
+// thread makes progress, with the lane locked, so they neither wait nor send.
+class ActiveMessages {
+ public:
+  virtual void take(Envelope envelope, const std::byte* bytes, std::int64_t size) = 0;
+  // For a message whose bytes are still to come. The receive expects one unit, and is done when they have.
+  virtual Receive& expect(Envelope envelope, std::int64_t size) = 0;
+
+ protected:
+  ~ActiveMessages() = default;
+};
+
 class alignas(2 * memory::cache_line) Lane {
  public:
   Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const transport::Outside& outside, int number,
        bool is_threaded);
 
   void enable_lock() { lock_.enable(); }
+  // Before any peer sends in that context.
+  void hand_over(std::uint64_t context, ActiveMessages& taker);
 
   // Sends a small message at once, if it can. Otherwise the caller starts a Send.
   [[gnu::flatten]] bool try_send(int peer, Envelope envelope, const Buffer& data) {
@@ -59,6 +73,7 @@ class alignas(2 * memory::cache_line) Lane {
   void on_withdraw(const transport::Packet& packet);
   void handle(const transport::Packet& packet);
   void on_message(const transport::Packet& packet);
+  void on_active_message(const transport::Packet& message);
   bool claim(const transport::Packet& message);
   Arrival::Owner take_arrival(Envelope pattern);
   void deliver(Receive& receive, const transport::Packet& message);
@@ -70,6 +85,8 @@ class alignas(2 * memory::cache_line) Lane {
   Rendezvous rendezvous_;
   Matcher matcher_;
   unsigned busy_rounds_ = 0;
+  ActiveMessages* taker_ = nullptr;
+  std::uint64_t active_context_ = 0;
 };
 
 }  // namespace weft::messaging

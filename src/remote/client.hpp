@@ -4,13 +4,14 @@
 #include <deque>
 #include <unordered_map>
 
-#include "remote/access.hpp"
-#include "remote/service.hpp"
+#include "remote/requester.hpp"
 
 namespace weft::remote {
 
 // One rank's part of a segment, as another rank sees it.
 struct Part {
+  Target target() const { return {rank, peer}; }
+
   std::byte* base;  // in this process if it is mapped, and otherwise in its owner
   std::int64_t size, unit;
   Control* control;  // null unless the two ranks share memory
@@ -47,20 +48,13 @@ class Client {
   };
   using Direction = transport::ofi::DirectAccess::Direction;
 
-  Request request_for(Request::Kind kind, const Place& place);
   std::optional<AccessPtr> try_without_target(Direction direction, const Part& part, const Place& place,
                                               const Buffer& here);
-  AccessPtr submit(const Part& part, Request request, const Place& place, const Buffer& operand, const Buffer& space);
-  AccessPtr ask(const Part& part, Request::Kind kind, LockMode mode = {});
-  void post(const Part& part, const Buffer& message);
-  AccessPtr new_access(const Part& part, int tag);
-  void record(const Part& part, const AccessPtr& access, bool needs_flush);
+  AccessPtr record(const Part& part, AccessPtr access, bool needs_flush);
   void finish(const Part* part, bool reaches_target);
 
-  Service& service_;
   messaging::Engine& engine_;
-  messaging::Lane& lane_;
-  const std::uint64_t segment_;
+  Requester requester_;
 
   std::mutex mutex_;
   std::unordered_map<int, Traffic> traffic_;  // by rank

@@ -12,12 +12,14 @@ namespace weft::remote {
 // Safe for threads.
 class Exposure {
  public:
-  // Origins know the bounds of memory that is not attached piece by piece.
-  Exposure(Control& control, bool has_attachments) : control(control), has_attachments_(has_attachments) {}
+  // Origins know the bounds of memory that is not attached piece by piece. With an arena, addresses are offsets in it.
+  Exposure(Control& control, bool has_attachments, memory::Arena* arena = nullptr)
+      : control(control), has_attachments_(has_attachments), arena_(arena) {}
 
   void attach(const void* first, std::int64_t size);
   void detach(const void* first);
   bool contains(std::uintptr_t low, std::uintptr_t high, bool are_adjacent) const;
+  Place resolve(const Place& place) const { return arena_ ? place.within(*arena_) : place; }
 
   // A request that has no answer is refused in the answer to its origin's next flush.
   void note_refusal(int origin);
@@ -27,6 +29,7 @@ class Exposure {
 
  private:
   const bool has_attachments_;
+  memory::Arena* const arena_;
   mutable std::mutex mutex_;
   std::map<std::uintptr_t, std::uintptr_t> ends_;  // of the attachments, by their starts
   std::multiset<std::uintptr_t> empty_attachments_;

@@ -33,6 +33,12 @@ struct Place {
     return data.layout ? gpus.locate(data, low - base, high - base) : gpus.locate(data.base, data.size);
   }
 
+  // For addresses that are offsets, all in one of the arena's segments.
+  Place within(memory::Arena& arena) const {
+    const std::uintptr_t shift = reinterpret_cast<std::uintptr_t>(arena.at(low)) - low;
+    return {{datatype::displace(data.base, shift), data.size, data.layout, data.extent}, low + shift, high + shift};
+  }
+
   Buffer data;
   std::uintptr_t low, high;  // the addresses that they lie between
 };
@@ -43,7 +49,8 @@ struct Request {
   std::uint64_t segment;
   Kind kind;
   LockMode mode;
-  bool is_whole;  // the layout and the operand follow in the same message
+  bool is_whole;      // the layout and the operand follow in the same message
+  bool is_confirmed;  // a write is answered too
   int tag;
   Update update;
   std::byte* base;

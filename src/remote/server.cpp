@@ -8,6 +8,7 @@ namespace weft::remote {
 
 using namespace std::chrono_literals;
 using collective::Task;
+
 // One request, as a coroutine that suspends where it needs more from its origin.
 class Server::Job {
  public:
@@ -83,16 +84,15 @@ class Server::Job {
       layout.emplace(datatype::decode(numbers));
     }
     const bool is_allowed = exposure_->contains(request_.low, request_.high, !layout);
-    if (!is_allowed && !request_.fetches()) exposure_->note_refusal(origin_);
+    if (!is_allowed && !request_.fetches() && !request_.is_confirmed) exposure_->note_refusal(origin_);
     const Place place{
         {request_.base, request_.length, layout ? &*layout : nullptr, request_.extent}, request_.low, request_.high};
-    const Buffer target = is_allowed ? place.located(server_.gpus_) : Buffer();
+    const Buffer target = is_allowed ? exposure_->resolve(place).located(server_.gpus_) : Buffer();
     if (request_.kind == Request::Kind::put) co_await take(target);
     if (request_.kind == Request::Kind::get) co_await answer(target);
-    if (!request_.is_update()) co_return;
 
     std::vector<std::byte> operand, before;
-    for (std::int64_t position = 0; position < request_.length; position += request_.piece) {
+    for (std::int64_t position = 0; request_.is_update() && position < request_.length; position += request_.piece) {
       const std::int64_t length = std::min(request_.piece, request_.length - position);
       operand.resize(request_.operand_size(length));
       before.resize(is_allowed && request_.fetches() ? length : 0);
@@ -102,6 +102,7 @@ class Server::Job {
               Buffer::of_all(operand), Buffer::of_all(before));
       if (request_.fetches()) co_await answer(Buffer::of_all(before));
     }
+    if (request_.is_confirmed) co_await answer(is_allowed ? Buffer::of(is_allowed) : Buffer());
   }
 
   Server& server_;

@@ -108,4 +108,13 @@ void apply(transport::shm::Node& node, Control& control, const Update& update, c
   apply_in_bulk(node, control, update, target, position, length, operand, before);
 }
 
+void apply_to_word(const Update& update, std::byte* word, const Buffer& operand, const Buffer& before) {
+  const auto apply_as = [&]<class Word>(Word* typed) {
+    const Word old = update_word(update, std::atomic_ref(*typed), operand);
+    if (before.size > 0) std::memcpy(before.base, &old, sizeof old);
+  };
+  update.element_size == 8 ? apply_as(reinterpret_cast<std::uint64_t*>(word))
+                           : apply_as(reinterpret_cast<std::uint32_t*>(word));
+}
+
 }  // namespace weft::remote

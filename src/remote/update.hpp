@@ -32,4 +32,7 @@ struct Update {
 void apply(transport::shm::Node& node, Control& control, const Update& update, const Buffer& target,
            std::int64_t position, std::int64_t length, const Buffer& operand, const Buffer& before);
 
+// The same for one aligned word of 4 or 8 bytes that is never updated in bulk.
+void apply_to_word(const Update& update, std::byte* word, const Buffer& operand, const Buffer& before);
+
 }  // namespace weft::remote

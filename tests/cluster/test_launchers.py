@@ -85,6 +85,19 @@ class Launchers(ClusterTest):
         for launcher in (OVER_SSH, [*SRUN, "--mpi=pmi2", WEFT, "exec"]):
             self.assertEqual(self.on_node1(*launcher, "./version").stdout, f"Weft {RANKS}\n" * RANKS)
 
+    def test_upcxx(self) -> None:
+        over_ssh = [TREE / "bin/upcxx-run", "-n", 4, "-N", 2, "-ssh-servers", "node2,node3"]
+        srun = ["srun", "--quiet", "--mpi=pmi2", "--nodes=2", "--ntasks=4"]
+        by_template = ["env", "PMIRUN_CMD=srun --quiet -N %M -n %N %C", *over_ssh[:5]]
+        for launcher in (over_ssh, srun, by_template):
+            result = self.on_node1(*launcher, TREE / "examples/hash_table")
+            self.assertEqual((result.returncode, result.stdout), (0, "4 ranks in 2 local teams hold 40000 entries; "
+                                                                     "0 lookups were wrong\n"), result.stderr)
+        for program in (TREE / "examples/mpi_and_upcxx", PROGRAMS / "pgas"):
+            result = self.on_node1(*srun, program)
+            self.assertEqual(result.returncode, 0, result.stderr[-2000:])
+        self.assert_nothing_runs()
+
     def test_tasks_that_cannot_connect_never_run_alone(self) -> None:
         result = self.on_node1(*SRUN, "--mpi=none", PROBE)
         self.assertEqual((result.stdout, result.stderr.count("weft: ")), ("", 1), result.stderr)

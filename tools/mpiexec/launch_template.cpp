@@ -28,10 +28,12 @@ std::string fill_in(std::string_view word, const Plan& plan) {
       filled += std::to_string(hosts_of(plan).size());
     else if (field == "%H")
       filled += join(hosts_of(plan), ",");
+    else if (field == "%D")
+      filled += current_folder();
     else if (field == "%%")
       filled += '%';
     else
-      stop(exit_status::usage, "a launch template knows %N, %M, %H, %% and the word %C, but not \"{}\"", field);
+      stop(exit_status::usage, "a launch template knows %N, %M, %H, %D, %% and the word %C, but not \"{}\"", field);
   }
   return filled.append(word);
 }

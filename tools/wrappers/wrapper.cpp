@@ -36,42 +36,22 @@ struct Request {
   Words arguments;    // For the compiler.
 };
 
-struct Flags {
-  Words include_folders, library_folders, libraries, options;
+Flags flags_for(Abi abi) {
+  return {.include_folders{installation_prefix() + (abi == Abi::mpich ? "/include" : "/include/mpi_abi")},
+          .library_folders{installation_prefix() + "/lib"},
+          .libraries{abi == Abi::mpich ? "mpi" : "mpi_abi"}};
+}
 
-  explicit Flags(Abi abi)
-      : include_folders{installation_prefix() + (abi == Abi::mpich ? "/include" : "/include/mpi_abi")},
-        library_folders{installation_prefix() + "/lib"},
-        libraries{abi == Abi::mpich ? "mpi" : "mpi_abi"} {}
-
-  void add_fortran(Language language, const FortranModules& modules) {
-    // Old programs pass one procedure buffers of several types, which gfortran refuses since version 10.
-    if (language == Language::fortran77 && modules.is_for_gfortran()) options.push_back("-std=legacy");
-    libraries.insert(libraries.begin(), "mpifort");
-    if (!modules.exist()) return;
-    include_folders.insert(include_folders.begin(), modules.folder());
-    library_folders.push_back(modules.folder());
-    // Last, so that the special addresses, which it defines too, are libmpifort's.
-    libraries.push_back(modules.library());
-  }
-
-  Words compile() const {
-    Words words = options;
-    for (const std::string& folder : include_folders) words.push_back("-I" + folder);
-    return words;
-  }
-  Words link() const {
-    Words words;
-    for (const std::string& folder : library_folders) {
-      if (folder.find(',') == std::string::npos)
-        words.insert(words.end(), {"-L" + folder, "-Wl,-rpath," + folder});
-      else
-        words.insert(words.end(), {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder});
-    }
-    for (const std::string& library : libraries) words.push_back("-l" + library);
-    return words;
-  }
-};
+void add_fortran(Flags& flags, Language language, const FortranModules& modules) {
+  // Old programs pass one procedure buffers of several types, which gfortran refuses since version 10.
+  if (language == Language::fortran77 && modules.is_for_gfortran()) flags.options.push_back("-std=legacy");
+  flags.libraries.insert(flags.libraries.begin(), "mpifort");
+  if (!modules.exist()) return;
+  flags.include_folders.insert(flags.include_folders.begin(), modules.folder());
+  flags.library_folders.push_back(modules.folder());
+  // Last, so that the special addresses, which it defines too, are libmpifort's.
+  flags.libraries.push_back(modules.library());
+}
 
 std::string compiler_from_environment(const CompilerChoice& choice) {
   if (std::string chosen = choice.setting.text(); !chosen.empty()) return chosen;
@@ -166,7 +146,40 @@ Words answer(const Request& request, const Flags& flags) {
   become(find_executable(command[0], environment), command, environment);
 }
 
+int serve(const Request& request, const Flags& flags) {
+  if (request.query.empty()) compile(request, flags);
+  print_for_shell(answer(request, flags));
+  return EXIT_SUCCESS;
+}
+
 }  // namespace
+
+Words Flags::compile() const {
+  Words words = options;
+  for (const std::string& folder : include_folders) words.push_back("-I" + folder);
+  return words;
+}
+
+Words Flags::link() const {
+  Words words;
+  for (const std::string& folder : library_folders) {
+    if (folder.find(',') == std::string::npos)
+      words.insert(words.end(), {"-L" + folder, "-Wl,-rpath," + folder});
+    else
+      words.insert(words.end(), {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder});
+  }
+  for (const std::string& library : libraries) words.push_back("-l" + library);
+  return words;
+}
+
+void print_for_shell(Words words) {
+  for (std::string& word : words) word = as_shown(word);
+  print(join(words, " ") + "\n");
+}
+
+int run_cxx_wrapper(const Flags& flags, const Words& arguments) {
+  return serve(parse_request(cxx_compiler, arguments), flags);
+}
 
 int run_wrapper(Language language, Abi abi, const Words& arguments) {
   const bool is_fortran = language == Language::fortran || language == Language::fortran77;
@@ -174,17 +187,13 @@ int run_wrapper(Language language, Abi abi, const Words& arguments) {
                                   : language == Language::c ? c_compiler
                                                             : cxx_compiler,
                                   arguments);
-  Flags flags(abi);
+  Flags flags = flags_for(abi);
   if (is_fortran) {
     const FortranModules modules(compiler_command(request.compiler));
     if (std::erase(request.arguments, "--make-modules") > 0) modules.make(request.arguments);
-    flags.add_fortran(language, modules);
+    add_fortran(flags, language, modules);
   }
-  if (request.query.empty()) compile(request, flags);
-  Words words = answer(request, flags);
-  for (std::string& word : words) word = as_shown(word);
-  print(join(words, " ") + "\n");
-  return EXIT_SUCCESS;
+  return serve(request, flags);
 }
 
 }  // namespace weft::tools

@@ -29,9 +29,18 @@ class CudaDriver final : public Driver {
     return Allocation{site ? site : context_for(device), id, managed != 0};
   }
 
-  bool has_device() override {
+  int count_devices() override {
     int count = 0;
-    return api_.initialize(0) == 0 && api_.count_devices(&count) == 0 && count > 0;
+    return api_.initialize(0) == 0 && api_.count_devices(&count) == 0 ? count : 0;
+  }
+
+  // The primary context is the one that the program's own CUDA calls use. It is never released.
+  Site open_device(int ordinal) override {
+    int device = 0;
+    Site site = 0;
+    require(common.get_device(&device, ordinal), "find a GPU");
+    require(api_.retain_primary_context(&site, device), "get a GPU's context");
+    return site;
   }
 
   Site enter(Site site) override {
@@ -74,7 +83,7 @@ class CudaDriver final : public Driver {
     int device = 0, current_device = 0, is_active = 0;
     unsigned flags = 0;
     Site site = 0;
-    require(api_.get_device(&device, ordinal), "find a buffer's GPU");
+    require(common.get_device(&device, ordinal), "find a buffer's GPU");
     require(api_.primary_context_state(device, &flags, &is_active), "look at a GPU's context");
     if (!is_active && api_.current_device(&current_device) == 0 && current_device == device &&
         api_.current_context(&site) == 0)

@@ -27,7 +27,6 @@ struct Copy2d {
 struct Api {
   Status (*initialize)(unsigned flags);
   Status (*count_devices)(int*);
-  Status (*get_device)(int*, int ordinal);
   Status (*name_error)(Status, const char**);
   Status (*query_pointer)(unsigned count, const Attribute*, void* const* values, const void*);
   Status (*current_context)(Site*);
@@ -48,6 +47,8 @@ struct Api {
 // Calls `bind(entry point, symbol)` for each.
 template <class Bind>
 void for_each_symbol(Driver::Common& common, Api& api, Bind bind) {
+  bind(common.get_device, "cuDeviceGet");
+  bind(common.identify_device, "cuDeviceGetUuid");
   bind(common.make_stream, "cuStreamCreate");
   bind(common.wait_for_stream, "cuStreamSynchronize");
   bind(common.make_event, "cuEventCreate");
@@ -62,7 +63,6 @@ void for_each_symbol(Driver::Common& common, Api& api, Bind bind) {
   bind(common.close_memory, "cuIpcCloseMemHandle");
   bind(api.initialize, "cuInit");
   bind(api.count_devices, "cuDeviceGetCount");
-  bind(api.get_device, "cuDeviceGet");
   bind(api.name_error, "cuGetErrorName");
   bind(api.query_pointer, "cuPointerGetAttributes");
   bind(api.current_context, "cuCtxGetCurrent");

@@ -4,6 +4,14 @@
 
 namespace weft::memory::gpu {
 
+Uuid Driver::identify_device(int ordinal) const {
+  int device = 0;
+  Uuid uuid{};
+  require(common.get_device(&device, ordinal), "find a GPU");
+  require(common.identify_device(&uuid, device), "identify a GPU");
+  return uuid;
+}
+
 void Driver::fail(Status status, const char* action) const {
   fatal_(
       text("cannot {}: {} returned {} ({})", action, vendor == Vendor::cuda ? "CUDA" : "HIP", name_of(status), status));

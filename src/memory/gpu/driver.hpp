@@ -27,6 +27,10 @@ struct IpcHandle {
   std::array<char, 64> bytes;
 };
 
+struct Uuid {
+  std::array<unsigned char, 16> bytes;
+};
+
 // The flags that have one value for both vendors.
 inline constexpr unsigned ordered_after_default_stream = 0, event_without_timing = 2, portable_and_mapped = 1 | 2,
                           lazy_peer_access = 1;
@@ -55,6 +59,8 @@ class Driver {
 
   // The entry points that both vendors have in the same shape.
   struct Common {
+    Status (*get_device)(int*, int ordinal);
+    Status (*identify_device)(Uuid*, int device);
     Status (*make_stream)(Stream*, unsigned flags);
     Status (*wait_for_stream)(Stream);
     Status (*make_event)(Event*, unsigned flags);
@@ -74,8 +80,10 @@ class Driver {
 
   // Nothing for host memory, pinned or not. It never initialises the vendor's library.
   virtual std::optional<Allocation> find(const void* address) = 0;
-  // This does initialise it.
-  virtual bool has_device() = 0;
+  // These do initialise it.
+  virtual int count_devices() = 0;
+  virtual Site open_device(int ordinal) = 0;
+  Uuid identify_device(int ordinal) const;
 
   // Makes the site current on this thread, as all further calls need. Returns what to pass to `leave`.
   virtual Site enter(Site site) = 0;

@@ -111,15 +111,27 @@ void Drivers::adopt(const std::string& path, Vendor vendor) {
   newest_ = owned_.emplace_back(std::make_unique<Loaded>(Loaded{path, std::move(driver), newest_})).get();
 }
 
+Driver* Drivers::load(Vendor vendor) {
+  if (!settings::gpu.enabled()) return nullptr;
+  const auto open = [](const std::string& name) { return dlopen(name.c_str(), RTLD_LAZY) != nullptr; };
+  if (vendor == Vendor::cuda) open("libcuda.so.1");
+  const char* const rocm = std::getenv("ROCM_PATH");
+  for (const std::string& folder : {std::string(), std::string(rocm ? rocm : "/opt/rocm") + "/lib/"})
+    for (const char* version : {"7", "6", "5"})
+      if (vendor == Vendor::hip && !is_loaded(vendor)) open(folder + "libamdhip64.so." + version);
+  notice_new_libraries();
+  for (const Loaded* loaded = newest_; loaded; loaded = loaded->next)
+    if (vendor_of(loaded->path) == vendor) return loaded->driver.get();
+  return nullptr;
+}
+
 // A machine has one CUDA driver, which may as well be loaded now. But a program may bring a HIP of its own, which one
 // that was loaded earlier would displace. So without HIP, the kernel's driver answers for it.
 bool Drivers::supports(Vendor vendor) {
-  if (!settings::gpu.enabled()) return false;
-  if (vendor == Vendor::cuda && !dlopen("libcuda.so.1", RTLD_LAZY)) return false;
-  notice_new_libraries();
-  for (const Loaded* loaded = newest_; loaded; loaded = loaded->next)
-    if (vendor_of(loaded->path) == vendor) return loaded->driver && loaded->driver->has_device();
-  return vendor == Vendor::hip && access("/dev/kfd", R_OK | W_OK) == 0;
+  if (vendor == Vendor::hip && !is_loaded(vendor))
+    return settings::gpu.enabled() && access("/dev/kfd", R_OK | W_OK) == 0;
+  Driver* const driver = load(vendor);
+  return driver && driver->count_devices() > 0;
 }
 
 }  // namespace weft::memory::gpu

@@ -36,6 +36,8 @@ class Drivers {
   // Nothing for host memory.
   std::optional<Found> find(const void* address);
 
+  // For a program that asks for the vendor's devices by name. Null if there is no library of use.
+  Driver* load(Vendor vendor);
   // Whether the vendor's buffers would work here. It initialises the vendor's library.
   bool supports(Vendor vendor);
 

@@ -30,10 +30,12 @@ class HipDriver final : public Driver {
     return Allocation{static_cast<Site>(device), id + 1, pointer.is_managed != 0};
   }
 
-  bool has_device() override {
+  int count_devices() override {
     int count = 0;
-    return succeeds(api_.count_devices(&count)) && count > 0;
+    return succeeds(api_.count_devices(&count)) ? count : 0;
   }
+
+  Site open_device(int ordinal) override { return ordinal; }
 
   Site enter(Site site) override {
     int previous = 0;

@@ -37,6 +37,8 @@ struct Api {
 // Calls `bind(entry point, symbol)` for each.
 template <class Bind>
 void for_each_symbol(Driver::Common& common, Api& api, Bind bind) {
+  bind(common.get_device, "hipDeviceGet");
+  bind(common.identify_device, "hipDeviceGetUuid");
   bind(common.make_stream, "hipStreamCreateWithFlags");
   bind(common.wait_for_stream, "hipStreamSynchronize");
   bind(common.make_event, "hipEventCreateWithFlags");

@@ -106,6 +106,10 @@ int cuDeviceGet(int* device, int ordinal) {
   return perform(__func__, [&] { *device = static_cast<int>(&primary_of(ordinal) - primaries.data()); });
 }
 
+int cuDeviceGetUuid(unsigned char* uuid, int device) {
+  return perform(__func__, [&] { std::fill_n(uuid, 16, 0xc0 + (&primary_of(device) - primaries.data())); });
+}
+
 int cuGetErrorName(int status, const char** name) {
   *name = status == illegal_address ? "CUDA_ERROR_ILLEGAL_ADDRESS" : nullptr;
   return *name ? success : invalid_value;

@@ -68,6 +68,14 @@ int hipGetDeviceCount(int* count) {
   return perform(__func__, [&] { *count = device_count; });
 }
 
+int hipDeviceGet(int* device, int ordinal) {
+  return perform(__func__, [&] { *device = ordinal; });
+}
+
+int hipDeviceGetUuid(unsigned char* uuid, int device) {
+  return perform(__func__, [&] { std::fill_n(uuid, 16, 0xa0 + device); });
+}
+
 int hipGetDevice(int* device) {
   return perform(__func__, [&] { *device = current_device; });
 }

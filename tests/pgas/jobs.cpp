@@ -1,0 +1,103 @@
+// Whole jobs, chosen by name: orders of starting beside MPI, and misuses that must end with a message.
+#include <mpi.h>
+
+#include <thread>
+#include <upcxx/upcxx.hpp>
+
+namespace {
+
+using upcxx::rank_me;
+using upcxx::rank_n;
+
+int sum_by_mpi() {
+  int sum = 1;
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  return sum;
+}
+
+int sum_by_upcxx() { return upcxx::reduce_all(1, upcxx::op_fast_add).wait(); }
+
+// An RPC that arrives during MPI calls must wait for UPC++'s own progress.
+void use_both() {
+  static int calls = 0;
+  int rank = -1;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  UPCXX_ASSERT_ALWAYS(rank == rank_me() && sum_by_mpi() == rank_n());
+  upcxx::rpc_ff((rank + 1) % rank_n(), [](const std::string&) { ++calls; }, std::string(100000, 'x'));
+  const upcxx::future<int> sum = upcxx::reduce_all(1, upcxx::op_fast_add);
+  for (int round = 0; round < 20; ++round) UPCXX_ASSERT_ALWAYS(sum_by_mpi() == rank_n() && calls == 0);
+  UPCXX_ASSERT_ALWAYS(sum.wait() == rank_n());
+  while (calls == 0) upcxx::progress();
+}
+
+upcxx::global_ptr<int> of_rank_zero() { return upcxx::broadcast(upcxx::new_<int>(), 0).wait(); }
+
+void read_past_the_heap() {
+  const upcxx::global_ptr<int> cell = of_rank_zero();
+  if (rank_me() == 1) upcxx::rget(cell + (std::ptrdiff_t{1} << 30)).wait();
+}
+
+const std::map<std::string, void (*)()> whole_jobs{
+    {"mpi_first",
+     [] {
+       MPI_Init(nullptr, nullptr);
+       upcxx::init();
+       use_both();
+       MPI_Finalize();
+       UPCXX_ASSERT_ALWAYS(sum_by_upcxx() == rank_n());
+       upcxx::finalize();
+     }},
+    {"upcxx_first",
+     [] {
+       upcxx::init();
+       upcxx::init();
+       upcxx::finalize();
+       MPI_Init(nullptr, nullptr);
+       use_both();
+       const int size = rank_n();
+       upcxx::finalize();
+       UPCXX_ASSERT_ALWAYS(!upcxx::initialized() && sum_by_mpi() == size);
+       MPI_Finalize();
+     }},
+    {"one_after_the_other",
+     [] {
+       MPI_Init(nullptr, nullptr);
+       const int size = sum_by_mpi();
+       MPI_Finalize();
+       for (int round = 0; round < 2; ++round) {
+         upcxx::init();
+         UPCXX_ASSERT_ALWAYS(sum_by_upcxx() == size);
+         upcxx::finalize();
+       }
+     }},
+    {"before_init", [] { upcxx::new_<int>(); }},
+};
+
+const std::map<std::string, void (*)()> misuses{
+    {"null_pointer", [] { upcxx::rput(1, upcxx::global_ptr<int>()).wait(); }},
+    {"past_the_heap", read_past_the_heap},
+    {"past_a_far_heap", read_past_the_heap},
+    {"far_pointer_as_local", [] { of_rank_zero().local(); }},
+    {"private_pointer", [] { upcxx::to_global_ptr(&errno); }},
+    {"foreign_delete", [] { upcxx::delete_(of_rank_zero()); }},
+    {"double_delete",
+     [] {
+       const auto cell = upcxx::new_<int>();
+       upcxx::delete_(cell), upcxx::delete_(cell);
+     }},
+    {"wait_in_callback", [] { upcxx::rpc(0, [] { upcxx::make_future().wait(); }).wait(); }},
+    {"barrier_in_callback", [] { upcxx::rpc(0, [] { upcxx::barrier(); }).wait(); }},
+    {"barrier_without_master", [] { std::thread([] { upcxx::barrier(); }).join(); }},
+    {"no_such_rank", [] { upcxx::rpc_ff(2, [] {}); }},
+    {"promise_fulfilled_twice", [] { upcxx::promise<>().fulfill_anonymous(2); }},
+    {"failed_assertion", [] { UPCXX_ASSERT(rank_n() == 1, "there are " << rank_n()); }},
+};
+
+}  // namespace
+
+int main(int, char** argv) {
+  if (whole_jobs.count(argv[1])) return whole_jobs.at(argv[1])(), 0;
+  upcxx::init();
+  misuses.at(argv[1])();
+  upcxx::finalize();
+}
