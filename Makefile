@@ -60,6 +60,8 @@ bench: all
 	bench/install-peers "$(PEERS)"
 	bench/compare "weft=$(BUILD)" "mpich-ofi=$(PEERS)/mpich" "mpich-ucx=$(PEERS)/mpich" "openmpi=$(PEERS)/openmpi" \
 	  "mvapich=$(PEERS)/mvapich" $(BENCH_FLAGS)
+	"$(BUILD)/bin/upcxx" -O bench/pgas_latency.cpp -o "$(BUILD)/pgas_latency"
+	"$(BUILD)/bin/upcxx-run" -n 2 "$(BUILD)/pgas_latency"
 
 clean:
 	rm -rf "$(BUILD)"

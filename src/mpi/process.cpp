@@ -40,7 +40,7 @@ void Process::start(std::unique_ptr<Runtime> runtime) {
 
 void Process::stop() {
   phase_ = Phase::finalized;
-  gpus_->stop_sharing();
+  gpus_->stop_sharing(lifetime.is_exiting);
   runtime_.reset();
 }
 

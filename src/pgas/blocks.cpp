@@ -1,35 +1,42 @@
-// The slow paths of upcxx/detail/blocks.hpp.
+#include "pgas/blocks.hpp"
+
 #include <cstdlib>
 
 #include "upcxx/detail/blocks.hpp"
 
-namespace upcxx::detail {
+namespace weft::pgas {
 namespace {
 
-constexpr std::size_t most_spare_blocks = 4096;
+void keep_at_most(int count) {
+  void** link = &upcxx::detail::spare_blocks;
+  for (; *link && count > 0; --count) link = static_cast<void**>(*link);
+  while (*link) std::free(std::exchange(*link, *static_cast<void**>(*link)));
+}
 
-// A thread's list has no room until this is made, and none after the thread has ended it.
-struct PoolKeeper {
-  PoolKeeper() { spare_blocks.room = most_spare_blocks; }
-  ~PoolKeeper() {
-    while (spare_blocks.top) std::free(take_block());
-    spare_blocks.room = 0;
-  }
-};
+void free_blocks_with_thread() {
+  thread_local const struct Keeper {
+    ~Keeper() { keep_at_most(0); }
+  } keeper;
+}
 
 }  // namespace
 
-__thread block_pool spare_blocks;
+void trim_spare_blocks() {
+  free_blocks_with_thread();
+  keep_at_most(1024);
+}
+
+}  // namespace weft::pgas
+
+namespace upcxx::detail {
+
+__thread void* spare_blocks;
 
 void* new_block() noexcept {
+  weft::pgas::free_blocks_with_thread();
   void* const block = std::aligned_alloc(block_alignment, block_size);
   if (!block) fatal("upcxx: out of memory");
   return block;
-}
-
-void drop_block(void* block) noexcept {
-  thread_local const PoolKeeper keeper;
-  std::free(block);
 }
 
 }  // namespace upcxx::detail

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 
+#include "pgas/blocks.hpp"
 #include "pgas/runtime.hpp"
 
 namespace weft::pgas {
@@ -24,7 +25,7 @@ struct ThreadState {
   scope_state* top;  // null until the thread first needs a persona
   persona* current;
   bool is_in_callback;
-  unsigned idle_calls;
+  unsigned idle_calls, tasks_run;
   persona own;
   ScopeRoom bottom;
 };
@@ -72,6 +73,7 @@ void run_tasks(ThreadState& thread) {
     for (task* next = std::exchange(scope->held->first, nullptr); next;) {
       task* const due = std::exchange(next, next->next);
       due->run(due);
+      if (thread.tasks_run++ % 16384 == 0) trim_spare_blocks();
     }
   }
   thread.is_in_callback = false;

@@ -68,3 +68,7 @@ add_misuse(barrier_without_master "upcxx::barrier: .* without the master persona
 add_misuse(no_such_rank "upcxx::rpc: the rank is 2 but must be from 0 to 1")
 add_misuse(promise_fulfilled_twice "fulfilled more often than")
 add_misuse(failed_assertion "jobs.cpp:[0-9]+: .* does not hold: there are 2")
+
+# For the linter, which needs the flags of every source.
+add_library(pgas_latency OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/pgas_latency.cpp)
+target_link_libraries(pgas_latency PRIVATE upcxx mpi)

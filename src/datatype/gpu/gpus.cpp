@@ -36,11 +36,11 @@ Gpu* Gpus::owner_of(const void* address) {
   return in_use_.emplace_back(std::make_unique<Gpu>(found->driver, found->allocation.site)).get();
 }
 
-void Gpus::stop_sharing() {
+void Gpus::stop_sharing(bool is_exiting) {
   const std::lock_guard lock(mutex_);
   for (const auto& gpu : in_use_) {
     gpu->sharing.withdraw();
-    if (!gpu->context.is_alive()) continue;
+    if (is_exiting || !gpu->context.is_alive()) continue;
     const Gpu::Use use(gpu->context);
     gpu->sharing.close();
   }

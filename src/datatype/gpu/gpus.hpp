@@ -18,8 +18,8 @@ class Gpus {
   Buffer locate(const Buffer& described, std::int64_t low, std::int64_t high);
   Buffer locate(const void* first, std::int64_t size) { return locate(Buffer::contiguous(first, size), 0, 1); }
 
-  // Lets go of the peers' memory and of the arena.
-  void stop_sharing();
+  // Lets go of the peers' memory and of the arena. At exit the driver may have shut down, and is not called.
+  void stop_sharing(bool is_exiting);
 
   memory::gpu::Drivers drivers;
 

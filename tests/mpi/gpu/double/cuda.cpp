@@ -199,7 +199,8 @@ int cuEventSynchronize(Event* event) {
 }
 
 int cuMemAlloc_v2(Address* base, std::size_t size) {
-  return perform(__func__, [&] { *base = allocate(current(), Kind::device, size); });
+  const Call call(__func__);
+  return try_allocate(current(), base, size);
 }
 
 int cuMemAllocManaged(Address* base, std::size_t size, unsigned) {

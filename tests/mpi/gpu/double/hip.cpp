@@ -139,7 +139,7 @@ int hipEventSynchronize(Event* event) {
 }
 
 int hipMalloc(Address* base, std::size_t size) {
-  return perform(__func__, [&] { *base = allocate(current(), Kind::device, size); });
+  return perform(__func__, [&] { return try_allocate(current(), base, size); });
 }
 
 int hipMallocManaged(Address* base, std::size_t size, unsigned) {

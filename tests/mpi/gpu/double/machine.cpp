@@ -191,6 +191,12 @@ const Allocation* allocation_at(Address address) {
   return address - allocation.base < allocation.size ? &allocation : nullptr;
 }
 
+int try_allocate(Context& context, Address* base, std::size_t size) {
+  if (size > address_space) return out_of_memory;
+  *base = allocate(context, Kind::device, size);
+  return success;
+}
+
 void measure_memory(std::size_t* free, std::size_t* total) {
   *free = *total = address_space;
   for (const auto& [base, allocation] : allocations) *free -= allocation.is_on_host() ? 0 : allocation.size;

@@ -135,6 +135,7 @@ void release(Address base, std::initializer_list<Kind> kinds);
 // Null for ordinary host memory.
 const Allocation* allocation_at(Address address);
 // Memory that a peer has freed is not free while it is mapped here.
+int try_allocate(Context& context, Address* base, std::size_t size);
 void measure_memory(std::size_t* free, std::size_t* total);
 Status find_range(Address* base, std::size_t* size, Address address);
 

@@ -10,18 +10,11 @@
 namespace upcxx::detail {
 
 inline void* take_block() noexcept {
-  void* const block = spare_blocks.top;
-  if (__builtin_expect(!block, false)) return new_block();
-  spare_blocks.top = *static_cast<void**>(block);
-  ++spare_blocks.room;
-  return block;
+  if (__builtin_expect(!spare_blocks, false)) return new_block();
+  return std::exchange(spare_blocks, *static_cast<void**>(spare_blocks));
 }
 
-inline void return_block(void* block) noexcept {
-  if (__builtin_expect(spare_blocks.room == 0, false)) return drop_block(block);
-  --spare_blocks.room;
-  spare_blocks.top = ::new (block) void*(spare_blocks.top);
-}
+inline void return_block(void* block) noexcept { spare_blocks = ::new (block) void*(spare_blocks); }
 
 template <class T>
 inline constexpr bool fits_block = sizeof(T) <= block_size && alignof(T) <= block_alignment;

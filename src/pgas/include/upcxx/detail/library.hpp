@@ -40,13 +40,8 @@ void wait_for_work() noexcept;
 
 // Each thread keeps some freed blocks of this size and alignment.
 inline constexpr std::size_t block_size = 128, block_alignment = 64;
-struct block_pool {
-  void* top;
-  std::size_t room;
-};
-extern __thread block_pool spare_blocks __attribute__((tls_model("initial-exec")));
+extern __thread void* spare_blocks __attribute__((tls_model("initial-exec")));
 void* new_block() noexcept;
-void drop_block(void* block) noexcept;
 
 // All zeros is the null pointer.
 struct place {
@@ -58,10 +53,10 @@ struct place {
 };
 
 struct job_view {
-  intrank_t rank_me, rank_n;
-  std::uint32_t first_local_owner, local_owners;
   // What turns a shared address into a pointer, by the address's highest bit. Zero until that part is mapped.
   std::uintptr_t displacements[64];
+  intrank_t rank_me, rank_n;
+  std::uint32_t first_local_owner, local_owners;
 };
 extern job_view job;
 void* map_shared(std::uint64_t address) noexcept;

@@ -272,13 +272,16 @@ class slot {
     if constexpr (!is_trivially_serializable<T>::value) get().~type();
   }
 
-  void read(reader& from) { from.read_into<T>(address()); }
+  void read(reader& from) { object_ = const_cast<type*>(from.read_into<T>(address())); }
   void* address() { return bytes_; }
-  type& get() { return *std::launder(reinterpret_cast<type*>(bytes_)); }
+  type& get() {
+    return is_trivially_serializable<T>::value ? *std::launder(reinterpret_cast<type*>(bytes_)) : *object_;
+  }
   type&& take() { return std::move(get()); }
 
  private:
   alignas(type) unsigned char bytes_[sizeof(type)];
+  type* object_;  // as the class's own `deserialize` has returned it
 };
 
 }  // namespace detail
