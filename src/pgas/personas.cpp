@@ -112,9 +112,10 @@ void wait_until(Runtime& runtime, upcxx::progress_level level, const std::functi
   ThreadState& thread = thread_state();
   const bool runs_tasks = level == upcxx::progress_level::user;
   while (!done()) {
-    runtime.engine.wait(pgas_context, [&] { return done() || runtime.sweep() || (runs_tasks && has_tasks(thread)); });
+    runtime.engine.wait(pgas_context, [&] { return (runs_tasks && has_tasks(thread)) || done() || runtime.sweep(); });
     if (runs_tasks) run_tasks(thread);
     runtime.engine.serve(pgas_context);
+    runtime.sweep();
   }
 }
 

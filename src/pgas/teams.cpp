@@ -55,16 +55,15 @@ void Teams::start(TeamCore& team, Algorithm algorithm, std::function<void()> fin
   one.emplace_back(team, std::move(algorithm), std::move(finish)).background.start();
   const std::lock_guard lock(lock_);
   running_.splice(running_.end(), one);
-  has_running_ = true;
+  swept_at_ = -1;
 }
 
 bool Teams::sweep_list() {
   const std::lock_guard lock(lock_);
-  const bool has_finished = 0 < running_.remove_if([](const Running& each) {
+  swept_at_ = resources_.engine.activities_finished();
+  return 0 < running_.remove_if([](const Running& each) {
     return each.background.is_done() && (each.background.rethrow(), each.finish(), true);
   });
-  has_running_.store(!running_.empty(), std::memory_order_relaxed);
-  return has_finished;
 }
 
 namespace {

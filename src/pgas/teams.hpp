@@ -33,7 +33,9 @@ class Teams {
 
   // `finish` runs in a sweep, after the algorithm.
   void start(TeamCore& team, Algorithm algorithm, std::function<void()> finish);
-  bool sweep() { return has_running_.load(std::memory_order_relaxed) && sweep_list(); }
+  bool sweep() {
+    return swept_at_.load(std::memory_order_relaxed) != resources_.engine.activities_finished() && sweep_list();
+  }
 
   upcxx::team public_world, public_local;
 
@@ -55,7 +57,9 @@ class Teams {
   TeamCore world_, local_;
   Lock lock_{true};
   std::list<Running> running_;
-  std::atomic<bool> has_running_ = false;
+  // The engine's count at the last sweep. Taking the lock in every round of a barrier would delay the RPCs that it
+  // serves.
+  std::atomic<std::int64_t> swept_at_ = 0;
 };
 
 }  // namespace weft::pgas
