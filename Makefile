@@ -42,9 +42,9 @@ test-gpu bench-gpu: $(if $(shell test -e "$(BUILD)/tests/bin/gpu_bench" && echo 
 	tests/mpi/gpu/run "$(BUILD)" $(@:-gpu=)
 
 # The prefix travels in the environment, where no character of it means anything to the shell.
-install: export WEFT_PREFIX = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+install: export INSTALL_PREFIX = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 install: all
-	cmake --install "$(BUILD)" --prefix "$$WEFT_PREFIX"
+	cmake --install "$(BUILD)" --prefix "$$INSTALL_PREFIX"
 
 lint: with-tests
 	@$(INSTALL_PACKAGES) lint
@@ -62,6 +62,9 @@ bench: all
 	  "mvapich=$(PEERS)/mvapich" $(BENCH_FLAGS)
 	"$(BUILD)/bin/upcxx" -O bench/pgas_latency.cpp -o "$(BUILD)/pgas_latency"
 	"$(BUILD)/bin/upcxx-run" -n 2 "$(BUILD)/pgas_latency"
+	"$(BUILD)/bin/mpicc" -O2 bench/call_cost.c -o "$(BUILD)/call_cost"
+	"$(BUILD)/bin/mpiexec" -n 1 "$(BUILD)/call_cost"
+	"$(BUILD)/bin/mpiexec" -n 1 --profile "$(BUILD)/call_cost.html" "$(BUILD)/call_cost"
 
 clean:
 	rm -rf "$(BUILD)"

@@ -26,6 +26,8 @@ Object* owner(const typename HandleOf<T>::C* handle) {
 
 template <When when, class FindOwner, class Body>
 [[gnu::always_inline]] inline int guard(const char* function, FindOwner find_owner, Body body) {
+  static profile::FunctionNumber number;
+  const profile::Visit visit(process().recorder.get(), function, number);
   try {
     if constexpr (when == When::running) process().require_running();
     body();

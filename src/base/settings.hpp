@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::settings {
 
@@ -19,11 +20,20 @@ struct Setting {
   std::string_view default_value;
   std::string_view meaning;
   Reach reach = Reach::rank;
+  // The allowed words, as in "a, b or c", for a setting that is neither a switch, nor a number, nor free text.
+  std::string_view choices;
+
+  // A setting has the type of its default.
+  bool is_switch() const { return default_value == "on" || default_value == "off"; }
+  bool is_number() const { return default_value.find_first_of("123456789") == 0; }
 
   // The value in the environment, or the default where that is unset or empty.
   std::string text() const;
-  // The value of an on/off setting. Any other word is an error that names the allowed ones.
+  // For each type. A bad value is an error that names the allowed ones.
   bool enabled() const;
+  int number() const;
+  std::string choice() const;
+  void check() const;
 };
 
 inline constexpr Setting kernel_copy{
@@ -46,7 +56,7 @@ inline constexpr Setting gpu_ipc{
 inline constexpr Setting pmi{"WEFT_PMI", "auto",
                              "How a rank reaches its launcher: wire, pmix, pmi2 (the library), auto to detect it, or "
                              "off to run each task alone",
-                             Reach::job};
+                             Reach::job, "auto, wire, pmix, pmi2 or off"};
 
 inline constexpr Setting pmix_library{"WEFT_LIBPMIX", "",
                                       "The PMIx library. If unset: libpmix.so.2 on the loader's path, or a vendor's"};
@@ -56,15 +66,26 @@ inline constexpr Setting pmi2_library{
 
 inline constexpr Setting initial_handler{"WEFT_INITIAL_ERRHANDLER", "mpi_errors_are_fatal",
                                          "The error handler until the program sets one, and outside MPI's lifetime: "
-                                         "also mpi_errors_abort or mpi_errors_return"};
+                                         "also mpi_errors_abort or mpi_errors_return",
+                                         Reach::rank, "mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return"};
 
 inline constexpr Setting memory_kinds{
     "WEFT_MEMORY_ALLOC_KINDS", "", "The memory allocation kinds that the program asks for, as in system,mpi:alloc_mem"};
 
+inline constexpr Setting profile{
+    "WEFT_PROFILE", "", "The file for a profile of the job: a page, or only its numbers if the name ends in .json",
+    Reach::job};
+
+inline constexpr Setting timeline{"WEFT_TIMELINE", "",
+                                  "The file for a timeline of the job's MPI calls, which Perfetto opens", Reach::job};
+
 inline constexpr Setting redirect{
     "WEFT_REDIRECT", "auto",
     "How mpiexec and weft exec make a program load Weft in place of its MPICH: audit, preload, off, or auto to choose",
-    Reach::command};
+    Reach::command, "auto, audit, preload or off"};
+
+inline constexpr Setting end_deadlocks{
+    "WEFT_END_DEADLOCKS", "on", "Let mpiexec end a job that is in a deadlock; off only reports it", Reach::command};
 
 inline constexpr Setting remote_shell{"WEFT_REMOTE_SHELL", "ssh -x",
                                       "How mpiexec reaches another host. The host's name and a command are added",
@@ -99,9 +120,12 @@ inline constexpr Setting fortran_modules{
     Reach::command};
 
 inline constexpr std::array all{
-    &kernel_copy,     &shared_memory, &libfabric,       &gpu,          &gpu_ipc,      &pmi,
-    &pmix_library,    &pmi2_library,  &initial_handler, &memory_kinds, &redirect,     &remote_shell,
-    &launch_template, &host_timeout,  &fan_out,         &c_compiler,   &cxx_compiler, &fortran_compiler,
+    &kernel_copy,    &shared_memory,   &libfabric,    &gpu,     &gpu_ipc,    &pmi,          &pmix_library,
+    &pmi2_library,   &initial_handler, &memory_kinds, &profile, &timeline,   &redirect,     &end_deadlocks,
+    &remote_shell,   &launch_template, &host_timeout, &fan_out, &c_compiler, &cxx_compiler, &fortran_compiler,
     &fortran_modules};
+
+// A sentence for each WEFT_ variable that is no setting. What Weft's own processes tell each other starts with _WEFT_.
+std::vector<std::string> mistyped_names();
 
 }  // namespace weft::settings

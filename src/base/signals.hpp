@@ -27,6 +27,9 @@ class SignalKeeper {
   std::array<struct sigaction, NSIG> saved_{};
 };
 
+// Tells the library's threads from the program's.
+inline constexpr char helper_thread_name[] = "weft:helper";
+
 // Starts a thread that takes no signals.
 template <class Work>
 std::thread start_thread(Work work) {
@@ -39,7 +42,9 @@ std::thread start_thread(Work work) {
     ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
     sigset_t before;
   } const blocked;
-  return std::thread(std::move(work));
+  std::thread thread(std::move(work));
+  pthread_setname_np(thread.native_handle(), helper_thread_name);
+  return thread;
 }
 
 }  // namespace weft

@@ -11,7 +11,7 @@
 namespace weft::bootstrap {
 namespace {
 
-constexpr const char* claims_variable = "WEFT_CLAIMED_TASKS";
+constexpr const char* claims_variable = "_WEFT_CLAIMED_TASKS";
 
 struct Announcer {
   const char* launcher;

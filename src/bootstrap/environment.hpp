@@ -9,7 +9,7 @@
 namespace weft::bootstrap {
 
 // Tells a spawned job where its parent is.
-inline constexpr char parent_variable[] = "WEFT_PARENT";
+inline constexpr char parent_variable[] = "_WEFT_PARENT";
 
 // Empty if unset.
 std::string variable(const char* name);

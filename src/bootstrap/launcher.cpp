@@ -41,8 +41,6 @@ Route chosen_route(const std::string& choice) {
   if (choice == "auto") return offered_route();
   if (choice == "pmix") return Route::pmix;
   if (choice == "pmi2") return Route::pmi2;
-  if (choice != "wire")
-    fail(ErrorClass::other, "{} is \"{}\" but must be auto, wire, pmix, pmi2 or off", settings::pmi.name, choice);
   if (!is_pmi_wire_offered())
     fail(ErrorClass::other, "{} is wire, but the launcher set neither PMI_FD nor PMI_PORT", settings::pmi.name);
   return Route::wire;
@@ -74,8 +72,14 @@ void Launcher::set_surroundings(int application_number, int universe_size) {
   identity_.universe_size = std::max(identity_.size, universe_size);
 }
 
+const char* offered_protocol() {
+  constexpr std::array names{"", "the PMI-1 wire", "PMIx", "libpmi2"};
+  const std::string choice = settings::pmi.choice();
+  return names.at(static_cast<int>(choice == "off" || is_child_of_rank() ? Route::none : chosen_route(choice)));
+}
+
 std::unique_ptr<Launcher> connect_to_launcher() {
-  const std::string choice = settings::pmi.text();
+  const std::string choice = settings::pmi.choice();
   if (choice == "off" || is_child_of_rank()) return std::make_unique<Singleton>();
   const Route route = chosen_route(choice);
   if (route == Route::none) return stand_alone();

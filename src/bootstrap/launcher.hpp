@@ -13,6 +13,7 @@ struct Identity {
   int size = 1;
   int application_number = 0;
   int universe_size = 1;
+  std::string job_name;  // if the launcher is Weft's mpiexec
 };
 
 class Launcher {
@@ -50,6 +51,9 @@ class Launcher {
 
   Identity identity_;
 };
+
+// The name of what `connect_to_launcher` would use. Empty if there is nothing.
+const char* offered_protocol();
 
 // Without a launcher, the process is a job of its own. If a launcher started several tasks and offers no way to
 // connect, the first task fails with the reason, and the others exit in silence.

@@ -88,13 +88,15 @@ class Pmi2 final : public PmiStore {
       fail(ErrorClass::other, "{} of {} failed with code {}", function, library_.path(), status);
   }
 
-  SharedLibrary library_{settings::pmi2_library, library_candidates(), true};
+  SharedLibrary library_ = load_libpmi2();
   Daemon daemon_ = Daemon::that_set(rank_variable());
   Buffer job_{};
   int fences_ = 0;
 };
 
 }  // namespace
+
+SharedLibrary load_libpmi2() { return {settings::pmi2_library, library_candidates(), true}; }
 
 std::unique_ptr<Launcher> connect_by_pmi2() {
   const std::optional<Announcement> job = find_announcement();

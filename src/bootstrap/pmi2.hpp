@@ -2,10 +2,12 @@
 // srun --mpi=cray_shasta serve no protocol.
 #pragma once
 
+#include "base/shared_library.hpp"
 #include "bootstrap/launcher.hpp"
 
 namespace weft::bootstrap {
 
+SharedLibrary load_libpmi2();
 std::unique_ptr<Launcher> connect_by_pmi2();
 
 }  // namespace weft::bootstrap

@@ -19,7 +19,7 @@ void PmiStore::put(const std::string& key, const std::string& value) {
   std::size_t start = 0;
   int piece = 0;
   for (; value.size() - start > piece_length; start += piece_length)
-    put_entry(entry_name(key, identity_.rank, piece++), value.substr(start, piece_length) + more_follows);
+    put_entry(entry_name(key, identity_.rank, piece++), text("{}{}", value.substr(start, piece_length), more_follows));
   put_entry(entry_name(key, identity_.rank, piece), value.substr(start) + nothing_follows);
 }
 

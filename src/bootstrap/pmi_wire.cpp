@@ -78,6 +78,7 @@ class PmiWire final : public PmiStore {
       join_by_port();
     ask(greeting);
     store_ = ask("get_my_kvsname", "kvsname");
+    if (is_wefts()) identity_.job_name = store_;
     const int application_number = to_number(ask("get_appnum", "appnum"), "appnum");
     set_surroundings(application_number, to_number(ask("get_universe_size", "size"), "size"));
   }

@@ -18,14 +18,7 @@
 namespace weft::bootstrap {
 namespace {
 
-SharedLibrary open_library() try {
-  std::vector<std::string> candidates{"libpmix.so.2"};
-  for (const std::string& prefix : {variable("PMIX_INSTALL_PREFIX"), variable("CRAY_PMI_PREFIX")})
-    if (!prefix.empty()) candidates.push_back(prefix + "/lib*/libpmix.so.2");
-  candidates.insert(candidates.end(), {"/opt/pmix/lib*/libpmix.so.2", "/opt/pmix/*/lib*/libpmix.so.2",
-                                       "/opt/ibm/spectrum_mpi/jsm_pmix/lib/libpmix.so.2"});
-  return {settings::pmix_library, candidates};
-} catch (const Error& error) {
+SharedLibrary open_library() try { return load_libpmix(); } catch (const Error& error) {
   refuse(variable("PMIX_RANK").empty() ? 0 : number_in_variable("PMIX_RANK"), error.what());
 }
 
@@ -158,6 +151,15 @@ class Pmix final : public Launcher {
 };
 
 }  // namespace
+
+SharedLibrary load_libpmix() {
+  std::vector<std::string> candidates{"libpmix.so.2"};
+  for (const std::string& prefix : {variable("PMIX_INSTALL_PREFIX"), variable("CRAY_PMI_PREFIX")})
+    if (!prefix.empty()) candidates.push_back(prefix + "/lib*/libpmix.so.2");
+  candidates.insert(candidates.end(), {"/opt/pmix/lib*/libpmix.so.2", "/opt/pmix/*/lib*/libpmix.so.2",
+                                       "/opt/ibm/spectrum_mpi/jsm_pmix/lib/libpmix.so.2"});
+  return {settings::pmix_library, candidates};
+}
 
 std::unique_ptr<Launcher> connect_by_pmix() { return std::make_unique<Pmix>(); }
 

@@ -14,12 +14,6 @@ messaging::PeerList residents_of(const messaging::PeerList& peers, const transpo
 
 }  // namespace
 
-const char* Purpose::name() const {
-  constexpr std::array names{"barrier", "broadcast", "reduce",   "allreduce", "reduce-scatter",
-                             "scan",    "allgather", "alltoall", "broadcast"};
-  return names.at(static_cast<int>(kind));
-}
-
 memory::Offset Board::create(memory::Arena& arena, int size) { return arena.allocate_zeroed(size * sizeof(Member)); }
 
 Board::Board(transport::shm::Node& node, memory::Offset offset, const messaging::PeerList& peers, int rank)
@@ -37,7 +31,7 @@ Board::~Board() {
 
 bool Board::have_all_finished(Step step) {
   Step least = UINT64_MAX;
-  for (int member = 0; member < residents_.size() && least >= step; ++member)
+  for (int member = 0; member < residents_.size() && least >= step; laggard_ = member++)
     least = std::min(least, members_[member].finished.load(std::memory_order_acquire));
   if (least >= step) all_finished_ = least;
   return least >= step;

@@ -4,6 +4,7 @@
 // the others' posts. Every word has a single writer. A member can run `depth` steps ahead of the slowest.
 #pragma once
 
+#include "diagnosis/need.hpp"
 #include "messaging/peer_list.hpp"
 #include "transport/shm/bulk_writer.hpp"
 #include "transport/shm/node.hpp"
@@ -12,9 +13,7 @@ namespace weft::collective {
 
 // What a post is for. Members compare it, so that ranks in different calls get an error instead of each other's bytes.
 struct Purpose {
-  const char* name() const;
-
-  enum class Kind : std::int32_t {
+  enum class Kind : std::uint8_t {
     barrier,
     broadcast,
     reduce,
@@ -25,11 +24,15 @@ struct Purpose {
     alltoall,
     broadcast_by_message
   };
-  Kind kind;
-  std::int32_t root = 0;
-  std::int64_t size = 0;
 
+  Purpose() = default;
+  Purpose(Kind kind, int root = 0, std::int64_t size = 0) : kind(kind), root(root), size(size) {}
   bool operator==(const Purpose&) const = default;
+
+  Kind kind;
+  diagnosis::Collective call{};  // of which this is a step
+  std::int32_t root;
+  std::int64_t size;
 };
 
 class Board {
@@ -46,6 +49,8 @@ class Board {
   Step next_step() { return ++last_step_; }
 
   bool has_room(Step step) { return step <= all_finished_ + depth || have_all_finished(step - depth); }
+  // The member that `has_room` last found behind.
+  int laggard() const { return laggard_; }
   // Where to write the `length` bytes of the post, once there is room.
   std::byte* stage(Step step, std::int64_t length) {
     Slot& own = slot(rank_, step);
@@ -85,6 +90,9 @@ class Board {
     staging_size_ = 0;
   }
 
+  // The last step of a broadcast from this member, in which no other should have posted. Zero once that is checked.
+  Step unchecked_broadcast = 0;
+
  private:
   static constexpr Step depth = 4;
   static constexpr std::int64_t inline_size = 40;
@@ -121,6 +129,7 @@ class Board {
   const messaging::PeerList residents_;
   const int rank_;
   Step last_step_ = 0, all_finished_ = 0;
+  int laggard_ = 0;
   std::int64_t staging_size_ = 0;
   transport::shm::BulkWriter writer_;
 };

@@ -22,31 +22,13 @@ std::int64_t length_at(std::int64_t position, std::int64_t chunk, std::int64_t s
 
 }  // namespace
 
-Task make_board(Call call) {
-  Team& team = call.team;
-  transport::shm::Node& node = team.engine().node();
-  memory::Offset offset = team.rank() == 0 ? Board::create(node.arena(), team.size()) : 0;
-  co_await by_message::broadcast(call, Buffer::of(offset), 0);
-  team.board = std::make_unique<Board>(node, offset, team.members(), team.rank());
-}
-
-void note_disagreement(Call call, int member, const Purpose& theirs, const Purpose& ours) {
-  if (theirs.kind != ours.kind)
-    call.fail_later(ErrorClass::other, text("rank {} is in another collective: {}", member, theirs.name()));
-  else if (theirs.root != ours.root)
-    call.fail_later(ErrorClass::root, text("the root is {} here but {} on rank {}", ours.root, theirs.root, member));
-  else
-    call.fail_later(ErrorClass::truncate,
-                    text("the data has {} bytes here but {} on rank {}", ours.size, theirs.size, member));
-}
-
 Task barrier(Call call) {
   co_await open_board(call);
   Board& board = *call.team.board;
   const Purpose purpose{Purpose::Kind::barrier};
   const Step step = board.next_step();
   co_await room(call, step);
-  board.post(step, purpose);
+  post(call, step, purpose);
   co_await posts(call, step, 0, call.team.size());
   agree(call, step, call.team.size(), purpose);
   board.finish(step);
@@ -67,12 +49,14 @@ Task broadcast(Call call, Buffer data, int root) {
       co_await room(call, step);
       const std::int64_t length = length_at(position, chunk_for(purpose.size), purpose.size);
       board.fill(board.stage(step, length), data, position, length);
-      board.post(step, purpose);
+      post(call, step, purpose);
+      board.unchecked_broadcast = step;
     } else {
       co_await posts(call, step, root, root + 1);
       const Purpose posted = board.purpose(root, step);
-      is_by_message = posted == Purpose{Purpose::Kind::broadcast_by_message, root};
-      if (posted != purpose && !is_by_message) note_disagreement(call, root, posted, purpose);
+      is_by_message = posted == within(call, {Purpose::Kind::broadcast_by_message, root});
+      if (posted != within(call, purpose) && !is_by_message)
+        note_disagreement(call, root, posted, within(call, purpose));
       purpose.size = posted.kind == purpose.kind ? posted.size : 0;
       const std::int64_t length = length_at(position, chunk_for(purpose.size), purpose.size);
       data.unpack(position, length_at(position, length, data.size), board.payload(root, step, length));
@@ -96,7 +80,7 @@ Task allgather(Call call, Buffer input, const Blocks& outputs) {
     co_await room(call, step);
     const std::int64_t staged = length_at(position, chunk, outputs[rank].size);
     board.fill(board.stage(step, staged), input, position, length_at(position, staged, input.size));
-    board.post(step, purpose);
+    post(call, step, purpose);
     if (position == 0) copy_own_block(call, input, outputs[rank]);
     co_await posts(call, step, 0, size);
     agreed = agree(call, step, size, purpose);
@@ -124,7 +108,7 @@ Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
     std::byte* staged = board.stage(step, posted);
     for (int distance = 1; distance < size; ++distance)
       board.fill(staged + (distance - 1) * length, inputs[(rank + distance) % size], position, length);
-    board.post(step, purpose);
+    post(call, step, purpose);
     if (position == 0) copy_own_block(call, inputs[rank], outputs[rank]);
     co_await posts(call, step, 0, size);
     agreed = agree(call, step, size, purpose);

@@ -40,7 +40,7 @@ Task fold_directly(Call call, Fold fold, int contributors) {
     if (!is_only_reader || !reads_own_input) {
       co_await room(call, step);
       board.fill(board.stage(step, chunk.length()), fold.input, position, chunk.length());
-      board.post(step, fold.purpose);
+      post(call, step, fold.purpose);
     }
     if (part.length() > 0) {
       co_await posts(call, step, 0, contributors);
@@ -89,7 +89,7 @@ Task fold_in_shares(Call call, Fold fold) {
       board.fill(staged, fold.input, position, kept.begin - position);
       board.fill(staged + (kept.end - position), fold.input, kept.end, chunk.end - kept.end);
       own = fold.input.is_contiguous() ? fold.input.base + position : staged;
-      board.post(inputs, fold.purpose);
+      post(call, inputs, fold.purpose);
     }
 
     for (int distance = 0; results && distance < size; ++distance) {
@@ -112,7 +112,7 @@ Task fold_in_shares(Call call, Fold fold) {
     co_await room(call, results);
     if (own_share.length() > 0)
       fold_posts(call, fold, inputs, chunk, own_share, size, own, board.stage(results, own_share.length()));
-    board.post(results, fold.purpose);
+    post(call, results, fold.purpose);
     board.finish(inputs);
   }
 }

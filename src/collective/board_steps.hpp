@@ -10,27 +10,46 @@ using Step = Board::Step;
 Task make_board(Call call);
 inline Task open_board(Call call) { return call.team.board ? Task() : make_board(call); }
 
+// Returns false, for the condition that has found the member missing.
+inline bool await(Call call, int member) {
+  call.run.await(call.team.members()[member]);
+  return false;
+}
+
 inline auto room(Call call, Step step) {
-  return call.until([board = call.team.board.get(), step] { return board->has_room(step); });
+  return call.until(
+      [call, board = call.team.board.get(), step] { return board->has_room(step) || await(call, board->laggard()); });
 }
 
 // The posts of members [first, end), apart from this one.
 inline auto posts(Call call, Step step, int first, int end) {
-  return call.until([board = call.team.board.get(), step, next = first, end, self = call.team.rank()]() mutable {
+  return call.until([call, board = call.team.board.get(), step, next = first, end, self = call.team.rank()]() mutable {
     while (next < end && (next == self || board->has_posted(next, step))) ++next;
-    return next == end;
+    return next == end || await(call, next);
   });
 }
 
+inline Purpose within(Call call, Purpose purpose) {
+  purpose.call = call.run.signature.operation;
+  return purpose;
+}
+
+inline void post(Call call, Step step, const Purpose& purpose) { call.team.board->post(step, within(call, purpose)); }
+
 void note_disagreement(Call call, int member, const Purpose& theirs, const Purpose& ours);
+void check_last_broadcast(Call call);
 
 // Whether the posts of the members before `end`, which must be there, are all for `purpose`.
 inline bool agree(Call call, Step step, int end, const Purpose& purpose) {
   Board& board = *call.team.board;
-  if (end == call.team.size()) board.note_all_posted(step);
+  const Purpose ours = within(call, purpose);
+  if (end == call.team.size()) {
+    board.note_all_posted(step);
+    if (board.unchecked_broadcast) check_last_broadcast(call);
+  }
   for (int member = 0; member < end; ++member) {
-    if (member == call.team.rank() || board.purpose(member, step) == purpose) continue;
-    note_disagreement(call, member, board.purpose(member, step), purpose);
+    if (member == call.team.rank() || board.purpose(member, step) == ours) continue;
+    note_disagreement(call, member, board.purpose(member, step), ours);
     return false;
   }
   return true;

@@ -5,11 +5,24 @@
 
 namespace weft::collective {
 
+namespace {
+
+// In a tag. The root is one more, so that `none` fits.
+constexpr int operation_bits = 6;
+
+int tag_of(const Signature& signature) {
+  return static_cast<int>((signature.root + 1U) << operation_bits & INT_MAX) | static_cast<int>(signature.operation);
+}
+Signature signature_in(int tag) {
+  return {static_cast<Collective>(tag % (1 << operation_bits)), (tag >> operation_bits) - 1};
+}
+
+}  // namespace
+
 void check_room(Call call, int peer, std::int64_t size, const Buffer& space) {
-  if (size <= space.size) return;
-  const PeerList& group = call.team.members().rank_of(peer) ? call.team.members() : call.team.partners();
-  call.fail_later(ErrorClass::truncate, text("got {} bytes from rank {} but the buffer holds {}", size,
-                                             group.rank_of(peer).value_or(peer), space.size));
+  if (size > space.size)
+    call.fail_later(ErrorClass::truncate, text("got {} bytes from rank {} but the buffer holds {}", size,
+                                               call.run.team->rank_of(peer), space.size));
 }
 
 void copy_own_block(Call call, const Buffer& input, const Buffer& output) {
@@ -21,28 +34,49 @@ void copy_own_block(Call call, const Buffer& input, const Buffer& output) {
 Exchange::~Exchange() {
   for (messaging::Send& send : sends_) call_.team.lane().cancel(send);
   for (messaging::Receive& receive : receives_) call_.team.lane().cancel(receive);
-  if (drop_finished()) return;
+  if (std::ranges::all_of(sends_, &messaging::Send::is_done) &&
+      std::ranges::all_of(receives_, &messaging::Receive::is_done))
+    return;
   new (std::nothrow) auto(std::move(sends_));
   new (std::nothrow) auto(std::move(receives_));
 }
 
 void Exchange::send(int peer, const Buffer& data, bool works_meanwhile) {
   const Team& team = call_.team;
-  const messaging::Envelope envelope = team.envelope_from(team.engine().self());
+  const messaging::Envelope envelope = team.envelope_from(team.engine().self(), tag_of(call_.run.signature));
   if (team.lane().try_send(peer, envelope, data)) return;
   sends_.emplace_front(peer, envelope, data).is_awaited = call_.run.is_blocking && !works_meanwhile;
   team.lane().start(sends_.front());
 }
 
 void Exchange::receive(int peer, const Buffer& space) {
-  call_.team.lane().start(receives_.emplace_front(call_.team.envelope_from(peer), space));
+  call_.team.lane().start(receives_.emplace_front(call_.team.envelope_from(peer, messaging::any), space));
+}
+
+void Exchange::check(const messaging::Receive& receive) const {
+  const int peer = receive.pattern().source(), tag = receive.envelope().tag();
+  const Signature& ours = call_.run.signature;
+  if (call_.team.signs_messages() && tag != tag_of(ours)) {
+    const Signature theirs = signature_in(tag);
+    call_.fail_later(theirs.operation == ours.operation ? ErrorClass::root : ErrorClass::other,
+                     text("the collectives do not match: this rank called {} but rank {} called {}", ours.in_words(),
+                          call_.run.team->rank_of(peer), theirs.in_words()));
+    call_.run.is_astray = true;
+  } else if (ours.bytes != Signature::none && receive.size != receive.space.size) {
+    call_.fail_later(ErrorClass::truncate,
+                     text("the collectives do not match: this rank called {} but rank {} called it with another size, "
+                          "and sent {} bytes in place of {}",
+                          ours.in_words(), call_.run.team->rank_of(peer), receive.size, receive.space.size));
+  }
+  check_room(call_, peer, receive.size, receive.space);
 }
 
 bool Exchange::drop_finished() {
-  for (; !receives_.empty() && receives_.front().is_done(); receives_.pop_front())
-    check_room(call_, receives_.front().pattern().source(), receives_.front().size, receives_.front().space);
+  for (; !receives_.empty() && receives_.front().is_done(); receives_.pop_front()) check(receives_.front());
   while (!sends_.empty() && sends_.front().is_done()) sends_.pop_front();
-  return receives_.empty() && sends_.empty();
+  if ((receives_.empty() && sends_.empty()) || call_.run.is_astray) return true;
+  call_.run.await(receives_.empty() ? sends_.front().peer : receives_.front().pattern().source());
+  return false;
 }
 
 }  // namespace weft::collective

@@ -29,6 +29,7 @@ class Exchange {
   }
 
  private:
+  void check(const messaging::Receive& receive) const;
   bool drop_finished();
 
   Call call_;

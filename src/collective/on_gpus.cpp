@@ -24,7 +24,7 @@ Task vote(Call call, Purpose purpose, Ballot own, std::vector<Ballot>& ballots) 
   const Board::Step step = board.next_step();
   co_await on_board::room(call, step);
   std::memcpy(board.stage(step, sizeof own), &own, sizeof own);
-  board.post(step, purpose);
+  on_board::post(call, step, purpose);
   co_await on_board::posts(call, step, 0, call.team.size());
   if (on_board::agree(call, step, call.team.size(), purpose))
     for (int member = 0; member < call.team.size(); ++member)

@@ -9,9 +9,21 @@ namespace {
 // Boards keep their staging memory for the next collective, up to this much in a process.
 constexpr std::int64_t staging_budget = std::int64_t{32} << 20;
 
-constexpr int twin_tag = INT_MAX;
-
 }  // namespace
+
+void explain(Run& run, diagnosis::Needs& needs) {
+  using Series = diagnosis::Need::Series;
+  const Team& team = *run.team;
+  needs.add({.kind = diagnosis::Need::Kind::collective,
+             .context = team.context().value,
+             .peer = std::atomic_ref(run.awaited).load(std::memory_order_relaxed),
+             .series = !team.signs_messages()                             ? Series::unnumbered
+                       : team.traffic() == messaging::Traffic::collective ? Series::blocking
+                                                                          : Series::nonblocking,
+             .number = run.number,
+             .signature = run.signature,
+             .previous = run.previous});
+}
 
 Team::Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, int tag, PeerList members,
            int rank, PeerList remote)
@@ -29,12 +41,14 @@ Team::~Team() {
 }
 
 std::unique_ptr<Team> Team::make_sibling() {
-  siblings_ = siblings_ % (twin_tag - 1) + 1;
-  return std::make_unique<Team>(resources_, context_, traffic_, siblings_, members_, rank_, remote_);
+  siblings_ = siblings_ % INT_MAX + 1;
+  return std::make_unique<Team>(resources_, context_, messaging::Traffic::persistent, siblings_, members_, rank_,
+                                remote_);
 }
 
 Team& Team::twin() {
-  if (!twin_) twin_ = std::make_unique<Team>(resources_, context_, traffic_, twin_tag, members_, rank_, remote_);
+  if (!twin_)
+    twin_ = std::make_unique<Team>(resources_, context_, messaging::Traffic::nonblocking, 0, members_, rank_, remote_);
   return *twin_;
 }
 
@@ -86,15 +100,15 @@ Task Team::account_for_staging(Call call) {
 }
 
 void Background::start() {
-  run_ = {false};
-  task_ = take_turn(team_.turns_taken_++);
+  run_ = team_.next_run(false, signature_);
+  task_ = take_turn();
   is_done_ = false;
   team_.engine().add(*this, team_.context());
 }
 
-Task Background::take_turn(std::uint64_t number) {
+Task Background::take_turn() {
   const Call call{run_, team_};
-  const Team::Turn turn(team_, number);
+  const Team::Turn turn(team_, run_.number);
   co_await call.until([&turn] { return turn.has_come(); });
   co_await algorithm_(call);
   co_await team_.settle(call);

@@ -12,6 +12,8 @@
 namespace weft::collective {
 
 using datatype::Buffer;
+using diagnosis::Collective;
+using diagnosis::Signature;
 using messaging::PeerList;
 
 // What all the teams of a process share.
@@ -22,11 +24,22 @@ struct Resources {
   std::atomic<std::int64_t> staging_size = 0;  // of all boards
 };
 
+class Team;
+
 // One run of a collective. A blocking run waits in place, and so never suspends.
 struct Run {
+  void await(int peer) { std::atomic_ref(awaited).store(peer, std::memory_order_relaxed); }
+
   bool is_blocking;
+  const Team* team = nullptr;  // the whole, of which a Call may have a part
+  std::uint64_t number = 0;
+  Signature signature, previous;
+  int awaited = messaging::any;  // the peer that it last found missing
+
   // An error after which the run must still do its part, for the other ranks' sake.
   std::optional<Error> failure;
+  // It has met another collective, so what it has received means nothing, and it ends with its failure at once.
+  bool is_astray = false;
 
   // While it is suspended: where, and for what.
   std::coroutine_handle<> waiter;
@@ -34,7 +47,7 @@ struct Run {
   void* condition = nullptr;
 };
 
-class Team;
+void explain(Run& run, diagnosis::Needs& needs);
 
 // How a team's members lie on the nodes.
 enum class Shape {
@@ -93,14 +106,23 @@ class Team {
   messaging::Engine& engine() const { return resources_.engine; }
   messaging::Lane& lane() const { return lane_; }
   messaging::Context context() const { return context_; }
-  messaging::Envelope envelope_from(int peer) const { return {context_.of(traffic_), peer, tag_}; }
+  messaging::Traffic traffic() const { return traffic_; }
+  // The team of a context's blocking or nonblocking collectives needs no tag, so its messages carry the signature.
+  bool signs_messages() const {
+    return traffic_ == messaging::Traffic::collective || traffic_ == messaging::Traffic::nonblocking;
+  }
+  messaging::Envelope envelope_from(int peer, int signature) const {
+    return {context_.of(traffic_), peer, signs_messages() ? signature : tag_};
+  }
+  // For messages to the user.
+  int rank_of(int peer) const { return members_.rank_of(peer).value_or(remote_.rank_of(peer).value_or(peer)); }
 
   // Runs `algorithm(call)`, which returns a Task, after all earlier collectives and to its end.
   template <class Algorithm>
-  void run(Algorithm&& algorithm) {
-    const Turn turn(*this, turns_taken_++);
+  void run(Algorithm&& algorithm, const Signature& signature = {}) {
+    Run run = next_run(true, signature);
+    const Turn turn(*this, run.number);
     if (!turn.has_come()) engine().wait(context_, [&] { return turn.has_come(); });
-    Run run{true};
     complete(algorithm(Call{run, *this}));
     complete(settle(Call{run, *this}));
     if (run.failure) throw Error(*run.failure);
@@ -124,6 +146,9 @@ class Team {
     std::uint64_t number_;
   };
 
+  Run next_run(bool is_blocking, const Signature& signature) {
+    return {is_blocking, this, turns_taken_++, signature, std::exchange(last_signature_, signature)};
+  }
   static void complete(const Task& task) {
     task.start();
     task.rethrow();
@@ -146,6 +171,7 @@ class Team {
   std::unique_ptr<Team> twin_;
   int siblings_ = 0;
   std::int64_t staging_size_ = 0;
+  Signature last_signature_;
   std::uint64_t turns_taken_ = 0;
   std::atomic<std::uint64_t> turns_ended_ = 0;
 };
@@ -158,7 +184,9 @@ auto Call::until(Condition condition) const {
 
     bool await_ready() {
       if (condition()) return true;
-      if (call.run.is_blocking) call.team.engine().wait(call.team.context(), std::ref(condition));
+      if (call.run.is_blocking)
+        call.team.engine().wait(call.team.context(), std::ref(condition),
+                                [this](diagnosis::Needs& needs) { explain(call.run, needs); });
       return call.run.is_blocking;
     }
     void await_suspend(std::coroutine_handle<> waiter) {
@@ -166,7 +194,9 @@ auto Call::until(Condition condition) const {
       call.run.condition = &condition;
       call.run.is_ready = [](void* erased) { return (*static_cast<Condition*>(erased))(); };
     }
-    void await_resume() {}
+    void await_resume() const {
+      if (call.run.is_astray) throw Error(*call.run.failure);
+    }
   };
   return Awaiter{*this, condition};
 }
@@ -174,20 +204,23 @@ auto Call::until(Condition condition) const {
 // A collective that runs while its caller does other things. It may be started again when it is done.
 class Background final : messaging::Activity {
  public:
-  Background(Team& team, std::function<Task(Call)> algorithm) : team_(team), algorithm_(std::move(algorithm)) {}
+  Background(Team& team, std::function<Task(Call)> algorithm, const Signature& signature = {})
+      : team_(team), algorithm_(std::move(algorithm)), signature_(signature) {}
 
   void start();
   bool is_done() const { return is_done_.load(std::memory_order_acquire); }
   // Throws what the last run failed with, if anything.
   void rethrow() const;
+  void explain(diagnosis::Needs& needs) const { collective::explain(run_, needs); }
 
  private:
-  Task take_turn(std::uint64_t number);
+  Task take_turn();
   Outcome advance() override;
 
   Team& team_;
   const std::function<Task(Call)> algorithm_;
-  Run run_{false};
+  const Signature signature_;
+  mutable Run run_{false};
   Task task_;
   std::atomic<bool> is_done_ = true;
 };

@@ -7,8 +7,8 @@
 
 namespace weft::messaging {
 
-// A communicator has a context for each of these.
-enum class Traffic { user, collective, create_group, create_inter, partitioned };
+// A communicator has a context for each of these. `collective` is for the blocking ones.
+enum class Traffic { user, collective, create_group, create_inter, partitioned, nonblocking, persistent };
 
 // One lane is kept for one-sided access, which a thread of the library may serve.
 inline constexpr int service_lane = transport::lane_count - 1;
@@ -25,10 +25,8 @@ struct Context {
 
   static Context make(std::uint64_t number, int lane) { return {number << traffic_bits << lane_bits | lane}; }
   // Whether the sources in its envelopes are peers, and not ranks.
-  bool names_peers() const {
-    const auto traffic = static_cast<Traffic>((value >> lane_bits) % (1 << traffic_bits));
-    return traffic != Traffic::user && traffic != Traffic::partitioned;
-  }
+  bool names_peers() const { return traffic() != Traffic::user && traffic() != Traffic::partitioned; }
+  Traffic traffic() const { return static_cast<Traffic>((value >> lane_bits) % (1 << traffic_bits)); }
   int lane() const { return value % transport::lane_count; }
   Context on_lane(int number) const { return {value - lane() + number}; }
   std::uint64_t of(Traffic traffic) const { return value | static_cast<std::uint64_t>(traffic) << lane_bits; }

@@ -11,8 +11,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto yield_time = 5ms;
-constexpr std::chrono::microseconds nap = 50us, first_sleep = 1ms, longest_sleep = 1s;
 constexpr auto caretaker_pause = 50ms;
 // For packets that are held back. Each alarm interrupts the program, so they get rarer while it polls in time by
 // itself.
@@ -25,17 +23,21 @@ constexpr int most_neglect = 1024, neglect_when_idle = 64;
 
 Engine::Track::Track(Engine& engine, int number)
     : lane(engine.node_, engine.kernel_, engine.outside_, number,
-           engine.is_threaded_ || engine.caretaker_ || number == service_lane),
+           engine.is_threaded_ || engine.caretaker_ || number == service_lane, engine.is_profiled_),
       activities_lock(engine.is_threaded_ || number == service_lane) {}
 
-Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal)
+Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled, Fatal fatal)
     : launcher_(launcher),
       is_threaded_(is_threaded),
+      is_profiled_(is_profiled),
       fatal_(std::move(fatal)),
       node_(launcher),
       kernel_(node_),
       doorbell_(node_.resident(node_.self()).doorbell),
-      hold_(shortest_hold) {}
+      notice_(launcher.identity(), node_.job()),
+      hold_(shortest_hold) {
+  untimed_spins_ = is_profiled_ ? 0 : spin_limit();
+}
 
 void Engine::open_network() {
   const transport::Placement& placement = node_.placement();
@@ -49,6 +51,7 @@ void Engine::start_caretaker() {
   for (const auto& track : owned_tracks_) track->lane.enable_lock();
   if (!caretaker_) caretaker_.emplace([this](bool is_alarmed) { return serve_in_background(is_alarmed); });
   outside_.is_in_use = true;
+  if (!is_profiled_) untimed_spins_ = spin_limit();
 }
 
 transport::socket::Links& Engine::open_links() {
@@ -108,7 +111,7 @@ void Engine::shut_down_network() {
   if (!network_) return;
   network_->wind_down();
   is_shutting_down_ = true;
-  caretaker_->set_alarm(nap);
+  caretaker_->set_alarm(50us);
   launcher_.fence();
   is_shutting_down_ = false;
 }
@@ -172,6 +175,7 @@ bool Engine::advance_activities(Track& track) {
   std::erase_if(track.activities, [&](Activity* activity) {
     const Activity::Outcome outcome = activity->advance();
     advanced |= outcome != Activity::Outcome::blocked;
+    if (outcome == Activity::Outcome::finished) ++activities_finished_;
     return outcome == Activity::Outcome::finished;
   });
   track.has_activities.store(!track.activities.empty(), std::memory_order_relaxed);
@@ -180,7 +184,12 @@ bool Engine::advance_activities(Track& track) {
 
 bool Engine::progress(Track& track) try {
   bool advanced = track.lane.progress();
-  if (track.has_activities.load(std::memory_order_relaxed)) advanced |= advance_activities(track);
+  if (track.has_activities.load(std::memory_order_relaxed)) {
+    // What has just come is likely to be awaited, so the activities can have the next round.
+    const bool is_put_off = advanced && !track.were_activities_put_off.load(std::memory_order_relaxed);
+    track.were_activities_put_off.store(is_put_off, std::memory_order_relaxed);
+    if (!is_put_off) advanced |= advance_activities(track);
+  }
   // What was completed may be what another thread sleeps for.
   if (advanced && is_threaded()) doorbell_.ring();
   return advanced;
@@ -223,25 +232,6 @@ std::uint64_t Engine::total(Statistic statistic) {
 bool Engine::has_backlog() const {
   return std::any_of(tracks_.begin(), tracks_.end(),
                      [](const Track* track) { return track && track->lane.has_backlog(); });
-}
-
-// Each call takes one step, so that the caller looks at its condition between arming the doorbell and sleeping.
-void Engine::rest(Patience& patience) {
-  patience.spins = spin_limit();
-  const auto now = std::chrono::steady_clock::now();
-  if (patience.yield_until == std::chrono::steady_clock::time_point()) patience.yield_until = now + yield_time;
-  if (now < patience.yield_until) {
-    sched_yield();
-  } else if (!patience.ticket) {
-    patience.ticket = doorbell_.arm();
-    patience.sleep = first_sleep;
-  } else if (progress_all() || doorbell_.sleep(*patience.ticket, is_busy_outside() ? nap : patience.sleep)) {
-    patience = {};
-  } else {
-    check_launcher();
-    // Nobody rings when a full channel has room again, or when the network has something.
-    patience.sleep = outside_.is_in_use || has_backlog() ? first_sleep : std::min(2 * patience.sleep, longest_sleep);
-  }
 }
 
 }  // namespace weft::messaging

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 
+#include "diagnosis/notice.hpp"
 #include "messaging/caretaker.hpp"
 #include "messaging/context.hpp"
 #include "messaging/lane.hpp"
@@ -28,7 +29,7 @@ class Engine {
   // Ends the job. It gets the failures that belong to no call, after which messages could be lost.
   using Fatal = std::function<void(const std::exception&)>;
 
-  Engine(bootstrap::Launcher& launcher, bool is_threaded, Fatal fatal);
+  Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled, Fatal fatal);
 
   transport::shm::Node& node() { return node_; }
   transport::shm::KernelCopy& kernel() { return kernel_; }
@@ -36,6 +37,7 @@ class Engine {
   transport::ofi::Network* network() const { return network_.get(); }
   int self() const { return node_.placement().self(); }
   bool is_threaded() const { return is_threaded_.load(std::memory_order_relaxed); }
+  diagnosis::Notice& notice() { return notice_; }
   // Unless threads are allowed already, no other of the program's may be inside the library.
   void allow_threads();
 
@@ -59,9 +61,14 @@ class Engine {
   Lane& open_lane(Context context);
   void add(Activity& activity, Context context);
 
+  // It changes after an activity has finished in a round of progress.
+  unsigned activities_finished() const { return activities_finished_.load(std::memory_order_acquire); }
+
   // One round of progress, for a call that must not wait.
   void poll(Context context) {
-    if (!progress(context) && node_.is_crowded()) sched_yield();
+    if (progress(context)) return;
+    if (is_profiled_) profile::note_idle_poll();
+    if (node_.is_crowded()) sched_yield();
   }
 
   // For a thread that has itself done what another may be sleeping for.
@@ -84,16 +91,23 @@ class Engine {
   bool has_backlog() const;
 
   // `done` may turn true through progress, or through a write to shared memory followed by this rank's doorbell.
+  // `explain` adds what is missing to a diagnosis::Needs.
+  template <class Done, class Explain>
+  void wait(Context context, Done done, Explain explain) {
+    for (int spins = 0; !done();) {
+      if (progress(context)) {
+        spins = 0;
+      } else if (spins++ < untimed_spins_.load(std::memory_order_relaxed) && !node_.is_crowded()) {
+        relax_cpu();
+      } else {
+        if (rest(context, done, explain)) return;
+        spins = 0;
+      }
+    }
+  }
   template <class Done>
   void wait(Context context, Done done) {
-    for (Patience patience; !done();) {
-      if (progress(context))
-        patience = {};
-      else if (patience.spins++ < spin_limit() && !node_.is_crowded())
-        relax_cpu();
-      else
-        rest(patience);
-    }
+    wait(context, done, [](diagnosis::Needs&) {});
   }
 
  private:
@@ -103,18 +117,12 @@ class Engine {
 
     Lane lane;
     std::atomic<int> neglect = 0;  // grows with each round in which the other lanes are not looked at
-    std::atomic<bool> has_activities = false;
+    std::atomic<bool> has_activities = false, were_activities_put_off = false;
     Lock activities_lock;
     std::vector<Activity*> activities;
   };
 
-  // How far a wait has come on its way from spinning, through yielding, to sleeping.
-  struct Patience {
-    int spins = 0;
-    std::chrono::steady_clock::time_point yield_until{};
-    std::chrono::microseconds sleep{};
-    std::optional<std::uint32_t> ticket;
-  };
+  class Rest;
 
   // Rounds of progress, which come to some 20 microseconds.
   int spin_limit() const { return outside_.is_in_use.load(std::memory_order_relaxed) ? 32 : 1000; }
@@ -122,8 +130,13 @@ class Engine {
   bool progress(Context context);
   bool progress(Track& track);
   bool progress_all();
-  static bool advance_activities(Track& track);
-  void rest(Patience& patience);
+  bool advance_activities(Track& track);
+  // Spins, yields and then sleeps. Returns true if `done` has turned true, and false if something else has happened.
+  bool rest_until(Context context, const std::function<bool()>& done, const diagnosis::Explain& explain);
+  template <class Done, class Explain>
+  [[gnu::noinline]] bool rest(Context context, Done& done, Explain& explain) {
+    return rest_until(context, std::ref(done), std::ref(explain));
+  }
   void check_launcher() const;
   void start_caretaker();
   bool is_busy_outside() const;
@@ -131,15 +144,20 @@ class Engine {
 
   bootstrap::Launcher& launcher_;
   std::atomic<bool> is_threaded_;
+  const bool is_profiled_;
+  std::atomic<int> untimed_spins_;
   const Fatal fatal_;
   transport::shm::Node node_;
   transport::shm::KernelCopy kernel_;
   transport::shm::Doorbell& doorbell_;
+  diagnosis::Notice notice_;
   std::unique_ptr<transport::ofi::Network> network_;
   std::unique_ptr<transport::socket::Links> links_;
   transport::Outside outside_;
   std::array<std::atomic<Track*>, transport::lane_count> tracks_{};
   std::atomic<unsigned> open_lanes_ = 0;  // a bit for each
+
+  std::atomic<unsigned> activities_finished_ = 0;
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Track>> owned_tracks_;

@@ -29,8 +29,9 @@ Packet from_other_job(Packet packet) {
 }  // namespace
 
 Lane::Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const transport::Outside& outside,
-           int number, bool is_threaded)
+           int number, bool is_threaded, bool is_profiled)
     : lock_(is_threaded),
+      is_profiled_(is_profiled),
       port_(node, outside, number),
       outbox_(port_, node.placement().size()),
       rendezvous_(node, kernel, port_, outbox_) {}
@@ -111,6 +112,11 @@ Statistics Lane::statistics() {
   all.messages_offered = rendezvous_.offers_made();
   matcher_.fill_in(all);
   return all;
+}
+
+void Lane::for_each_unexpected(const std::function<void(int, const Probed&)>& visit) {
+  const std::lock_guard lock(lock_);
+  matcher_.for_each_arrival([&](const Arrival& arrival) { visit(arrival.packet.peer, summary_of(arrival.packet)); });
 }
 
 // False for an offer that its sender has withdrawn.
@@ -200,6 +206,8 @@ void Lane::deliver(Receive& receive, const Packet& message) {
   receive.label = summary.envelope.label;
   receive.size = summary.size;
   statistics_.count_received(summary.size);
+  if (is_profiled_) [[unlikely]]
+    profile::note_arrival(message.peer);
   if (is_eager(message)) {
     receive.space.unpack(0, std::min(message.length, receive.space.size), message.payload);
     outbox_.owe_credit(message.peer, message.length);

@@ -8,6 +8,7 @@
 #include "messaging/matcher.hpp"
 #include "messaging/rendezvous.hpp"
 #include "messaging/statistics.hpp"
+#include "profile/recorder.hpp"
 
 namespace weft::messaging {
 
@@ -31,7 +32,7 @@ class ActiveMessages {
 class alignas(2 * memory::cache_line) Lane {
  public:
   Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const transport::Outside& outside, int number,
-       bool is_threaded);
+       bool is_threaded, bool is_profiled);
 
   void enable_lock() { lock_.enable(); }
   // Before any peer sends in that context.
@@ -65,6 +66,8 @@ class alignas(2 * memory::cache_line) Lane {
   }
   bool has_backlog() const { return outbox_.has_backlog(); }
   Statistics statistics();
+  void for_each_unexpected(const std::function<void(int peer, const Probed&)>& visit);
+  void wait_until_unlocked() { const std::lock_guard lock(lock_); }
 
  private:
   bool exchange_packets();
@@ -79,6 +82,7 @@ class alignas(2 * memory::cache_line) Lane {
   void deliver(Receive& receive, const transport::Packet& message);
 
   Lock lock_;
+  const bool is_profiled_;
   Statistics statistics_;
   transport::Port port_;
   Outbox outbox_;

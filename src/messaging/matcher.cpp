@@ -21,7 +21,11 @@ Arrival::Owner Arrival::copy_of(const transport::Packet& packet) {
 }
 
 Matcher::~Matcher() {
-  arrivals_[widest].for_each([](Link& link) { Arrival::Free()(&owner_of(link, widest)); });
+  for_each_arrival([](Arrival& arrival) { Arrival::Free()(&arrival); });
+}
+
+void Matcher::for_each_arrival(const std::function<void(Arrival&)>& visit) const {
+  arrivals_[widest].for_each([&](Link& link) { visit(owner_of(link, widest)); });
 }
 
 Receive* Matcher::find_with_wildcards(Envelope envelope, Receive* first) {
@@ -48,8 +52,7 @@ void Matcher::keep(Arrival::Owner arrival) {
 
 Arrival* Matcher::search(Envelope pattern) {
   const int shape = shape_of(pattern);
-  if (!std::exchange(is_indexed_[shape], true))
-    arrivals_[widest].for_each([&](Link& link) { index(owner_of(link, widest), shape); });
+  if (!std::exchange(is_indexed_[shape], true)) for_each_arrival([&](Arrival& arrival) { index(arrival, shape); });
   Link* link = arrivals_[shape].oldest(pattern);
   return link ? &owner_of(*link, shape) : nullptr;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 
 #include "messaging/keyed_queues.hpp"
@@ -58,6 +59,7 @@ class Matcher {
   static Arrival* next_alike(Arrival& arrival);
   Arrival::Owner take(Arrival& arrival);
 
+  void for_each_arrival(const std::function<void(Arrival&)>& visit) const;
   void fill_in(Statistics& statistics) const;
 
  private:

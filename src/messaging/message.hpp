@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "datatype/buffer.hpp"
+#include "diagnosis/need.hpp"
 #include "memory/arena.hpp"
 
 namespace weft::messaging {
@@ -13,7 +14,7 @@ namespace weft::messaging {
 using datatype::Buffer;
 
 // For a source or a tag.
-inline constexpr int any = INT_MIN;
+using diagnosis::any;
 
 // A receive takes the oldest message whose envelope agrees with its own.
 struct Envelope {

@@ -68,11 +68,9 @@ ErrorCode report(Process& process, const char* function, Object* owner, const st
 }
 
 std::shared_ptr<ErrorHandler> initial_error_handler(Process& process) {
-  if (is_initial_handler("MPI_ERRORS_ARE_FATAL")) return nullptr;
   for (const char* name : {"MPI_ERRORS_ABORT", "MPI_ERRORS_RETURN"})
     if (is_initial_handler(name)) return retain(process.predefined<ErrorHandler>(name));
-  fail(ErrorClass::other, "{} is \"{}\" but must be mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
-       settings::initial_handler.name, settings::initial_handler.text());
+  return nullptr;
 }
 
 void define_error_handlers(Process& process) {

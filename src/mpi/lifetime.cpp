@@ -6,6 +6,8 @@
 #include <cstdlib>
 
 #include "base/host.hpp"
+#include "base/settings.hpp"
+#include "bootstrap/environment.hpp"
 #include "collective/collectives.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/communicator.hpp"
@@ -43,6 +45,14 @@ void reach_launcher(std::shared_ptr<bootstrap::Launcher>& launcher) {
   launcher = bootstrap::connect_to_launcher();
 }
 
+void check_settings(bool speaks_for_job) {
+  for (const settings::Setting* setting : settings::all)
+    if (setting->reach != settings::Reach::command) setting->check();
+  if (!speaks_for_job) return;
+  for (const std::string& sentence : settings::mistyped_names())
+    std::fputs(text("weft: {}\n", sentence).c_str(), stderr);
+}
+
 // Collective over the job, unless the runtime is running.
 void start_runtime(Process& process, bool is_threaded) {
   if (process.phase() == Process::Phase::running) {
@@ -50,13 +60,19 @@ void start_runtime(Process& process, bool is_threaded) {
     return;
   }
   auto& launcher = process.lifetime.launcher;
+  const bool is_first_start = !launcher && bootstrap::variable(bootstrap::parent_variable).empty();
   reach_launcher(launcher);
   try {
+    check_settings(is_first_start && launcher->identity().rank == 0);
     process.start(std::make_unique<Runtime>(process, launcher, is_threaded));
   } catch (const std::exception& error) {
     fail_to_start(*launcher, nullptr, error);
   }
   meet_parent(process);
+}
+
+void meet_to_finalize(Runtime& runtime) {
+  runtime.world->team().run(collective::barrier, {collective::Collective::finalize});
 }
 
 // Each rank goes on serving buffered sends, freed requests and backlogs until every rank has all that it wants.
@@ -67,7 +83,8 @@ void stop_runtime(Process& process) {
     runtime.send_space.flush();
     runtime.drain(&Communicator::spans_jobs);
   }
-  runtime.world->team().run(collective::barrier);
+  meet_to_finalize(runtime);
+  runtime.profiling.finish(runtime.world->team());
   runtime.engine.leave_other_jobs();
   runtime.engine.shut_down_network();
   runtime.other_jobs.children.clear();
@@ -110,8 +127,9 @@ void initialize(Process& process, ThreadLevel level) {
 
 Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, bool is_threaded)
     : launcher(std::move(started_by)),
+      profiling(process, launcher->identity()),
       engine(
-          *launcher, is_threaded,
+          *launcher, is_threaded, profiling.recorder() != nullptr,
           [this](const std::exception& error) { end_job(launcher.get(), &engine.node(), 1, describe(error).what()); }),
       watch(process, engine),
       requests(process.table<Request>(), engine),
@@ -185,7 +203,7 @@ void finalize(Process& process) {
          process.world_phase == Process::Phase::finalized ? "twice" : "before MPI_Init");
   Runtime& runtime = process.runtime();
   for (const auto& comm : {runtime.self, runtime.world}) comm->attributes.clear(*comm);
-  if (process.lifetime.pid != 0) runtime.world->team().run(collective::barrier);
+  if (process.lifetime.pid != 0) meet_to_finalize(runtime);
   process.world_phase = Process::Phase::finalized;
   for (const auto& comm : {runtime.self, runtime.world}) process.table<Communicator>().withdraw(*comm);
   stop_runtime_if_last(process);

@@ -35,6 +35,7 @@ Process::~Process() = default;
 void Process::start(std::unique_ptr<Runtime> runtime) {
   runtime_ = std::move(runtime);
   gpus_->drivers.start_watching();
+  if (recorder) recorder->start();
   phase_ = Phase::running;
 }
 

@@ -8,6 +8,7 @@
 
 #include "mpi/arguments.hpp"
 #include "mpi/object.hpp"
+#include "profile/recorder.hpp"
 
 namespace weft::bootstrap {
 class Launcher;
@@ -90,6 +91,9 @@ class Process {
     int pid = 0;  // of the process that has begun a session, if one has
     bool is_exiting = false;
   } lifetime;
+
+  // Null unless the job is profiled. It outlasts the Runtime, as does the call that ends that.
+  std::unique_ptr<profile::Recorder> recorder;
 
  private:
   template <class T>

@@ -9,6 +9,7 @@
 #include "mpi/messages/request.hpp"
 #include "mpi/messages/send_space.hpp"
 #include "mpi/processes/other_jobs.hpp"
+#include "mpi/profiling.hpp"
 #include "mpi/tools/interface.hpp"
 #include "remote/service.hpp"
 
@@ -31,6 +32,7 @@ class Runtime {
   ThreadLevel thread_level = ThreadLevel::multiple;
   std::thread::id main_thread = std::this_thread::get_id();
   const std::shared_ptr<bootstrap::Launcher> launcher;
+  const Profiling profiling;
   messaging::Engine engine;
   ToolInterface::Watch watch;
   collective::Resources collectives{engine};

@@ -36,7 +36,11 @@ class Access {
   // Whether the origin's buffers are free again.
   bool is_done();
   void wait() {
-    engine_.wait(service_context, [this] { return is_done(); });
+    engine_.wait(
+        service_context, [this] { return is_done(); }, [this](diagnosis::Needs& needs) { explain(needs); });
+  }
+  void explain(diagnosis::Needs& needs) const {
+    needs.add({diagnosis::Need::Kind::window, service_context.value, peer_});
   }
   // Once it is done. Fails if the target refused it, unless that has been reported.
   void check();

@@ -101,11 +101,14 @@ void Client::finish(const Part* part, bool reaches_target) {
   if (awaited.empty()) return;
   // All the targets are reminded at once.
   std::span<AccessPtr> unfinished = awaited;
-  engine_.wait(service_context, [&] {
-    unfinished = {std::partition(unfinished.begin(), unfinished.end(), std::mem_fn(&Access::is_done)),
-                  unfinished.end()};
-    return unfinished.empty();
-  });
+  engine_.wait(
+      service_context,
+      [&] {
+        unfinished = {std::partition(unfinished.begin(), unfinished.end(), std::mem_fn(&Access::is_done)),
+                      unfinished.end()};
+        return unfinished.empty();
+      },
+      [&](diagnosis::Needs& needs) { unfinished.front()->explain(needs); });
   std::ranges::sort(awaited);
   each([&](Traffic& traffic) {
     std::erase_if(traffic.underway,

@@ -205,7 +205,11 @@ void Segment::lock(const Part& part, LockMode mode) {
   const TicketLock::Ticket ticket = lock.ask(mode);
   if (lock.is_granted(ticket)) return;
   ++lock.waiters;
-  engine_.wait(team_->context(), [&] { return lock.is_granted(ticket); });
+  engine_.wait(
+      team_->context(), [&] { return lock.is_granted(ticket); },
+      [&](diagnosis::Needs& needs) {
+        needs.add({diagnosis::Need::Kind::window, team_->context().value, team_->members()[part.rank]});
+      });
   --lock.waiters;
 }
 

@@ -6,5 +6,5 @@ foreach(name choosing cray_pmi node_map pmi_wire)
   add_test(NAME bootstrap.${name} COMMAND Python3::Interpreter -B -m unittest test_${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(bootstrap.${name} PROPERTIES TIMEOUT 180 ENVIRONMENT
-                       "WEFT_TEST_TREE=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools")
+                       "TEST_TREE=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools")
 endforeach()

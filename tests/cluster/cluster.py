@@ -8,7 +8,7 @@ from typing import Any, Optional
 from support import MPIEXEC, TREE, Result, ToolTest, Word
 
 TESTBED = Path(__file__).resolve().with_name("testbed")
-PEERS = Path(os.environ["WEFT_TEST_PEERS"])
+PEERS = Path(os.environ["TEST_PEERS"])
 PROGRAMS = TREE / "tests/bin"
 PROBE = PROGRAMS / "job_probe"
 HOSTS = ["node1", "node2", "node3"]

@@ -2,8 +2,8 @@
 
 import subprocess
 
-from cluster import HOSTS, ON_NODE1, OVER_SSH, PROBE, RANKS, SALLOC, ClusterTest, testbed
-from support import MPIEXEC, Word, finish, read_numbers
+from cluster import HOSTS, ON_NODE1, OVER_SSH, PROBE, PROGRAMS, RANKS, SALLOC, SRUN, ClusterTest, testbed
+from support import MPIEXEC, WEFT, Word, finish, read_numbers
 
 IMPATIENT = ["env", "WEFT_HOST_TIMEOUT=4"]
 LAUNCHERS = {"ssh": OVER_SSH, "slurm": [*SALLOC, MPIEXEC]}
@@ -71,6 +71,55 @@ class Faults(FaultTest):
             self.start_waiting_job(*launcher[:at], "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *launcher[at:])
             testbed("exec", "node1", "kill", "-KILL", (self.folder / "pid").read_text().strip())
             self.assert_nothing_runs()
+
+
+class Diagnosis(FaultTest):
+    def test_deadlock(self) -> None:
+        for launcher in LAUNCHERS.values():
+            result = self.on_node1(*launcher, PROGRAMS / "scenes", "receive_first")
+            self.assertEqual(result.returncode, 1)
+            self.assertIn("0 -> 1 -> 2 -> 3 -> 4 -> 0", result.stderr)
+            self.assert_nothing_runs()
+
+    def test_status_under_srun(self) -> None:
+        job = self.start(*ON_NODE1, *SRUN, "--mpi=pmi2", PROBE, "wait")
+        read_numbers(job, RANKS)
+        self.assert_soon(lambda: "waits for" in testbed("exec", "node3", str(WEFT), "status"), "a waiting rank")
+        self.assertEqual(finish(job).returncode, 0)
+
+    def test_doctor_on_healthy_hosts(self) -> None:
+        for launcher in (OVER_SSH, [*SRUN, "--mpi=pmi2"], [*SRUN, "--mpi=pmix"]):
+            result = self.on_node1(*launcher, WEFT, "doctor")
+            self.assertEqual(result.returncode, 0, result)
+            self.assertIn("3 of 3 tested links work", result.stdout)
+
+    def test_doctor_under_srun_without_pmi(self) -> None:
+        result = self.on_node1(*SRUN, "--mpi=none", WEFT, "doctor")
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex(result.stdout, r"fatal +launcher: srun started 5 tasks with no PMI.*\n +-> Add --mpi=pmi2")
+
+    def test_doctor_names_the_host_without_libfabric(self) -> None:
+        odd = 'if [ "$(hostname)" = node2 ]; then export WEFT_LIBFABRIC=/nowhere; fi; exec "$0" doctor'
+        result = self.on_node1(*OVER_SSH, "sh", "-c", odd, WEFT)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("network on node2: there is no libfabric", result.stdout)
+        self.assertIn("The odd one out: node2\n", result.stdout)
+
+    def test_doctor_names_an_unreachable_host(self) -> None:
+        self.addCleanup(self.mend, "node3")
+        testbed("link", "node3", "down")
+        self.assert_one_message(self.on_node1(*IMPATIENT, *OVER_SSH, WEFT, "doctor"), 1, "cannot start ranks on node3")
+
+    def test_doctor_names_a_host_that_only_the_launcher_reaches(self) -> None:
+        rules = [["to", "10.77.0.0/24", "ipproto", "tcp", "sport", "22", "lookup", "main", "priority", "1"],
+                 ["to", "10.77.0.0/24", "blackhole", "priority", "2"]]
+        for rule in rules:
+            testbed("exec", "node3", "ip", "rule", "add", *rule)
+            self.addCleanup(testbed, "exec", "node3", "ip", "rule", "delete", *rule)
+        result = self.on_node1(*OVER_SSH, WEFT, "doctor")
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex(result.stdout, "cannot reach rank . on node3")
+        self.assertIn("The odd one out: node3\n", result.stdout)
 
 
 class LostHosts(FaultTest):

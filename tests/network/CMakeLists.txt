@@ -14,5 +14,5 @@ foreach(name address_probe isolation profiles provider_choice remapping shim)
   add_test(NAME network.${name} COMMAND Python3::Interpreter -B -m unittest test_${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(network.${name} PROPERTIES TIMEOUT 180 ENVIRONMENT
-                       "WEFT_TEST_TREE=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools")
+                       "TEST_TREE=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools")
 endforeach()

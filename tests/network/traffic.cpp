@@ -96,7 +96,7 @@ std::vector<std::string> environment() {
   std::vector<std::string> entries;
   // The launcher's variables are changed on purpose, so that children do not join the job.
   for (char** entry = environ; *entry; ++entry)
-    if (const std::string text = *entry; !text.starts_with("PMI_") && !text.starts_with("WEFT_CLAIMED_TASKS="))
+    if (const std::string text = *entry; !text.starts_with("PMI_") && !text.starts_with("_WEFT_CLAIMED_TASKS="))
       entries.push_back(text);
   std::sort(entries.begin(), entries.end());
   return entries;

@@ -90,6 +90,7 @@ const std::map<std::string, void (*)()> misuses{
     {"barrier_without_master", [] { std::thread([] { upcxx::barrier(); }).join(); }},
     {"no_such_rank", [] { upcxx::rpc_ff(2, [] {}); }},
     {"promise_fulfilled_twice", [] { upcxx::promise<>().fulfill_anonymous(2); }},
+    {"unkept_promise", [] { upcxx::promise<>().get_future().wait(); }},
     {"failed_assertion", [] { UPCXX_ASSERT(rank_n() == 1, "there are " << rank_n()); }},
 };
 

@@ -2,7 +2,7 @@ function(weft_add_tool_tests)
   foreach(name ${ARGN})
     add_test(NAME tools.${name} COMMAND Python3::Interpreter -B -m unittest test_${name}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(tools.${name} PROPERTIES ENVIRONMENT WEFT_TEST_TREE=${PROJECT_BINARY_DIR} TIMEOUT 180)
+    set_tests_properties(tools.${name} PROPERTIES ENVIRONMENT TEST_TREE=${PROJECT_BINARY_DIR} TIMEOUT 180)
   endforeach()
 endfunction()
 

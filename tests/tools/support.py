@@ -1,4 +1,4 @@
-"""What the tests of the tools share. WEFT_TEST_TREE names the build folder."""
+"""What the tests of the tools share. TEST_TREE names the build folder."""
 
 import contextlib
 import os
@@ -13,7 +13,7 @@ from typing import Any, Optional, Union
 
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parent.parent
-TREE = Path(os.environ["WEFT_TEST_TREE"]).resolve()
+TREE = Path(os.environ["TEST_TREE"]).resolve()
 MPIEXEC = TREE / "bin/mpiexec"
 WEFT = TREE / "bin/weft"
 HOST = os.uname().nodename

@@ -11,7 +11,7 @@ SLURM = {"SLURM_JOB_NODELIST": "n[08-10],big", "SLURM_TASKS_PER_NODE": "1(x3),2"
 
 SRUN = """#!/bin/bash
 while [[ $1 == --* ]]; do [[ $1 != --nodelist=* ]] || hosts=${1#*=}; shift; done
-printf '%s\\n' "$WEFT_JOB_KEY" "$@" >called.new && mv called.new called
+printf '%s\\n' "$_WEFT_JOB_KEY" "$@" >called.new && mv called.new called
 until [ ! -e hold ]; do sleep 0.01; done
 for host in ${hosts//,/ }; do
   [ "$host" != down ] || { echo "srun: error: node down is not responding" >&2; exit 1; }
@@ -24,7 +24,7 @@ FLUX = """#!/bin/bash
 case $1 in
   getattr) echo 'f[0-2]' ;;
   R) echo 'rank0/core[0-1],gpu0 rank2/core3' ;;
-  exec) brokers=${3#--rank=}; for b in ${brokers//,/ }; do WEFT_AGENT_HOST=f$b MOCK_HOST=f$b "${@:4}" & done; wait ;;
+  exec) brokers=${3#--rank=}; for b in ${brokers//,/ }; do _WEFT_AGENT_HOST=f$b MOCK_HOST=f$b "${@:4}" & done; wait ;;
 esac
 """
 
@@ -43,7 +43,7 @@ class Allocations(MockHosts):
         self.assertEqual(self.logins(), [])
 
     def test_slurms_variables_for_a_host_win(self) -> None:
-        rank = script('echo "$GPU ${WEFT_JOB_KEY-no key}"')
+        rank = script('echo "$GPU ${_WEFT_JOB_KEY-no key}"')
         self.assertEqual(self.lines(MPIEXEC, *LOOPBACK, "-n", 2, *rank, env=SLURM | {"GPU": "first"}),
                          ["of-n08 no key", "of-n09 no key"])
 
@@ -73,7 +73,7 @@ class Allocations(MockHosts):
             stranger = socket.create_connection(("127.0.0.1", int(agent[-1].rpartition(":")[2])))
             self.addCleanup(stranger.close)
             stranger.sendall(stray)
-        of_another_job = self.run_command(*agent, env={"WEFT_JOB_KEY": "0" * 32, "SLURMD_NODENAME": "n08"})
+        of_another_job = self.run_command(*agent, env={"_WEFT_JOB_KEY": "0" * 32, "SLURMD_NODENAME": "n08"})
         self.assert_one_message(of_another_job, 1, "cannot reach the launcher")
         hold.unlink()
         result = finish(job)

@@ -9,7 +9,7 @@ class WeftCommand(ToolTest):
                          "run `make format`")
 
     def test_settings_show_their_values(self) -> None:
-        self.assertIn("WEFT_REDIRECT=auto\n", self.output(WEFT, "settings"))
+        self.assertIn("WEFT_REDIRECT=auto (the default)\n", self.output(WEFT, "settings"))
         changed = self.output(WEFT, "settings", env={"WEFT_REDIRECT": "off"})
         self.assertIn("WEFT_REDIRECT=off (default: auto)\n", changed)
 

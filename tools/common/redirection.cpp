@@ -94,7 +94,7 @@ bool audit_is_free() { return strverscmp(gnu_get_libc_version(), "2.35") >= 0; }
 }  // namespace
 
 void redirect_to_weft(const Executable& executable, Environment& environment) {
-  std::string route = environment.get(settings::redirect.name).value_or(settings::redirect.text());
+  std::string route = lower_case(environment.get(settings::redirect.name).value_or(settings::redirect.text()));
   if (is_one_of(route, {"auto", ""})) route = audit_is_free() && audit_path_fits() ? "audit" : "preload";
   remove_audit_library(environment);
   if (route == "audit")
@@ -102,7 +102,7 @@ void redirect_to_weft(const Executable& executable, Environment& environment) {
   else if (route == "preload")
     use_preload(executable, environment);
   else if (route != "off")
-    stop(exit_status::usage, "{} is \"{}\" but must be auto, audit, preload or off", settings::redirect.name, route);
+    stop(exit_status::usage, "{} is \"{}\" but must be {}", settings::redirect.name, route, settings::redirect.choices);
 }
 
 }  // namespace weft::tools

@@ -4,26 +4,6 @@
 #include <charconv>
 
 namespace weft::tools {
-namespace {
-
-// Insertions, deletions, replacements and swaps of neighbours.
-size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::vector<size_t>> cost(from.size() + 1, std::vector<size_t>(to.size() + 1));
-  for (size_t i = 0; i <= from.size(); ++i) {
-    for (size_t j = 0; j <= to.size(); ++j) {
-      if (i == 0 || j == 0) {
-        cost[i][j] = i + j;
-        continue;
-      }
-      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (from[i - 1] != to[j - 1])});
-      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
-        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
-    }
-  }
-  return cost.back().back();
-}
-
-}  // namespace
 
 Words split(std::string_view list, char separator) {
   Words parts;
@@ -61,12 +41,6 @@ std::string quoted(std::string_view word) {
   return result + "'";
 }
 
-std::string join(const Words& words, std::string_view separator) {
-  std::string joined;
-  for (const std::string& word : words) joined.append(&word == words.data() ? "" : separator).append(word);
-  return joined;
-}
-
 std::string lower_case(std::string word) {
   for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return word;
@@ -86,12 +60,6 @@ int parse_count(std::string_view digits, std::string_view what) {
   const int count = parse_integer(digits).value_or(0);
   if (count < 1) stop(exit_status::usage, "{} needs a whole number above 0, not \"{}\"", what, digits);
   return count;
-}
-
-std::string nearest(std::string_view word, const Words& candidates) {
-  return *std::min_element(candidates.begin(), candidates.end(), [&](const std::string& a, const std::string& b) {
-    return edit_distance(word, a) < edit_distance(word, b);
-  });
 }
 
 std::vector<char*> c_array(const Words& words) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/wording.hpp"
 #include "common/failure.hpp"
 
 namespace weft::tools {
@@ -17,14 +18,11 @@ Words split(std::string_view list, char separator);
 Words split_command(std::string_view command);
 // Makes a shell read `word` as it is.
 std::string quoted(std::string_view word);
-std::string join(const Words& words, std::string_view separator);
 std::string lower_case(std::string word);
 std::string_view base_name(std::string_view path);
 std::optional<int> parse_integer(std::string_view digits);
 // Stops, naming `what`, unless `digits` is a whole number above zero.
 int parse_count(std::string_view digits, std::string_view what);
-// The candidate that the fewest typing mistakes turn into `word`.
-std::string nearest(std::string_view word, const Words& candidates);
 
 inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
   return std::find(choices.begin(), choices.end(), word) != choices.end();

@@ -12,6 +12,7 @@
 
 #include "common/failure.hpp"
 #include "mpiexec/plan.hpp"
+#include "mpiexec/survey.hpp"
 #include "mpiexec/tree/link.hpp"
 
 namespace weft::tools {
@@ -24,6 +25,7 @@ class Job {
   Job(const Plan& plan, Link* parent);
 
   const Plan& plan() const { return plan_; }
+  Survey& survey() { return survey_; }
 
   using Value = std::optional<std::string>;
   void put(const std::string& key, const std::string& value);
@@ -59,6 +61,7 @@ class Job {
 
   const Plan& plan_;
   Link* parent_;
+  Survey survey_{plan_, parent_};
   std::map<std::string, std::string> values_;   // Put on this host or below it.
   std::map<std::string, std::string> fetched_;  // From the parent, since the last barrier.
   std::map<std::string, std::vector<std::function<void(const Value&)>>> unanswered_;

@@ -8,14 +8,7 @@
 namespace weft::tools {
 namespace {
 
-std::string describe(const Cpus& cpus) {
-  Words ranges;
-  for (size_t first = 0, last = 0; first < cpus.size(); first = ++last) {
-    while (last + 1 < cpus.size() && cpus[last + 1] == cpus[last] + 1) ++last;
-    ranges.push_back(first == last ? text("{}", cpus[first]) : text("{}-{}", cpus[first], cpus[last]));
-  }
-  return cpus.empty() ? "not bound" : "bound to CPUs " + join(ranges, ",");
-}
+std::string describe(const Cpus& cpus) { return cpus.empty() ? "not bound" : "bound to CPUs " + in_ranges(cpus); }
 
 }  // namespace
 
@@ -64,6 +57,11 @@ void Node::process_ended(pid_t process, int wait_status) {
 
 bool Node::has_running_ranks() const {
   return std::any_of(ranks_.begin(), ranks_.end(), [](const Rank& rank) { return rank.process != 0; });
+}
+
+bool Node::are_all_in_mpi() const {
+  return std::all_of(ranks_.begin(), ranks_.end(),
+                     [](const Rank& rank) { return rank.process && rank.pmi.stage() == PmiStage::initialized; });
 }
 
 bool Node::all_ended_or_aborted() const {

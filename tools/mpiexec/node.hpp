@@ -23,6 +23,7 @@ class Node {
   void open_barrier();
   void process_ended(pid_t process, int wait_status);
   bool has_running_ranks() const;
+  bool are_all_in_mpi() const;
   // A rank that has aborted may still be there, waiting to be killed.
   bool all_ended_or_aborted() const;
   // Reaches the programs inside wrapper scripts too.

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/settings.hpp"
+#include "common/paths.hpp"
 #include "common/words.hpp"
 #include "mpiexec/hosts/host_file.hpp"
 
@@ -91,6 +92,14 @@ constexpr Flag flags[] = {
      [](const Use& use) { assign(use.program().environment, use, settings::initial_handler.name, use.values[0]); }},
     {"-memory-alloc-kinds", Values::one, "KIND,...", "Set WEFT_MEMORY_ALLOC_KINDS for the program",
      [](const Use& use) { assign(use.program().environment, use, settings::memory_kinds.name, use.values[0]); }},
+    {"--profile", Values::one, "FILE", "Write a profile of the job: a page, or only its numbers if FILE ends in .json",
+     [](const Use& use) {
+       assign(use.options.environment, use, settings::profile.name, absolute_path(use.values[0]));
+     }},
+    {"--timeline", Values::one, "FILE", "Write a timeline of the job's MPI calls, which Perfetto opens",
+     [](const Use& use) {
+       assign(use.options.environment, use, settings::timeline.name, absolute_path(use.values[0]));
+     }},
     {"--bind-to", Values::one, "LEVEL[:N]",
      "Bind each rank to N of hwthread, core, l1cache, l2cache, l3cache, numa or package; or none; or user:0,2+3,...\n"
      "      (default: an equal share of the cores, or none if ranks outnumber them)",

@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "base/settings.hpp"
 #include "mpiexec/job.hpp"
 #include "mpiexec/node.hpp"
 #include "mpiexec/output.hpp"
@@ -85,6 +86,7 @@ class Supervisor {
     for (const Time start = Clock::now(); !done();) {
       Poller poller;
       if (limit && poller.is_due(start + *limit)) return false;
+      look_for_deadlock(poller);
       node_.watch(poller);
       subtree_.watch(poller);
       if (parent_) parent_->watch(poller);
@@ -97,6 +99,26 @@ class Supervisor {
       if (const auto failure = output_.failure()) job_.fail(*failure);
     }
     return true;
+  }
+
+  void look_for_deadlock(Poller& poller) {
+    if (job_.failure() || subtree_.is_starting()) return;
+    if (const std::optional<bool> collects = job_.survey().due(poller)) {
+      begin_survey(*collects);
+      poller.wake_by(poller.now());
+    }
+    const auto report = job_.survey().take_report();
+    if (!report) return;
+    if (ends_deadlocks_)
+      job_.fail({exit_status::failed, *report});
+    else
+      output_.say(text("weft: {}\n  The job is left running, as {} asks.\n", *report, settings::end_deadlocks.name));
+    poller.wake_by(poller.now());
+  }
+
+  void begin_survey(bool collects) {
+    subtree_.broadcast(Kind::survey, {collects ? "1" : "0"});
+    job_.survey().begin(collects, node_.are_all_in_mpi());
   }
 
   void open_barrier_if_due() {
@@ -118,6 +140,7 @@ class Supervisor {
       case Kind::name_answer: return job_.take_name_answer(fields.empty() ? std::nullopt : Job::Value(fields[0]));
       case Kind::barrier_opens: return job_.take_barrier_opening();
       case Kind::signal: return pass_on(message.number(0));
+      case Kind::survey: return begin_survey(message.number(0) != 0);
       case Kind::job_succeeded: has_job_succeeded_ = true; return;
       case Kind::job_failed: return job_.fail({exit_status::failed});
       default: parent_->take_stream_message(message);
@@ -220,6 +243,7 @@ class Supervisor {
   }
 
   Parent* parent_;
+  const bool ends_deadlocks_ = !parent_ && settings::end_deadlocks.enabled();
   Job job_;
   Output output_;
   Node node_;

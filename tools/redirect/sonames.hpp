@@ -49,7 +49,7 @@ inline constexpr char open_mpi_advice[] =
 
 // Weft's mpiexec sets this to the value of PMI_FD. On that socket, the request below and a library's name make it
 // print the advice once for all ranks.
-inline constexpr char launcher_variable[] = "WEFT_LAUNCHER_FD";
+inline constexpr char launcher_variable[] = "_WEFT_LAUNCHER_FD";
 inline constexpr char open_mpi_request[] = "cmd=needs_open_mpi library=";
 
 // What follows `prefix` in `text`, or null if it starts otherwise.

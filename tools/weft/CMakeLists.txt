@@ -1,5 +1,5 @@
-add_executable(weft_command main.cpp)
+add_executable(weft_command main.cpp status.cpp)
 set_target_properties(weft_command PROPERTIES OUTPUT_NAME weft)
-target_link_libraries(weft_command PRIVATE weft_tools)
-add_dependencies(weft_command weft_redirect)
+target_link_libraries(weft_command PRIVATE weft_status)
+add_dependencies(weft_command weft_redirect doctor)
 install(TARGETS weft_command DESTINATION bin)

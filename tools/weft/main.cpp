@@ -4,14 +4,18 @@
 
 #include "base/settings.hpp"
 #include "common/executable.hpp"
+#include "common/paths.hpp"
 #include "common/redirection.hpp"
 #include "common/words.hpp"
+#include "weft/status.hpp"
 
 namespace weft::tools {
 namespace {
 
 constexpr std::string_view usage = R"(Usage: weft COMMAND
 
+  doctor [--json]             Check this host; started as a job, check every host and link
+  status                      Show what your ranks on this host are waiting for
   exec PROGRAM [ARGUMENT...]  Run a program that was built with MPICH, with Weft in MPICH's place
   settings [--markdown]       List the settings and their values, or print their page of the manual
   --help, --version
@@ -26,12 +30,25 @@ constexpr std::string_view usage = R"(Usage: weft COMMAND
   become(executable, command, environment);
 }
 
+// It is a program of its own, since it needs the library.
+[[noreturn]] void doctor(Words flags) {
+  flags.insert(flags.begin(), installation_prefix() + "/lib/weft/doctor");
+  const Environment environment = Environment::inherited();
+  become(find_executable(flags[0], environment), flags, environment);
+}
+
 void list_settings() {
   for (const settings::Setting* setting : settings::all) {
     const std::string value = setting->text();
-    const std::string note = value == setting->default_value ? "" : text(" (default: {})", setting->default_value);
+    const std::string note =
+        value == setting->default_value
+            ? " (the default)"
+            : text(" (default: {})", setting->default_value.empty() ? "unset" : setting->default_value);
     print(text("{}={}{}\n    {}\n", setting->name, value, note, setting->meaning));
   }
+  for (const std::string& sentence : settings::mistyped_names())
+    std::fputs(Failure{0, sentence}.line().c_str(), stderr);
+  for (const settings::Setting* setting : settings::all) setting->check();
 }
 
 void print_settings_page() {
@@ -60,6 +77,10 @@ int run(const Words& arguments) {
   const Words rest(arguments.begin() + 1, arguments.end());
   if (command == "exec")
     exec(rest);
+  else if (command == "doctor")
+    doctor(rest);
+  else if (command == "status")
+    show_status(rest);
   else if (command == "settings")
     show_settings(rest);
   else if (is_one_of(command, {"--help", "-h", "help"}))
@@ -68,7 +89,7 @@ int run(const Words& arguments) {
     print("Weft " WEFT_VERSION "\n");
   else
     stop(exit_status::usage, "unknown command \"{}\"; the nearest is \"{}\"", command,
-         nearest(command, {"exec", "settings", "--help", "--version"}));
+         nearest(command, {"doctor", "status", "exec", "settings", "--help", "--version"}));
   return EXIT_SUCCESS;
 }
 

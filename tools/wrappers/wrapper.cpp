@@ -27,7 +27,7 @@ constexpr CompilerChoice fortran_compiler{
     "-fc=", settings::fortran_compiler, {"MPICH_FC", "OMPI_FC", "I_MPI_FC"}, "gfortran"};
 
 // Counts wrappers that run wrappers, as CC=mpicc with MPICH_CC=$CC would do for ever.
-constexpr char depth_variable[] = "WEFT_WRAPPER_DEPTH";
+constexpr char depth_variable[] = "_WEFT_WRAPPER_DEPTH";
 constexpr int deepest_nesting = 8;
 
 struct Request {

@@ -84,6 +84,7 @@ class OnCopies final : public Operation {
       copies_[snapshots_.size() - 1].write_back_changes(snapshots_.back());
     inner_.operation->report(status);
   }
+  void explain(const Request&, diagnosis::Needs& needs) const override { inner_.operation->explain(inner_, needs); }
   void cancel() override { inner_.operation->cancel(); }
   void release() override { inner_.operation->release(); }
 

@@ -31,8 +31,9 @@ class CudaDriver final : public Driver {
 
   int count_devices() override {
     int count = 0;
-    return api_.initialize(0) == 0 && api_.count_devices(&count) == 0 ? count : 0;
+    return start_status() == 0 && api_.count_devices(&count) == 0 ? count : 0;
   }
+  Status start_status() override { return api_.initialize(0); }
 
   // The primary context is the one that the program's own CUDA calls use. It is never released.
   Site open_device(int ordinal) override {

@@ -12,9 +12,10 @@ Uuid Driver::identify_device(int ordinal) const {
   return uuid;
 }
 
-void Driver::fail(Status status, const char* action) const {
-  fatal_(
-      text("cannot {}: {} returned {} ({})", action, vendor == Vendor::cuda ? "CUDA" : "HIP", name_of(status), status));
+std::string Driver::describe(Status status) const {
+  return text("{} returned {} ({})", vendor == Vendor::cuda ? "CUDA" : "HIP", name_of(status), status);
 }
+
+void Driver::fail(Status status, const char* action) const { fatal_(text("cannot {}: {}", action, describe(status))); }
 
 }  // namespace weft::memory::gpu

@@ -82,6 +82,8 @@ class Driver {
   virtual std::optional<Allocation> find(const void* address) = 0;
   // These do initialise it.
   virtual int count_devices() = 0;
+  // Why there are no devices, if it knows.
+  virtual Status start_status() = 0;
   virtual Site open_device(int ordinal) = 0;
   Uuid identify_device(int ordinal) const;
 
@@ -96,6 +98,7 @@ class Driver {
   virtual Kernel compile(const std::string& /*ptx*/, const char* /*name*/) { return nullptr; }
   virtual void launch(Kernel, std::int64_t /*threads*/, std::span<const std::uint64_t> /*arguments*/, Stream) {}
 
+  std::string describe(Status status) const;
   // For a call that has to work. `action` follows "cannot".
   void require(Status status, const char* action) const {
     if (status != 0) fail(status, action);

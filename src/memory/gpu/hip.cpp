@@ -34,6 +34,10 @@ class HipDriver final : public Driver {
     int count = 0;
     return succeeds(api_.count_devices(&count)) ? count : 0;
   }
+  Status start_status() override {
+    int count = 0;
+    return api_.count_devices(&count);
+  }
 
   Site open_device(int ordinal) override { return ordinal; }
 

@@ -66,34 +66,48 @@ class Operand {
   const Array<Handle<Datatype>>* types_ = nullptr;
 };
 
-// `one` is each leaf's block and `many` is the root's blocks. Data goes from the leaves if `gathers`.
-void run_rooted(Communicator& comm, const Operand& one, const Operand& many, int root, bool gathers, const Form& form) {
+// Only a profile wants to know.
+std::int64_t size_of(const Communicator& comm, const Blocks& blocks, int count) {
+  std::int64_t size = 0;
+  for (int i = 0; comm.is_profiled() && i < count; ++i) size += blocks[i].size;
+  return size;
+}
+
+// `one` is each leaf's block and `many` is the root's blocks.
+void run_rooted(Collective operation, Communicator& comm, const Operand& one, const Operand& many, int root,
+                const Form& form) {
+  const bool gathers = operation == Collective::gather || operation == Collective::gatherv;
   const Role role(comm, root);
   Blocks blocks = many.blocks(role.is_root ? comm.partners().size() : 0);
   const bool stays = role.is_root && is_in_place(comm, one.address());
   const Buffer own = stays ? blocks[comm.rank()] : role.is_leaf ? one.single() : Buffer();
-  launch(comm, form, {one.type(), many.type()}, [role, own, gathers, blocks = std::move(blocks)](Call call) {
+  const Outline outline{{operation, role.common_root},
+                        gathers ? own.size : size_of(comm, blocks, role.is_root ? comm.partners().size() : 0)};
+  launch(comm, outline, form, {one.type(), many.type()}, [role, own, gathers, blocks = std::move(blocks)](Call call) {
     if (!role.takes_part()) return Task();
     return gathers ? collective::gather(call, own, blocks, role.root)
                    : collective::scatter(call, blocks, own, role.root);
   });
 }
 
-void run_allgather(Communicator& comm, const Operand& input, const Operand& output, const Form& form) {
+void run_allgather(Collective operation, Communicator& comm, const Operand& input, const Operand& output,
+                   const Form& form) {
   Blocks blocks = output.blocks(comm.partners().size());
   const Buffer own = is_in_place(comm, input.address()) ? blocks[comm.rank()] : input.single();
-  launch(comm, form, {input.type(), output.type()},
+  launch(comm, {{operation}, own.size}, form, {input.type(), output.type()},
          [own, blocks = std::move(blocks)](Call call) { return collective::allgather(call, own, blocks); });
 }
 
-void run_alltoall(Communicator& comm, const Operand& input, const Operand& output, const Form& form) {
+void run_alltoall(Collective operation, Communicator& comm, const Operand& input, const Operand& output,
+                  const Form& form) {
   const int count = comm.partners().size();
   const bool stays = is_in_place(comm, input.address());
   Blocks inputs = input.blocks(stays ? 0 : count), outputs = output.blocks(count);
   if (!stays && inputs.are_equal() && inputs[0].size > 0 && inputs[0].base && inputs[0].base == outputs[0].base &&
       inputs[0].layout == outputs[0].layout)
     fail(ErrorClass::buffer, "sendbuf and recvbuf are both {}: pass MPI_IN_PLACE as sendbuf", input.address());
-  launch(comm, form, {input.type(), output.type()},
+  const Outline outline{{operation}, size_of(comm, stays ? outputs : inputs, count)};
+  launch(comm, outline, form, {input.type(), output.type()},
          [stays, inputs = std::move(inputs), outputs = std::move(outputs),
           types = std::pair(input.listed_types(stays ? 0 : count), output.listed_types(count))](Call call) {
            return stays ? collective::alltoall_in_place(call, outputs) : collective::alltoall(call, inputs, outputs);
@@ -115,7 +129,9 @@ void run_neighborly(Communicator& comm, const Operand& input, bool is_shared, co
     const int block = topology.kind == TopologyKind::cart ? i ^ 1 : i;
     if (topology.sources[block] != proc_null) incoming.push_back({topology.sources[block], outputs[block]});
   }
-  launch(comm, form, {input.type(), output.type()},
+  Outline outline{{Collective::neighbor}};
+  for (const auto& edge : outgoing) outline.bytes_sent += edge.data.size;
+  launch(comm, outline, form, {input.type(), output.type()},
          [outgoing = std::move(outgoing), incoming = std::move(incoming),
           types = std::pair(input.listed_types(out_degree), output.listed_types(in_degree))](Call call) {
            return collective::by_message::along_edges(call, outgoing, incoming);
@@ -130,58 +146,65 @@ using Comm = Handle<Communicator>;
 using Type = Handle<Datatype>;
 using Counts = Array<Count>;
 
-void barrier(Process&, Comm comm, const Form& form) { launch(*comm, form, {}, collective::barrier); }
+void barrier(Process&, Comm comm, const Form& form) {
+  launch(*comm, {{Collective::barrier}}, form, {}, collective::barrier);
+}
 
 void bcast(Process&, void* address, Count count, Type type, int root, Comm comm, const Form& form) {
   const Role role(*comm, root);
   const Buffer data = role.takes_part() ? Operand(address, count, type).single() : Buffer();
-  launch(*comm, form, {type.object()},
+  const Outline outline{
+      {Collective::bcast, role.common_root, role.takes_part() ? data.size : collective::Signature::none},
+      role.is_root ? data.size : 0};
+  launch(*comm, outline, form, {type.object()},
          [role, data](Call call) { return role.takes_part() ? collective::broadcast(call, data, role.root) : Task(); });
 }
 
 void gather(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type, int root,
             Comm comm, const Form& form) {
-  run_rooted(*comm, {in, in_count, in_type}, {out, count, type}, root, true, form);
+  run_rooted(Collective::gather, *comm, {in, in_count, in_type}, {out, count, type}, root, form);
 }
 
 void gatherv(Process&, const void* in, Count in_count, Type in_type, void* out, Counts counts, Counts displacements,
              Type type, int root, Comm comm, const Form& form) {
-  run_rooted(*comm, {in, in_count, in_type}, {out, counts, displacements, type}, root, true, form);
+  run_rooted(Collective::gatherv, *comm, {in, in_count, in_type}, {out, counts, displacements, type}, root, form);
 }
 
 void scatter(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type, int root,
              Comm comm, const Form& form) {
-  run_rooted(*comm, {out, count, type}, {in, in_count, in_type}, root, false, form);
+  run_rooted(Collective::scatter, *comm, {out, count, type}, {in, in_count, in_type}, root, form);
 }
 
 void scatterv(Process&, const void* in, Counts counts, Counts displacements, Type in_type, void* out, Count count,
               Type type, int root, Comm comm, const Form& form) {
-  run_rooted(*comm, {out, count, type}, {in, counts, displacements, in_type}, root, false, form);
+  run_rooted(Collective::scatterv, *comm, {out, count, type}, {in, counts, displacements, in_type}, root, form);
 }
 
 void allgather(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type, Comm comm,
                const Form& form) {
-  run_allgather(*comm, {in, in_count, in_type}, {out, count, type}, form);
+  run_allgather(Collective::allgather, *comm, {in, in_count, in_type}, {out, count, type}, form);
 }
 
 void allgatherv(Process&, const void* in, Count in_count, Type in_type, void* out, Counts counts, Counts displacements,
                 Type type, Comm comm, const Form& form) {
-  run_allgather(*comm, {in, in_count, in_type}, {out, counts, displacements, type}, form);
+  run_allgather(Collective::allgatherv, *comm, {in, in_count, in_type}, {out, counts, displacements, type}, form);
 }
 
 void alltoall(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type, Comm comm,
               const Form& form) {
-  run_alltoall(*comm, {in, in_count, in_type}, {out, count, type}, form);
+  run_alltoall(Collective::alltoall, *comm, {in, in_count, in_type}, {out, count, type}, form);
 }
 
 void alltoallv(Process&, const void* in, Counts in_counts, Counts in_displacements, Type in_type, void* out,
                Counts counts, Counts displacements, Type type, Comm comm, const Form& form) {
-  run_alltoall(*comm, {in, in_counts, in_displacements, in_type}, {out, counts, displacements, type}, form);
+  run_alltoall(Collective::alltoallv, *comm, {in, in_counts, in_displacements, in_type},
+               {out, counts, displacements, type}, form);
 }
 
 void alltoallw(Process&, const void* in, Counts in_counts, Counts in_displacements, Array<Type> in_types, void* out,
                Counts counts, Counts displacements, Array<Type> types, Comm comm, const Form& form) {
-  run_alltoall(*comm, {in, in_counts, in_displacements, in_types}, {out, counts, displacements, types}, form);
+  run_alltoall(Collective::alltoallw, *comm, {in, in_counts, in_displacements, in_types},
+               {out, counts, displacements, types}, form);
 }
 
 void neighbor_allgather(Process&, const void* in, Count in_count, Type in_type, void* out, Count count, Type type,

@@ -15,10 +15,16 @@ Buffer input_of(const Communicator& comm, const void* in, void* out, Count count
   return type.buffer(is_in_place(comm, in) ? out : in, count);
 }
 
+// Between two groups, ranks differ in what they put in.
+Outline outline_of(Collective operation, const Communicator& comm, const Buffer& input,
+                   int root = collective::Signature::none) {
+  return {{operation, root, comm.is_inter() ? collective::Signature::none : input.size}, input.size};
+}
+
 // `count_of(rank)` is the number of elements that the rank gets.
 template <class CountOf>
-void run_reduce_scatter(Communicator& comm, const void* in, void* out, CountOf count_of, Datatype& type, Op& op,
-                        const Form& form) {
+void run_reduce_scatter(Collective operation, Communicator& comm, const void* in, void* out, CountOf count_of,
+                        Datatype& type, Op& op, const Form& form) {
   Count total = 0, before = 0;
   for (int rank = 0; rank < comm.size(); ++rank) {
     if (rank == comm.rank()) before = total;
@@ -26,7 +32,7 @@ void run_reduce_scatter(Communicator& comm, const void* in, void* out, CountOf c
     if (__builtin_add_overflow(total, count_of(rank), &total)) fail(ErrorClass::count, "the counts' sum is too large");
   }
   const Buffer input = input_of(comm, in, out, total, type), output = type.buffer(out, count_of(comm.rank()));
-  launch(comm, form, {&type, &op},
+  launch(comm, outline_of(operation, comm, input), form, {&type, &op},
          [input, output, position = before * type.size(), reducer = op.reducer(type)](Call call) {
            return collective::reduce_scatter(call, input, output, position, reducer);
          });
@@ -37,9 +43,10 @@ void run_scan(Communicator& comm, const void* in, void* out, Count count, Dataty
   comm.require_intra();
   const Buffer input = input_of(comm, in, out, count, type);
   const Buffer output = includes_self || comm.rank() > 0 ? type.buffer(out, count) : Buffer();
-  launch(comm, form, {&type, &op}, [input, output, includes_self, reducer = op.reducer(type)](Call call) {
-    return collective::scan(call, input, output, reducer, includes_self);
-  });
+  launch(comm, outline_of(includes_self ? Collective::scan : Collective::exscan, comm, input), form, {&type, &op},
+         [input, output, includes_self, reducer = op.reducer(type)](Call call) {
+           return collective::scan(call, input, output, reducer, includes_self);
+         });
 }
 
 }  // namespace
@@ -52,32 +59,34 @@ using Type = Handle<Datatype>;
 void reduce(Process&, const void* in, void* out, Count count, Type type, Handle<Op> op, int root, Comm comm,
             const Form& form) {
   const Role role(*comm, root);
-  if (!role.takes_part()) return launch(*comm, form, {}, [](Call) { return Task(); });
+  if (!role.takes_part()) return launch(*comm, {{Collective::reduce}}, form, {}, [](Call) { return Task(); });
   const Buffer input = role.is_leaf ? input_of(*comm, in, role.is_root ? out : in_place, count, *type) : Buffer();
   const Buffer output = role.is_root ? type->buffer(out, count) : Buffer();
-  launch(*comm, form, {&*type, &*op}, [role, input, output, reducer = op->reducer(*type)](Call call) {
-    return collective::reduce(call, input, output, reducer, role.root);
-  });
+  launch(*comm, outline_of(Collective::reduce, *comm, input, role.common_root), form, {&*type, &*op},
+         [role, input, output, reducer = op->reducer(*type)](Call call) {
+           return collective::reduce(call, input, output, reducer, role.root);
+         });
 }
 
 void allreduce(Process&, const void* in, void* out, Count count, Type type, Handle<Op> op, Comm comm,
                const Form& form) {
   const Buffer input = input_of(*comm, in, out, count, *type), output = type->buffer(out, count);
-  launch(*comm, form, {&*type, &*op}, [input, output, reducer = op->reducer(*type)](Call call) {
-    return collective::allreduce(call, input, output, reducer);
-  });
+  launch(*comm, outline_of(Collective::allreduce, *comm, input), form, {&*type, &*op},
+         [input, output, reducer = op->reducer(*type)](Call call) {
+           return collective::allreduce(call, input, output, reducer);
+         });
 }
 
 void reduce_scatter(Process&, const void* in, void* out, Array<Count> counts, Type type, Handle<Op> op, Comm comm,
                     const Form& form) {
   const auto count_of = [&](int rank) { return counts[rank]; };
-  run_reduce_scatter(*comm, in, out, count_of, *type, *op, form);
+  run_reduce_scatter(Collective::reduce_scatter, *comm, in, out, count_of, *type, *op, form);
 }
 
 void reduce_scatter_block(Process&, const void* in, void* out, Count count, Type type, Handle<Op> op, Comm comm,
                           const Form& form) {
   const auto count_of = [=](int) { return count; };
-  run_reduce_scatter(*comm, in, out, count_of, *type, *op, form);
+  run_reduce_scatter(Collective::reduce_scatter_block, *comm, in, out, count_of, *type, *op, form);
 }
 
 void scan(Process&, const void* in, void* out, Count count, Type type, Handle<Op> op, Comm comm, const Form& form) {

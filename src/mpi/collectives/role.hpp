@@ -11,16 +11,18 @@ struct Role {
   Role(const Communicator& comm, int root)
       : root(root == this_root ? collective::own_root : root),
         is_root(root == (comm.is_inter() ? this_root : comm.rank())),
-        is_leaf(is_partner(comm, root)) {
+        is_leaf(is_partner(comm, root)),
+        common_root(comm.is_inter() ? collective::Signature::none : root) {
     if (!is_leaf && !(comm.is_inter() && (root == this_root || root == proc_null)))
       fail_rank(comm, "root", root, ErrorClass::root);
   }
 
   bool takes_part() const { return is_root || is_leaf; }
 
-  int root;      // for the algorithms
-  bool is_root;  // has a block for each leaf
-  bool is_leaf;  // has one block; within a group, so has the root
+  int root;         // for the algorithms
+  bool is_root;     // has a block for each leaf
+  bool is_leaf;     // has one block; within a group, so has the root
+  int common_root;  // for the signature
 };
 
 inline bool is_in_place(const Communicator& comm, const void* address) {

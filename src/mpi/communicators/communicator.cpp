@@ -20,6 +20,7 @@ constexpr std::array assertions{"mpi_assert_allow_overtaking", "mpi_assert_exact
 Communicator::Communicator(Runtime& runtime, messaging::PeerList members, int rank, messaging::PeerList remote)
     : rank_(rank),
       is_inter_(remote.size() > 0),
+      is_profiled_(runtime.profiling.recorder() != nullptr),
       partners_(is_inter_ ? std::move(remote) : members),
       members_(std::move(members)),
       runtime_(runtime),
@@ -50,12 +51,14 @@ void Communicator::require_inter() const {
 
 std::string Communicator::name() const {
   const std::lock_guard lock(mutex_);
-  return name_;
+  return name_ ? *name_ : "";
 }
 
 void Communicator::set_name(std::string_view name) {
   const std::lock_guard lock(mutex_);
-  name_ = name.substr(0, name.find_last_not_of(' ') + 1);
+  name_ = std::make_shared<std::string>(name.substr(0, name.find_last_not_of(' ') + 1));
+  if (lane_) runtime_.engine.notice().name(context_.value, name_);
+  if (is_profiled_) number_in_profile_ = runtime_.profiling.recorder()->number_of_communicator(*name_);
 }
 
 std::map<std::string, std::string> Communicator::hints() const {

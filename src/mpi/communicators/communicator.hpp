@@ -9,6 +9,7 @@
 #include "mpi/attributes.hpp"
 #include "mpi/communicators/topology.hpp"
 #include "mpi/error_handler.hpp"
+#include "profile/recorder.hpp"
 
 namespace weft::collective {
 class Team;
@@ -42,6 +43,16 @@ class Communicator final : public HandlerOwner {
   messaging::Lane& lane() const { return lane_ ? *lane_ : (fail_not_open(), *lane_); }
   collective::Team& team() const { return lane_ ? *team_ : (fail_not_open(), *team_); }
 
+  bool is_profiled() const { return is_profiled_; }
+  void count_message(int peer, std::int64_t bytes) const {
+    if (is_profiled_ && peer != proc_null) [[unlikely]]
+      profile::note_message(peer, bytes, number_in_profile_);
+  }
+  void count_collective(std::int64_t bytes) const {
+    if (is_profiled_) [[unlikely]]
+      profile::note_collective(bytes, number_in_profile_);
+  }
+
   bool spans_jobs() const { return !bonds_.empty(); }
   void require_intra() const;
   void require_inter() const;
@@ -62,14 +73,16 @@ class Communicator final : public HandlerOwner {
   messaging::Lane* lane_ = nullptr;
   messaging::Context context_;
   const int rank_;
-  const bool is_inter_;
+  const bool is_inter_, is_profiled_;
   const messaging::PeerList partners_, members_;
   Runtime& runtime_;
   std::vector<std::shared_ptr<const void>> bonds_;  // with other jobs
   std::unique_ptr<collective::Team> team_;
 
+  std::atomic<int> number_in_profile_ = 0;
+
   mutable std::mutex mutex_;  // guards the rest
-  std::string name_;
+  std::shared_ptr<const std::string> name_;
   std::map<std::string, std::string> hints_;
 };
 

@@ -59,7 +59,8 @@ void duplicate(Process& process, Communicator& parent, const Info* hints, Out<Ha
     throw;
   }
   if (form.mode != Form::Mode::blocking)
-    launch(parent, form, {}, [child](Call call) { return agree_and_open(call, child.get()); });
+    launch(parent, {{Collective::comm_dup}}, form, {},
+           [child](Call call) { return agree_and_open(call, child.get()); });
   result.set(handle);
 }
 

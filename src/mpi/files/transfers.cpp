@@ -66,6 +66,7 @@ class Transfer {
     type_ = retain(type_for(wish.process, wish.datatype, wish.count));
     access_.memory = type_->buffer(wish.buf, wish.count);
     access_.view = {view_, &view_->bytes};
+    if (wish.process.recorder) profile::note_bytes(access_.memory.size);
     if (access_.memory.size > 0 && !view_->bytes.is_empty()) measure(wish);
 
     const Place::Kind kind = wish.place.kind;
@@ -126,12 +127,14 @@ class CollectiveTransfer final : public Operation {
   CollectiveTransfer(File& file, std::unique_ptr<Transfer> transfer)
       : file_(retain(file)),
         transfer_(std::move(transfer)),
-        background_(file.team(), [this](Call call) { return transfer_->join(call); }) {}
+        background_(std::make_unique<collective::Background>(file.team(),
+                                                             [this](Call call) { return transfer_->join(call); })) {}
 
-  void start() override { background_.start(); }
-  bool is_done() const override { return background_.is_done(); }
+  void start() override { background_->start(); }
+  void explain(const Request&, diagnosis::Needs& needs) const override { background_->explain(needs); }
+  bool is_done() const override { return background_->is_done(); }
   void report(Status& status) const override try {
-    background_.rethrow();
+    background_->rethrow();
     status.bytes = transfer_->moved();
   } catch (const std::exception& error) {
     throw failure_of(*file_, error);
@@ -140,7 +143,7 @@ class CollectiveTransfer final : public Operation {
  private:
   std::shared_ptr<File> file_;
   std::unique_ptr<Transfer> transfer_;
-  collective::Background background_;
+  std::unique_ptr<collective::Background> background_;
 };
 
 Count transfer_alone(const Wish& wish) {

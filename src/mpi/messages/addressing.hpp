@@ -27,7 +27,11 @@ struct Outgoing {
   }
 
   // Returns whether the send is complete.
-  bool try_now(messaging::Lane& lane) const { return peer == proc_null || lane.try_send(peer, envelope, data); }
+  bool try_now(const Communicator& comm) const {
+    if (peer != proc_null && !comm.lane().try_send(peer, envelope, data)) return false;
+    comm.count_message(peer, data.size);
+    return true;
+  }
 
   int peer = proc_null;
   messaging::Envelope envelope;
@@ -61,6 +65,9 @@ inline void fill_status(Status& status, const messaging::Receive& receive) {
 inline void check_size(const messaging::Receive& receive) {
   if (receive.size > receive.space.size && !receive.was_cancelled()) fail_truncated(receive);
 }
+
+// For a diagnosis.
+diagnosis::Need need_for(const Communicator& comm, messaging::Envelope pattern);
 
 void define_messages(Process& process);
 

@@ -29,11 +29,11 @@ enum class Look {
 };
 
 // Runs progress until `done`, or once, as `look` says. Returns `done()`.
-template <class Done>
-bool advance(Process& process, Look look, const Request& request, Done done) {
+template <class Done, class Explain>
+bool advance(Process& process, Look look, const Request& request, Done done, Explain explain) {
   messaging::Engine& engine = process.runtime().engine;
   if (look == Look::wait) {
-    engine.wait(request.context, done);
+    engine.wait(request.context, done, explain);
     return true;
   }
   if (done()) return true;
@@ -42,7 +42,9 @@ bool advance(Process& process, Look look, const Request& request, Done done) {
 }
 
 bool advance(Process& process, Look look, const Request& request) {
-  return advance(process, look, request, [&] { return request.operation->is_done(); });
+  return advance(
+      process, look, request, [&] { return request.operation->is_done(); },
+      [&](diagnosis::Needs& needs) { request.operation->explain(request, needs); });
 }
 
 // Ends a request that is done. `forget` sets the user's handle to null.
@@ -135,12 +137,16 @@ class RequestList {
     int first = 0, found = 0;
     while (first < count_ && !active(handles_[first])) ++first;
     if (first == count_) return undefined;
-    const bool is_found = advance(process_, look_, *handles_[first], [&] {
+    const auto finds_one = [&] {
       for (found = first; found < count_; ++found)
         if (const Request* request = active(handles_[found]); request && request->operation->is_done()) return true;
       return false;
-    });
-    return is_found ? std::optional(found) : std::nullopt;
+    };
+    const auto explain = [&](diagnosis::Needs& needs) {
+      for (int i = first; i < count_; ++i)
+        if (const Request* request = active(handles_[i])) request->operation->explain(*request, needs);
+    };
+    return advance(process_, look_, *handles_[first], finds_one, explain) ? std::optional(found) : std::nullopt;
   }
 
   // The statuses' error fields are written only if some request fails.

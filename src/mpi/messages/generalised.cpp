@@ -35,6 +35,7 @@ class UserOperation final : public Operation {
 
   bool is_done() const override { return task_->is_complete(); }
   void report(Status& status) const override { task_->query(status); }
+  void explain(const Request&, diagnosis::Needs& needs) const override { needs.add({diagnosis::Need::Kind::program}); }
   void cancel() override { task_->cancel(); }
   void release() override { task_->take(UserTask::released); }
 

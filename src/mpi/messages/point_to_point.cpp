@@ -35,9 +35,31 @@ class Message final : public Object {
        receive.envelope().source(), receive.envelope().tag(), receive.space.size);
 }
 
+diagnosis::Need need_for(const Communicator& comm, messaging::Envelope pattern) {
+  const int source = pattern.source();
+  return {diagnosis::Need::Kind::message, comm.context().value,
+          is_partner(comm, source) ? comm.partners()[source] : any_source, pattern.tag()};
+}
+
 namespace {
 
+using diagnosis::Needs;
+
 enum class Mode { standard, synchronous, buffered };
+
+void add_need(const Communicator& comm, const Receive& receive, Needs& needs) {
+  if (!receive.is_done()) needs.add(need_for(comm, receive.pattern()));
+}
+
+void add_need(const Communicator& comm, const Send& send, Needs& needs) {
+  if (!send.is_done())
+    needs.add({diagnosis::Need::Kind::receiver, comm.context().value, send.peer, send.envelope.tag(), send.data.size});
+}
+
+void start_send(const Communicator& comm, Send& send) {
+  comm.count_message(send.peer, send.data.size);
+  comm.lane().start(send);
+}
 
 // The user may free a datatype while its layout is still in use.
 std::shared_ptr<Datatype> keep_layout(Datatype& type, const Buffer& buffer) {
@@ -56,11 +78,13 @@ class SendOperation final : public Operation {
 
   void start() override {
     if (send_.peer == proc_null) return;
-    if (mode_ == Mode::buffered) return send_space_of(comm_).send(comm_, send_.peer, send_.envelope, send_.data);
-    comm_.lane().start(send_);
+    if (mode_ != Mode::buffered) return start_send(comm_, send_);
+    send_space_of(comm_).send(comm_, send_.peer, send_.envelope, send_.data);
+    comm_.count_message(send_.peer, send_.data.size);
   }
   bool is_done() const override { return send_.is_done(); }
   void report(Status& status) const override { status.cancelled = send_.was_cancelled(); }
+  void explain(const Request&, Needs& needs) const override { add_need(comm_, send_, needs); }
   void cancel() override { comm_.lane().cancel(send_); }
 
  private:
@@ -82,6 +106,7 @@ class ReceiveOperation final : public Operation {
     fill_status(status, receive_);
     check_size(receive_);
   }
+  void explain(const Request& request, Needs& needs) const override { add_need(*request.comm, receive_, needs); }
   void cancel() override { lane_.cancel(receive_); }
 
  private:
@@ -107,6 +132,10 @@ class ExchangeOperation final : public Operation {
   }
   bool is_done() const override { return parts_->send.is_done() && parts_->receive.is_done(); }
   void report(Status& status) const override { parts_->receive.report(status); }
+  void explain(const Request& request, Needs& needs) const override {
+    parts_->receive.explain(request, needs);
+    parts_->send.explain(request, needs);
+  }
 
  private:
   std::unique_ptr<Parts> parts_;
@@ -119,22 +148,24 @@ void report(const Receive& receive, Out<Status> status) {
   check_size(receive);
 }
 
-void wait_for(const Communicator& comm, const messaging::Completion& operation) {
-  comm.runtime().engine.wait(comm.context(), [&] { return operation.is_done(); });
+template <class SendOrReceive>
+void wait_for(const Communicator& comm, const SendOrReceive& operation) {
+  comm.runtime().engine.wait(
+      comm.context(), [&] { return operation.is_done(); }, [&](Needs& needs) { add_need(comm, operation, needs); });
 }
 
 [[gnu::noinline]] void send_and_wait(const Communicator& comm, const Outgoing& outgoing, Mode mode) {
   Send send(outgoing.peer, outgoing.envelope, outgoing.data);
   send.is_synchronous = mode == Mode::synchronous;
   send.is_awaited = true;
-  comm.lane().start(send);
+  start_send(comm, send);
   wait_for(comm, send);
 }
 
 void send_and_receive(const Communicator& comm, const Outgoing& outgoing, Receive& receive, Out<Status> status) {
   Send send(outgoing.peer, outgoing.envelope, outgoing.data);
   send.is_awaited = true;
-  if (!outgoing.try_now(comm.lane())) comm.lane().start(send);
+  if (!outgoing.try_now(comm)) start_send(comm, send);
   start_receive(comm.lane(), receive);
   wait_for(comm, receive);
   wait_for(comm, send);
@@ -145,7 +176,7 @@ Handle<Request> send_request(Mode mode, bool is_persistent, const void* address,
                              int destination, int tag, Communicator& comm) {
   const Outgoing outgoing(comm, type.buffer(address, count), destination, tag);
   Requests& requests = comm.runtime().requests;
-  if (mode == Mode::standard && !is_persistent && outgoing.try_now(comm.lane())) return requests.already_done();
+  if (mode == Mode::standard && !is_persistent && outgoing.try_now(comm)) return requests.already_done();
   return requests.make<SendOperation>(&comm, is_persistent, comm, outgoing, type, mode);
 }
 
@@ -178,7 +209,7 @@ bool probe_for(Process& process, Communicator& comm, int source, int tag, bool w
   const auto is_found = [&] { return (probed = comm.lane().probe(pattern, message ? &arrival : nullptr)).has_value(); };
   messaging::Engine& engine = process.runtime().engine;
   if (waits) {
-    engine.wait(comm.context(), is_found);
+    engine.wait(comm.context(), is_found, [&](Needs& needs) { needs.add(need_for(comm, pattern)); });
   } else if (!is_found()) {
     engine.poll(comm.context());
     is_found();
@@ -221,7 +252,7 @@ using NewRequest = Out<Handle<Request>>;
                            Comm handle) {
   const Communicator& comm = *handle;
   const Outgoing outgoing(comm, type_for(process, type, count).buffer(address, count), destination, tag);
-  if (!outgoing.try_now(comm.lane())) send_and_wait(comm, outgoing, Mode::standard);
+  if (!outgoing.try_now(comm)) send_and_wait(comm, outgoing, Mode::standard);
 }
 
 void ssend(Process& process, const void* address, Count count, Type type, int destination, int tag, Comm comm) {

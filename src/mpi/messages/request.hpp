@@ -6,6 +6,8 @@
 
 namespace weft::mpi {
 
+class Request;
+
 // What a request does. Each kind of request is a subclass.
 class Operation {
  public:
@@ -16,6 +18,8 @@ class Operation {
   virtual bool is_done() const { return true; }
   // Fills in the status of an operation that is done, and then throws if the operation failed.
   virtual void report(Status& /*status*/) const {}
+  // Adds what an operation that is not done is waiting for, if it knows.
+  virtual void explain(const Request& /*own*/, diagnosis::Needs& /*needs*/) const {}
   virtual void cancel() {}
   // The user has given up the request, by completing or freeing it. A failure here replaces that of `report`.
   virtual void release() {}

@@ -32,6 +32,7 @@ class Sender final : public Side {
   void start() override {
     is_ready_.assign(partitions_, false);
     unready_ = partitions_;
+    comm_.count_message(announcing_.peer, buffer_.size);
     begin_round();
   }
   bool is_done() const override { return !is_under_way() && announcing_.is_done(); }

@@ -1,5 +1,4 @@
 // Every setting is a control variable of the same name. Its value is the environment's.
-#include <charconv>
 #include <cstdlib>
 #include <cstring>
 
@@ -19,25 +18,17 @@ constexpr int least_text_room = 4096;
 // The one enumeration. An item's value is its index.
 constexpr std::array<std::string_view, 2> switch_positions{"off", "on"};
 
-std::optional<int> number_in(std::string_view word) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
-  return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
-}
-
-// A setting has the type of its default.
-bool is_switch(const Setting& setting) { return setting.default_value == "on" || setting.default_value == "off"; }
-bool is_text(const Setting& setting) { return !is_switch(setting) && !number_in(setting.default_value); }
+bool is_text(const Setting& setting) { return !setting.is_switch() && !setting.is_number(); }
 
 VariableScope scope_of(const Setting& setting) {
   if (setting.reach == Reach::command) return VariableScope::readonly;
   return setting.reach == Reach::job ? VariableScope::all_eq : VariableScope::local;
 }
 
-int integer_value(const Setting& setting) {
-  if (is_switch(setting)) return setting.enabled();
-  if (const auto number = number_in(setting.text())) return *number;
-  fail(ErrorClass::t_err_invalid, "{} is \"{}\" but must be a number", setting.name, setting.text());
+int integer_value(const Setting& setting) try {
+  return setting.is_switch() ? setting.enabled() : setting.number();
+} catch (const Error& error) {
+  throw Error(ErrorClass::t_err_invalid, error.what());
 }
 
 std::string word_for(const tools::Control& control, const void* buffer) {
@@ -47,9 +38,9 @@ std::string word_for(const tools::Control& control, const void* buffer) {
     return word;
   }
   const int number = *static_cast<const int*>(buffer);
-  if (number < 0 || (is_switch(control.setting) && number > 1))
+  if (number < 0 || (control.setting.is_switch() && number > 1))
     fail(ErrorClass::t_err_invalid, "{} cannot be {}", control.setting.name, number);
-  return is_switch(control.setting) ? std::string(switch_positions[number]) : std::to_string(number);
+  return control.setting.is_switch() ? std::string(switch_positions[number]) : std::to_string(number);
 }
 
 void check_enumeration(ToolHandle handle) {
@@ -96,7 +87,7 @@ void t_cvar_get_info(Process& process, int index, Text name, InOut<int> name_len
   give(setting.meaning, meaning, meaning_length);
   verbosity.set(Verbosity::user_basic);
   type.set(Handle<Datatype>(&process.predefined<Datatype>(is_text(setting) ? "MPI_CHAR" : "MPI_INT")));
-  enumeration.set(is_switch(setting) ? ToolHandle::switch_enumeration : ToolHandle::null);
+  enumeration.set(setting.is_switch() ? ToolHandle::switch_enumeration : ToolHandle::null);
   binding.set(Binding::no_object);
   scope.set(scope_of(setting));
 }

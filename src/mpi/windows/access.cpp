@@ -31,6 +31,8 @@ class Target {
     if (rank == proc_null) return;
     part = &window.part(rank);
     window.epochs.require_open(*part);
+    if (process.recorder) [[unlikely]]
+      profile::note_message(segment.team().members()[rank], place.data.size);
     if (place.data.size == 0) return;
     Count start = displacement;
     if (window.flavor != Flavor::dynamic &&
@@ -116,10 +118,10 @@ Local operand_for(const Op& op, Process& process, const void* address, Count cou
 
 // The target's bytes, for the usual put or get: both sides are alike and adjacent, in host memory, and an epoch is
 // open. It is null for any other, right or wrong, so that the usual one is little more than a load or a store.
-std::byte* plain_target(const void* address, Count count, Handle<Datatype> type, int rank, Count displacement,
-                        Count target_count, Handle<Datatype> target_type, Handle<Window> handle) {
-  if (!type.object() || type.object() != target_type.object() || count != target_count || !handle.object() ||
-      !type->is_plain(address, count) || type->map().true_lower_bound() != 0)
+std::byte* plain_target(const Process& process, const void* address, Count count, Handle<Datatype> type, int rank,
+                        Count displacement, Count target_count, Handle<Datatype> target_type, Handle<Window> handle) {
+  if (process.recorder || !type.object() || type.object() != target_type.object() || count != target_count ||
+      !handle.object() || !type->is_plain(address, count) || type->map().true_lower_bound() != 0)
     return nullptr;
   const Window& window = *handle;
   if (rank < 0 || rank >= window.segment.size() || !window.epochs.is_open(rank)) return nullptr;
@@ -184,7 +186,8 @@ using NewRequest = Out<Handle<Request>>;
 
 [[gnu::flatten]] void put(Process& process, const void* address, Count count, Type type, int rank, Count displacement,
                           Count target_count, Type target_type, Win window) {
-  if (std::byte* there = plain_target(address, count, type, rank, displacement, target_count, target_type, window))
+  if (std::byte* there =
+          plain_target(process, address, count, type, rank, displacement, target_count, target_type, window))
     return copy_plainly(address, there, count * type->size());
   put_anyhow(process, address, count, type, rank, displacement, target_count, target_type, window);
 }
@@ -198,7 +201,8 @@ void rput(Process& process, const void* address, Count count, Type type, int ran
 
 [[gnu::flatten]] void get(Process& process, void* address, Count count, Type type, int rank, Count displacement,
                           Count target_count, Type target_type, Win window) {
-  if (std::byte* there = plain_target(address, count, type, rank, displacement, target_count, target_type, window))
+  if (std::byte* there =
+          plain_target(process, address, count, type, rank, displacement, target_count, target_type, window))
     return copy_plainly(there, address, count * type->size());
   get_anyhow(process, address, count, type, rank, displacement, target_count, target_type, window);
 }

@@ -33,6 +33,13 @@ bool drop_done(std::list<Message>& messages) {
   return messages.empty();
 }
 
+void explain_signals(const collective::Team& team, const std::list<messaging::Receive>& signals,
+                     diagnosis::Needs& needs) {
+  for (const messaging::Receive& signal : signals)
+    if (!signal.is_done())
+      needs.add({diagnosis::Need::Kind::epoch, team.context().value, team.members()[signal.pattern().source()]});
+}
+
 }  // namespace
 
 void Epochs::open(const Part& part) {
@@ -193,7 +200,9 @@ void Epochs::start(const messaging::PeerList& targets, bool checks) {
   if (!checks) return;
   std::list<messaging::Receive> posts = expect(posted, opened_);
   lock.unlock();
-  segment_.team().engine().wait(segment_.team().context(), [&] { return drop_done(posts); });
+  segment_.team().engine().wait(
+      segment_.team().context(), [&] { return drop_done(posts); },
+      [&](diagnosis::Needs& needs) { explain_signals(segment_.team(), posts, needs); });
 }
 
 void Epochs::complete() {
@@ -216,7 +225,11 @@ bool Epochs::end_exposure(bool waits) {
     return !is_exposed_;
   };
   const collective::Team& team = segment_.team();
-  if (waits) return team.engine().wait(team.context(), has_ended), true;
+  const auto explain = [&](diagnosis::Needs& needs) {
+    const std::lock_guard lock(mutex_);
+    explain_signals(team, completions_, needs);
+  };
+  if (waits) return team.engine().wait(team.context(), has_ended, explain), true;
   team.engine().poll(team.context());
   return has_ended();
 }

@@ -37,6 +37,7 @@ class Library {
 
   const std::string& path() const { return file_.path(); }
   int major_version() const { return static_cast<int>(FI_MAJOR(version_())); }
+  int minor_version() const { return static_cast<int>(FI_MINOR(version_())); }
 
   // Every reliable datagram endpoint that can do what Weft needs. Null if there is none.
   InfoList find_endpoints() const;

@@ -125,6 +125,7 @@ class Fabric final : public Network {
       if (!is_held && is_first && !try_send_alone()) return false;
     }
     to.next_number = (to.next_number + 1) % Preamble::number_limit;
+    ++packets_sent_;
     if (is_over_sockets_) burst_.note_sent();
     return true;
   }
@@ -198,6 +199,10 @@ class Fabric final : public Network {
   }
 
   bool is_busy() const override { return underway_ > 0; }
+  PacketCounts count_packets() override {
+    const std::lock_guard lock(lock_);
+    return {packets_sent_, sequencer_.packets_received()};
+  }
   void wind_down() override { is_winding_down_ = true; }
 
  private:
@@ -362,7 +367,7 @@ class Fabric final : public Network {
   Operation* batch_ = nullptr;  // the frame that is being filled
   Sequencer sequencer_{key_};
   std::array<Delivery, lane_count> current_;
-  std::uint64_t next_tag_ = random_number() % tag_limit;
+  std::uint64_t packets_sent_ = 0, next_tag_ = random_number() % tag_limit;
   std::atomic<int> underway_ = 0;
   std::atomic<bool> is_winding_down_ = false;
 };

@@ -27,6 +27,10 @@ struct DirectAccess {
   std::int64_t length;
 };
 
+struct PacketCounts {
+  std::uint64_t sent = 0, received = 0;
+};
+
 // Safe for threads, as long as each lane has one at a time.
 //
 // An operation may be given a `token`. When its memory is free again, the lane gets a packet of the kind `released`,
@@ -66,6 +70,7 @@ class Network {
 
   // Whether data is on its way that moves only while the network is polled.
   virtual bool is_busy() const = 0;
+  virtual PacketCounts count_packets() = 0;
   // From now on peers may leave, and failures are ignored.
   virtual void wind_down() = 0;
 };

@@ -34,6 +34,7 @@ class Sequencer {
   explicit Sequencer(std::uint64_t key) : key_(key) {}
 
   std::deque<Delivery>& queue(int lane) { return queues_[lane]; }
+  std::uint64_t packets_received() const { return packets_received_; }
 
   // Returns whether deliveries refer to the frame, which the last of them then names. That is so only if `ready_lane`,
   // which is about to empty its queue, can take them all at once: a frame that waited for another lane or an earlier
@@ -77,6 +78,7 @@ class Sequencer {
   };
 
   void add(Source& source, const Preamble& preamble, Delivery delivery) {
+    ++packets_received_;
     if (preamble.number != source.next) {
       source.early[preamble.number] = {static_cast<int>(preamble.lane), std::move(delivery)};
       return;
@@ -87,6 +89,7 @@ class Sequencer {
   }
 
   const std::uint64_t key_;
+  std::uint64_t packets_received_ = 0;
   std::unordered_map<int, Source> sources_;
   std::array<std::deque<Delivery>, lane_count> queues_;
 };

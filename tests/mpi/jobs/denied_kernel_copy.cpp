@@ -1,9 +1,5 @@
 // Usage: denied_kernel_copy before_init|after_init|mid_run
 // Large messages arrive though the kernel refuses to copy between processes, as it does in many containers.
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -11,22 +7,14 @@
 #include <string_view>
 
 #include "support/job.hpp"
+#include "support/seccomp.hpp"
 
 using namespace weft::test;
 
 namespace {
 
 void deny_kernel_copy() {
-  sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 1, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  const sock_fprog filter{std::size(rules), rules};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
-    std::exit(exit_skipped);
+  if (!filter_kernel_copy()) std::exit(exit_skipped);
   REQUIRE(process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == -1 && errno == EPERM);
 }
 

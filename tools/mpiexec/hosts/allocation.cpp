@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t most_names = 1 << 20;
 // PBS often lists hosts by the names of their fast interfaces, which they do not know as their own.
-constexpr char name_variable[] = "WEFT_AGENT_HOST";
+constexpr char name_variable[] = "_WEFT_AGENT_HOST";
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);

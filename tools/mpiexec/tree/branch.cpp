@@ -51,6 +51,8 @@ void Branch::take(const Message& message) {
     case Kind::all_in_barrier: return job_.enter_barrier();
     case Kind::departure: return job_.note_departure(fields.at(0));
     case Kind::failure: return job_.fail({message.number(0), fields.at(1)});
+    case Kind::standing:
+    case Kind::surveyed: return job_.survey().take(message);
     case Kind::ranks_ended: ranks_ended_ = true; return;
     case Kind::done: return hang_up();
     default:

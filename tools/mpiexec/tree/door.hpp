@@ -10,7 +10,7 @@
 
 namespace weft::tools {
 
-inline constexpr char key_variable[] = "WEFT_JOB_KEY";
+inline constexpr char key_variable[] = "_WEFT_JOB_KEY";
 
 // A listening socket that lets in only callers whose first bytes are the job's key.
 class Door {

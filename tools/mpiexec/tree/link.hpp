@@ -25,6 +25,8 @@ enum class Kind : char {
   all_in_barrier,
   departure,  // message
   failure,    // status, message
+  standing,   // see survey.hpp
+  surveyed,   // whether all ranks are still, their balance of packets
   ranks_ended,
   done,
   // Away from it:
@@ -33,6 +35,7 @@ enum class Kind : char {
   name_answer,  // the value if there is one
   barrier_opens,
   signal,  // number
+  survey,  // whether the standings are wanted
   job_succeeded,
   job_failed,
 };

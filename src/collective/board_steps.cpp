@@ -1,0 +1,51 @@
+#include "collective/board_steps.hpp"
+
+#include "collective/by_message.hpp"
+
+namespace weft::collective::on_board {
+namespace {
+
+// What a post shows of its call. A step on one node of several has a root of its own, which says nothing.
+Signature signature_of(Call call, const Purpose& purpose) {
+  using enum Collective;
+  const bool has_root =
+      (purpose.call == bcast || purpose.call == reduce) && &call.team == call.run.team && !call.team.is_inter();
+  const bool has_size = purpose.call != other && purpose.call != comm_dup && purpose.size > 0;
+  return {purpose.call, has_root ? purpose.root : Signature::none, has_size ? purpose.size : Signature::none};
+}
+
+void note_difference(Call call, int member, const Purpose& theirs, const Purpose& ours, const char* when) {
+  const bool is_same_step = theirs.kind == ours.kind && theirs.call == ours.call;
+  call.fail_later(
+      !is_same_step              ? ErrorClass::other
+      : theirs.root != ours.root ? ErrorClass::root
+                                 : ErrorClass::truncate,
+      text("{} not match: this rank called {} but rank {} called {}", when, signature_of(call, ours).in_words(),
+           call.run.team->rank_of(call.team.members()[member]), signature_of(call, theirs).in_words()));
+}
+
+}  // namespace
+
+Task make_board(Call call) {
+  Team& team = call.team;
+  transport::shm::Node& node = team.engine().node();
+  memory::Offset offset = team.rank() == 0 ? Board::create(node.arena(), team.size()) : 0;
+  co_await by_message::broadcast(call, Buffer::of(offset), 0);
+  team.board = std::make_unique<Board>(node, offset, team.members(), team.rank());
+}
+
+void note_disagreement(Call call, int member, const Purpose& theirs, const Purpose& ours) {
+  note_difference(call, member, theirs, ours, "the collectives do");
+}
+
+// A root reads nothing, so two ranks that both take themselves for the root find out only here.
+void check_last_broadcast(Call call) {
+  Board& board = *call.team.board;
+  const Step step = std::exchange(board.unchecked_broadcast, 0);
+  for (int member = 0, self = call.team.rank(); member < call.team.size() && board.has_posted(self, step); ++member)
+    if (member != self && board.has_posted(member, step))
+      return note_difference(call, member, board.purpose(member, step), board.purpose(self, step),
+                             "earlier collectives did");
+}
+
+}  // namespace weft::collective::on_board

@@ -1,0 +1,16 @@
+"""What the tests of diagnosis share."""
+
+from support import SOURCE, TREE
+
+PROGRAMS = TREE / "tests/bin"
+SCENES = PROGRAMS / "scenes"
+
+OVER_LOOPBACK = {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
+TRANSPORTS = {"shm": {"WEFT_SHM": "on"} | OVER_LOOPBACK, "tcp": {"WEFT_SHM": "off"} | OVER_LOOPBACK}
+ON_MOCK_HOSTS = OVER_LOOPBACK | {"WEFT_REMOTE_SHELL": str(SOURCE / "tests/mpi/support/local_shell.sh")}
+
+
+def line_of(fragment):
+    """The first line of scenes.c that has the fragment."""
+    lines = (SOURCE / "tests/diagnosis/scenes.c").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if fragment in line)

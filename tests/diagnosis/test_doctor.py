@@ -1,0 +1,65 @@
+"""`weft doctor` names each cause and its remedy, and fails only if a job could not run."""
+
+import json
+
+from jobs import ON_MOCK_HOSTS, OVER_LOOPBACK, PROGRAMS
+from support import MPIEXEC, TREE, WEFT, ToolTest
+
+DOUBLES = TREE / "tests/mpi/gpu/doubles"
+
+
+class Doctor(ToolTest):
+    def examine(self, *launcher, env=None, status=0):
+        result = self.run_command(*launcher, WEFT, "doctor", "--json",
+                                  env=OVER_LOOPBACK | {"WEFT_SHM": "on"} | (env or {}))
+        self.assertEqual(result.returncode, status, result.stdout + result.stderr)
+        report = json.loads(result.stdout)
+        self.assertEqual(report["can_run"], status == 0)
+        return report
+
+    def assert_found(self, report, verdict, text, remedy=""):
+        found = [each for each in report["findings"] if text in each["text"]]
+        self.assertEqual([each["verdict"] for each in found], [verdict], report)
+        self.assertIn(remedy, found[0]["remedy"])
+
+    def test_healthy_host(self):
+        lines = self.output(WEFT, "doctor", env=OVER_LOOPBACK)
+        for pattern in (r"network: libfabric \d+\.\d+", "would choose tcp", r"cores: \d+ CPU", "launcher: none",
+                        "limits:", "kernel copies:", "NVIDIA GPUs:", "A job can run here"):
+            self.assertRegex(lines, pattern)
+
+    def test_no_libfabric(self):
+        missing = {"WEFT_LIBFABRIC": "/nowhere/libfabric.so.1"}
+        self.assert_found(self.examine(env=missing), "problem", "no libfabric", "Install libfabric")
+        on_two_hosts = self.examine(MPIEXEC, "-hosts", "a,b", env=ON_MOCK_HOSTS | missing, status=1)
+        self.assert_found(on_two_hosts, "fatal", "no libfabric")
+
+    def test_srun_without_pmi(self):
+        step = {"SLURM_PROCID": "0", "SLURM_JOB_ID": "1", "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "8"}
+        self.assert_found(self.examine(env=step, status=1), "fatal", "srun started 8 tasks with no PMI", "--mpi=pmi2")
+
+    def test_gpu_drivers(self):
+        cuda = {"LD_LIBRARY_PATH": str(DOUBLES / "cuda")}
+        self.assert_found(self.examine(env=cuda), "ok", " devices")
+        self.assert_found(self.examine(env=cuda | {"GPU_DOUBLE_FAULT": "stub"}), "problem", "stub", "LD_LIBRARY_PATH")
+        incomplete = self.examine(env={"LD_LIBRARY_PATH": str(DOUBLES / "incomplete_cuda")})
+        self.assert_found(incomplete, "problem", "libcuda lacks functions")
+
+    def test_kernel_copies_denied(self):
+        if self.run_command(PROGRAMS / "without_kernel_copy", "/bin/true").returncode == 77:
+            self.skipTest("there is no seccomp")
+        self.assert_found(self.examine(PROGRAMS / "without_kernel_copy"), "problem", "process_vm_readv")
+
+    def test_settings(self):
+        report = self.examine(env={"WEFT_GPU": "maybe", "WEFT_PROFIL": "x", "MV2_USE_CUDA": "1"}, status=1)
+        self.assert_found(report, "fatal", "must be on or off")
+        self.assert_found(report, "problem", "the nearest is WEFT_PROFILE")
+        self.assert_found(report, "note", "does not need MV2_USE_CUDA")
+
+    def test_job_tries_every_link(self):
+        report = self.examine(MPIEXEC, "-hosts", "a:2,b,c", env=ON_MOCK_HOSTS)
+        self.assert_found(report, "ok", "4 ranks on 3 hosts")
+        self.assertEqual([link["failure"] for link in report["links"]], ["", "", ""])
+
+    def test_mistakes(self):
+        self.assert_one_message(self.run_command(WEFT, "doctor", "--jsn"), 2, "--json")
