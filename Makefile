@@ -29,8 +29,9 @@ demo: all
 	$(COMPILE) --target halo
 	"$(BUILD)/bin/mpiexec" -n 4 "$(BUILD)/examples/halo"
 
+# Many tests spend their time asleep.
 test: with-tests
-	@ctest --test-dir "$(BUILD)" --parallel $(JOBS) --output-on-failure --no-label-summary
+	@ctest --test-dir "$(BUILD)" --parallel $$((2 * $(JOBS))) --output-on-failure --no-label-summary
 
 # Needs root, to make hosts out of namespaces.
 test-cluster: with-tests

@@ -82,6 +82,7 @@ void run_tasks(ThreadState& thread) {
 
 // Returns after one round of progress if there are tasks, and else when something has happened.
 void make_progress(Runtime& runtime, ThreadState& thread) {
+  runtime.sweep();
   if (has_tasks(thread)) {
     runtime.engine.poll(pgas_context);
     runtime.sweep();

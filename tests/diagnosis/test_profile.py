@@ -63,7 +63,8 @@ class Profile(ToolTest):
         self.assertIn(MARKUP, [each["name"] for each in profile["communicators"]])
         page = self.render(self.folder / "run.html")
         for shown in ('<h1 id="program">&lt;b&gt;solver</h1>', f"<td>{html.escape(MARKUP, quote=False)}</td>",
-                      "<li>Rank 2 on", "<td>MPI_Sendrecv</td><td>40</td><td>3.81 MiB</td>", '<canvas id="map" height="4"'):
+                      "<li>Rank 2 on", "<td>MPI_Sendrecv</td><td>40</td><td>3.81 MiB</td>",
+                      '<canvas id="map" height="4"'):
             self.assertIn(shown, page)
 
         profile["ranks"] *= 4096 // RANKS
@@ -79,7 +80,8 @@ class Profile(ToolTest):
         self.assertIn('a"\ufffd\\', [each["name"] for each in self.read("run.json")["communicators"]])
 
     def test_neighbours_share_a_block_in_a_large_job(self):
-        self.output(MPIEXEC, "-n", 130, "--profile", "run.json", TRAFFIC, 1, 0, "ring", env=TRANSPORTS["shm"], timeout=120)
+        self.output(MPIEXEC, "-n", 130, "--profile", "run.json", TRAFFIC, 1, 0, "ring", env=TRANSPORTS["shm"],
+                    timeout=120)
         traffic = self.read("run.json")["traffic"]
         self.assertEqual(traffic["ranks_per_block"], 2)
         self.assertIn([64, 0, 2, 100100], traffic["pairs"])

@@ -6,14 +6,15 @@ import shutil
 import signal
 
 from jobs import PROGRAMS, SCENES, TRANSPORTS, line_of
-from support import MPIEXEC, WEFT, ToolTest, finish, read_numbers
+from support import MPIEXEC, TREE, WEFT, ToolTest, finish, read_numbers
 
 
 class Status(ToolTest):
     def start_scene(self, *launcher, scene):
         """Under a name of its own, since other tests' jobs are running too."""
         self.program = shutil.copy(SCENES, self.folder / self.folder.name)
-        return self.start(*launcher, self.program, scene, env=TRANSPORTS["shm"] | {"LD_LIBRARY_PATH": str(WEFT.parent.parent / "lib")})
+        env = TRANSPORTS["shm"] | {"LD_LIBRARY_PATH": str(TREE / "lib")}
+        return self.start(*launcher, self.program, scene, env=env)
 
     def assert_shown(self, pattern):
         def is_shown():

@@ -11,7 +11,8 @@ TEST(Futures, GiveOneValueAllOrNone) {
   EXPECT_EQ(three.wait<1>(), "two");
   EXPECT_EQ(&three.result<2>(), &named);
   EXPECT_EQ(&three.result_reference<1>(), &future(three).result_reference<1>());
-  static_assert(std::is_void_v<decltype(three.result<3>())> && std::is_void_v<decltype(upcxx::make_future().wait())>);
+  static_assert(std::is_void_v<decltype(three.result<3>())>);
+  static_assert(std::is_void_v<decltype(upcxx::make_future().wait())>);
   EXPECT_FALSE(future<>().is_ready());
   EXPECT_FALSE(future<int>().then([](int) {}).is_ready());
 }
@@ -39,7 +40,7 @@ TEST(Futures, ThenWaitsForAFutureThatItsFunctionReturns) {
 }
 
 TEST(Futures, AResultIsMovedOutOnlyIfNobodyElseCanSeeIt) {
-  const future<std::string> kept = upcxx::make_future(std::string(100, 'x'));
+  future<std::string> kept = upcxx::make_future(std::string(100, 'x'));
   const promise<> start;
   future<std::string> borrowed = start.get_future().then([&] { return kept; });
   start.finalize();

@@ -27,7 +27,7 @@ void use_both() {
   const upcxx::future<int> sum = upcxx::reduce_all(1, upcxx::op_fast_add);
   for (int round = 0; round < 20; ++round) UPCXX_ASSERT_ALWAYS(sum_by_mpi() == rank_n() && calls == 0);
   UPCXX_ASSERT_ALWAYS(sum.wait() == rank_n());
-  while (calls == 0) upcxx::progress();
+  while (calls == 0) upcxx::progress();  // NOLINT(bugprone-infinite-loop): it runs the RPC
 }
 
 upcxx::global_ptr<int> of_rank_zero() { return upcxx::broadcast(upcxx::new_<int>(), 0).wait(); }

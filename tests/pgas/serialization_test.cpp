@@ -88,9 +88,12 @@ using upcxx::is_serializable;
 using upcxx::is_trivially_serializable;
 
 static_assert(is_trivially_serializable<std::tuple<int, const std::pair<char, global_ptr<Tree>>>>::value);
-static_assert(!is_trivially_serializable<Foreign>::value && !is_trivially_serializable<int&>::value);
-static_assert(!is_serializable<Unsendable>::value && !is_serializable<std::vector<std::unique_ptr<int>>>::value);
-static_assert(!is_serializable<int[2]>::value && !is_serializable<volatile int>::value);
+static_assert(!is_trivially_serializable<Foreign>::value);
+static_assert(!is_trivially_serializable<int&>::value);
+static_assert(!is_serializable<Unsendable>::value);
+static_assert(!is_serializable<std::vector<std::unique_ptr<int>>>::value);
+static_assert(!is_serializable<int[2]>::value);
+static_assert(!is_serializable<volatile int>::value);
 static_assert(std::is_same_v<deserialized_type_t<std::map<int, Terms>>, std::map<int, long>>);
 static_assert(std::is_same_v<deserialized_type_t<std::pair<const Terms, const Terms&>>, std::pair<const long, long>>);
 

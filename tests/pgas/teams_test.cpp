@@ -58,6 +58,15 @@ TEST(Collectives, ManyRunAtOnce) {
   all.wait();
 }
 
+TEST(Collectives, ThatNeedNobodyStillLetRpcsIn) {
+  static int calls = 0;
+  upcxx::team alone = upcxx::world().split(upcxx::rank_me(), 0);
+  upcxx::rpc_ff(upcxx::rank_me(), [] { ++calls; });
+  for (int round = 0; round < 100; ++round) upcxx::barrier_async(alone).wait();
+  EXPECT_EQ(calls, 1);
+  alone.destroy();
+}
+
 TEST(Collectives, OfArraysWithTheProgramsOwnOperation) {
   struct Odd {
     char letter;

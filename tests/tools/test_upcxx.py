@@ -56,18 +56,21 @@ class Compiling(ToolTest):
                 for query in ("CXX", "CPPFLAGS", "CXXFLAGS", "LDFLAGS", "LIBS")}
         self.output(*meta["CXX"], *meta["CPPFLAGS"], *meta["CXXFLAGS"], *meta["LDFLAGS"], "program.cpp", *meta["LIBS"],
                     "-o", "by_meta")
-        self.output(tree / "bin/upcxx", "-O", "-Wall", "-Wextra", "-pedantic", "program.cpp", "-o", "by_wrapper", env=modes)
+        self.output(tree / "bin/upcxx", "-O", "-Wall", "-Wextra", "-pedantic", "program.cpp", "-o", "by_wrapper",
+                    env=modes)
         self.output("cmake", "-G", "Ninja", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={tree}", env=modes)
         self.output("cmake", "--build", "build")
         for program, checks in (("by_meta", 1), ("by_wrapper", 0), ("build/program", 1)):
-            self.assertEqual(self.output(tree / "bin/upcxx-run", "-n", 2, program), f"2 ranks, checks {checks}, par 1\n")
+            self.assertEqual(self.output(tree / "bin/upcxx-run", "-n", 2, program),
+                             f"2 ranks, checks {checks}, par 1\n")
         self.assertEqual(self.output("./by_wrapper"), "1 ranks, checks 0, par 1\n")
 
 
 class Running(ToolTest):
     def test_flags_and_arguments(self):
         rank = ["sh", "-c", 'echo "$UPCXX_SHARED_HEAP_SIZE" "$@"', "sh", "-n", ":", "a  b"]
-        self.assertEqual(self.output(RUN, "-n3", "-N", 1, "-shared-heap", "20%", "-backtrace", *rank), "20% -n : a  b\n" * 3)
+        self.assertEqual(self.output(RUN, "-n3", "-N", 1, "-shared-heap", "20%", "-backtrace", *rank),
+                         "20% -n : a  b\n" * 3)
 
     def test_hosts(self):
         shown = self.output(RUN, "-show", "-n", 5, "-N", 2, "./program", env={"GASNET_SSH_SERVERS": "a b"})
@@ -75,7 +78,8 @@ class Running(ToolTest):
 
     def test_template(self):
         for command in ("%C", "%V %P %A"):
-            shown = self.output(RUN, "-n", 6, "-N", 3, "true", "a b", env={"PMIRUN_CMD": f"printf '<%%s>' -N%M %N %D {command}"})
+            shown = self.output(RUN, "-n", 6, "-N", 3, "true", "a b",
+                                env={"PMIRUN_CMD": f"printf '<%%s>' -N%M %N %D {command}"})
             self.assertRegex(shown, rf"^<-N3><6><{self.folder}><{TREE}/bin/weft><exec><.*true><a b>$")
 
     def test_mistakes(self):

@@ -25,8 +25,8 @@ void Survey::begin(bool collects, bool runs_mpi) {
 bool Survey::has_all_notices() {
   if (notices_.size() == plan_.here.ranks.size()) return true;
   constexpr int eager_searches = 10, surveys_between_others = 30;
-  if (++surveys_without_notices_ > eager_searches && surveys_without_notices_ % surveys_between_others != 0)
-    return false;
+  ++surveys_without_notices_;
+  if (surveys_without_notices_ > eager_searches && surveys_without_notices_ % surveys_between_others != 0) return false;
   notices_.clear();
   for (const auto& [file, standing] : find_notices())
     if (standing.job_name == plan_.job_name && std::ranges::count(plan_.here.ranks, standing.rank) > 0)

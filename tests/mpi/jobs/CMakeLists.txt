@@ -31,8 +31,10 @@ add_fatal_error(before_init 1 ".*MPI_Barrier.*MPI_Init")
 
 add_mpi_runs(crowded_allreduces RANKS 8 UNDER ${here}/on_two_cores.sh)
 set_tests_properties(mpi.crowded_allreduces.8 PROPERTIES TIMEOUT 60)
-add_mpi_runs(idle_rank RANKS 3)
-add_mpi_runs(flood RANKS 2)
+add_mpi_runs(idle_rank RANKS 3 UNDER env WEFT_SHM=on)
+add_mpi_runs(flood RANKS 2 UNDER env WEFT_SHM=on ARGUMENTS 10000000 128)
+# The provider has buffers of its own.
+add_mpi_runs(flood_without_shm PROGRAM flood RANKS 2 UNDER ${without_shm} ARGUMENTS 500000 320)
 add_mpi_runs(repeatable_sum RANKS 3 4 5 6 7 8 9 UNDER ${here}/same_twice.sh)
 
 foreach(when before_init after_init mid_run)

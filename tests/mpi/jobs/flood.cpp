@@ -1,10 +1,13 @@
-// Rank 1 sends ten million messages of 1 KiB, while for three seconds rank 0 only probes for another tag.
+// Usage: flood MESSAGES MEBIBYTES
+// Memory stays below that though rank 1 sends so many messages of 1 KiB, while for three seconds rank 0 only probes for
+// another tag.
 #include "support/job.hpp"
 
 using namespace weft::test;
 
-int main() {
-  constexpr int messages = 10'000'000, count = 256;
+int main(int, char** argv) {
+  constexpr int count = 256;
+  const int messages = std::stoi(argv[1]);
   const Job job;
   int message[count]{};
   if (rank == 1) {
@@ -19,5 +22,5 @@ int main() {
       REQUIRE(message[0] == number && message[count - 1] == number);
     }
   }
-  REQUIRE(process_kibibytes("VmHWM") < 128 * 1024);
+  REQUIRE(process_kibibytes("VmHWM") < std::stol(argv[2]) * 1024);
 }

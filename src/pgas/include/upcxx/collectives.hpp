@@ -11,7 +11,7 @@ enum class arithmetic { add, mul, min, max, bit_and, bit_or, bit_xor };
 template <arithmetic Op>
 struct arithmetic_op {
   template <class T>
-  T operator()(T a, const as_given<T>& b) const {
+  T operator()(const T& a, const as_given<T>& b) const {
     constexpr bool is_bool = std::is_same_v<T, bool>;
     if constexpr (Op == arithmetic::min)
       return b < a ? b : a;
@@ -32,8 +32,7 @@ struct arithmetic_op {
 
 template <class Base, class T, class Op>
 struct reduction_payload : Base {
-  template <class Given>
-  explicit reduction_payload(Given&& given) : op(std::forward<Given>(given)) {}
+  explicit reduction_payload(Op given) : op(std::move(given)) {}
 
   static void fold(void* erased, const char* const* inputs, std::size_t input_count, char* output, std::size_t count) {
     for (std::size_t offset = 0; offset < count * sizeof(T); offset += sizeof(T)) {

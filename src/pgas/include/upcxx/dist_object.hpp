@@ -94,4 +94,5 @@ class dist_object {
 }  // namespace upcxx
 
 template <class T>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): the type is not a standard one
 struct std::hash<upcxx::dist_id<T>> : upcxx::detail::name_hash {};

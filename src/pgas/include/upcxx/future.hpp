@@ -85,11 +85,14 @@ class future {
   }
   template <int I = -1>
   decltype(auto) result() && {
-    return take([](auto&& values) -> decltype(auto) { return detail::select<I, T...>(std::move(values)); });
+    return take([](auto&& values) -> decltype(auto) {
+      return detail::select<I, T...>(std::forward<decltype(values)>(values));
+    });
   }
   std::tuple<T...> result_tuple() const& { return std::make_from_tuple<std::tuple<T...>>(upcxx_references()); }
   std::tuple<T...> result_tuple() && {
-    return take([](auto&& values) { return std::make_from_tuple<std::tuple<T...>>(std::move(values)); });
+    return take(
+        [](auto&& values) { return std::make_from_tuple<std::tuple<T...>>(std::forward<decltype(values)>(values)); });
   }
   template <int I = -1>
   decltype(auto) result_reference() const {
@@ -175,10 +178,8 @@ class future {
       return use(upcxx_references());
     else if constexpr (!(std::is_copy_constructible_v<T> && ...))
       return use(values_as<T&&...>());
-    else if (is_ready() && state_->has_one_reader())
-      return use(values_as<T&&...>());
     else
-      return use(upcxx_references());
+      return is_ready() && state_->has_one_reader() ? use(values_as<T&&...>()) : use(upcxx_references());
   }
 
   upcxx_state state_;

@@ -191,6 +191,7 @@ global_ptr<T, To> static_kind_cast(global_ptr<T, From> pointer) {
 }  // namespace upcxx
 
 template <class T, upcxx::memory_kind Kind>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): the type is not a standard one
 struct std::hash<upcxx::global_ptr<T, Kind>> {
   std::size_t operator()(upcxx::global_ptr<T, Kind> pointer) const noexcept {
     return pointer.upcxx_place.address + 0x9e3779b97f4a7c15 * static_cast<std::uint64_t>(pointer.upcxx_place.owner);

@@ -34,7 +34,7 @@ namespace detail {
 
 // What team_id and dist_id share. `Id` derives from it.
 template <class Id, class Object>
-struct universal_name {
+struct universal_name {  // NOLINT(bugprone-crtp-constructor-accessibility): ids are aggregates
   Object& here() const {
     void* const object = find_name(upcxx_name);
     if (!object) fatal("here() was called on the id of a team or dist_object that does not exist on this rank");

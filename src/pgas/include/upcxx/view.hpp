@@ -167,7 +167,8 @@ struct library_codec<view<T, Iterator>> : codec_of<view<T>, codec<T>::is_seriali
     constexpr bool is_of_vector = std::is_same_v<Iterator, typename vector::iterator> ||
                                   std::is_same_v<Iterator, typename vector::const_iterator>;
     if constexpr (std::is_pointer_v<Iterator> || (is_of_vector && !std::is_same_v<T, bool>)) {
-      if (elements.size() > 0) to.write_bytes(std::addressof(*elements.begin()), elements.size() * sizeof(T));
+      if (elements.begin() != elements.end())
+        to.write_bytes(std::addressof(*elements.begin()), elements.size() * sizeof(T));
     } else {
       for (const T& element : elements) to.write_bytes(std::addressof(element), sizeof(T));
     }

@@ -113,7 +113,7 @@ struct sequence_codec : Base {
       auto* const object = storage.construct(given);
       if constexpr (IsContiguous) object->reserve(count);
       for (std::size_t i = 0; i < count; ++i)
-        read_all<element>(from, [&](auto&& next) { object->push_back(std::move(next)); });
+        read_all<element>(from, [&](auto&& next) { object->push_back(std::forward<decltype(next)>(next)); });
       return object;
     }
   }

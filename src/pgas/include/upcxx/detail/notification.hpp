@@ -54,8 +54,10 @@ template <class Request, class... Values>
 
 template <class Cx, std::size_t... I, class... Values>
 [[gnu::always_inline]] inline auto finish_each(Cx&& cx, std::index_sequence<I...>, Values&... values) {
+  // NOLINTBEGIN(bugprone-use-after-move): each takes another request
   return detail::returned(std::tuple_cat(
       detail::notify_now(std::get<I>(std::forward<Cx>(cx).requests), detail::hand_over<Cx>(values)...)...));
+  // NOLINTEND(bugprone-use-after-move)
 }
 
 // For an operation that is over. Remote completion is apart from this.
@@ -82,7 +84,7 @@ void for_each_call(const Cx& cx, [[maybe_unused]] Use use) {
 
 template <class Futures>
 struct notified : request<event::source>::listener {
-  Futures futures() { return std::move(kept); }
+  Futures futures() { return std::move(kept); }  // NOLINT(bugprone-derived-method-shadowing-base-method)
 
   Futures kept;
 };
