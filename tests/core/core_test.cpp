@@ -1,5 +1,6 @@
 // The shared structures below MPI, under more contention than a job of a few ranks gives them.
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +51,17 @@ TEST(Arena, BlocksNeverOverlapWhileSeveralMappingsAllocateAndFree) {
 TEST(Arena, RefusesWhatCannotExist) {
   Arena arena(Arena::create(64));
   EXPECT_THROW(arena.allocate(SIZE_MAX), Error);
+}
+
+TEST(Arena, GoesOnAfterABlockThatAddressSpaceCannotHold) {
+  Arena arena(Arena::create(64));
+  rlimit before{};
+  getrlimit(RLIMIT_AS, &before);
+  const rlimit tight{rlim_t{16} << 30, before.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
+  EXPECT_THROW(arena.reserve(tight.rlim_cur), Error);
+  EXPECT_EQ(*arena.at<char>(arena.allocate_zeroed(64)), 0);
+  setrlimit(RLIMIT_AS, &before);
 }
 
 // More packets than a 16-bit stamp can number, of every length that the two kinds of placement allow.
