@@ -56,7 +56,7 @@ std::string on_costliest_function(const Summary& job) {
   const Tally& tally = found->second.total;
   return text("{} takes the most, {} of all time. {} of that is waiting, so {}.", found->first,
               percent(tally.time, lifetimes(job)), percent(tally.waiting, tally.time),
-              2 * tally.waiting > tally.time ? "ranks that arrive together would gain more than fewer bytes"
+              2 * tally.waiting > tally.time ? "balancing the work would gain the most"
                                              : "fewer calls or fewer bytes would gain the most");
 }
 
@@ -125,9 +125,8 @@ std::optional<int> Summary::slowest_rank() const {
 std::vector<std::string> Summary::findings() const {
   const Tally all = total();
   std::vector<std::string> sentences{
-      text("The ranks spent {} of their time in MPI: {} waiting for each other, and {} on transfer.",
-           percent(all.time, lifetimes(*this)), percent(all.waiting, lifetimes(*this)),
-           percent(all.time - all.waiting, lifetimes(*this))),
+      text("The ranks spent {} of their time in MPI, and {} of that waiting for each other.",
+           percent(all.time, lifetimes(*this)), percent(all.waiting, all.time)),
       on_slowest_rank(*this), on_costliest_function(*this), on_small_messages(*this),
       is_crowded ? "A host has more ranks than CPUs, so the times include waiting for a CPU." : ""};
   std::erase(sentences, "");
