@@ -57,12 +57,20 @@ def body(symbol: Symbol) -> str:
     return f'guard<{when}>("{symbol.name}", [=] {{ return {owner(symbol)}; }}, [=] {{ {core_call(symbol)}; }})'
 
 
+def measurement(symbol: Symbol) -> str:
+    """The statement that profiles a function, if it is one that can take time."""
+    if not body(symbol).startswith("guard"):
+        return ""
+    arguments = "".join(f", {p.name}" for p in symbol.parameters if p.kind.c)
+    return f'  if (is_to_be_measured()) [[unlikely]] return measured<P{symbol.name}>("{symbol.name}"{arguments});\n'
+
+
 def entry_points(functions: list[Function], abi: str) -> str:
     lines = ['#include "abi/callbacks.hpp"', '#include "abi/guard.hpp"', '#include "abi/infallible.hpp"',
              '#include "abi/tools.hpp"', '#include "mpi/calls.hpp"', "", "using namespace weft::abi;", "",
              'extern "C" {']
     for symbol in symbols_of(functions, abi):
-        lines.append(f"{prototype(symbol, 'P')} {{\n  return {body(symbol)};\n}}")
+        lines.append(f"{prototype(symbol, 'P')} {{\n{measurement(symbol)}  return {body(symbol)};\n}}")
         lines.append(f'[[gnu::weak, gnu::alias("P{symbol.name}")]] {prototype(symbol)};\n')
     return "\n".join(lines + ["}"])
 

@@ -26,8 +26,6 @@ Object* owner(const typename HandleOf<T>::C* handle) {
 
 template <When when, class FindOwner, class Body>
 [[gnu::always_inline]] inline int guard(const char* function, FindOwner find_owner, Body body) {
-  static profile::FunctionNumber number;
-  const profile::Visit visit(process().recorder.get(), function, number);
   try {
     if constexpr (when == When::running) process().require_running();
     body();
@@ -35,6 +33,16 @@ template <When when, class FindOwner, class Body>
   } catch (const std::exception& error) {
     return failed(function, find_owner(), error);
   }
+}
+
+// In a profiled job a function calls itself once more through `measured`, so that in other jobs it has nothing to undo.
+inline bool is_to_be_measured() { return process().recorder && !profile::is_in_call(); }
+
+template <auto Function, class... Arguments>
+[[gnu::noinline]] int measured(const char* name, Arguments... arguments) {
+  static profile::FunctionNumber number;
+  const profile::Visit visit(*process().recorder, name, number);
+  return Function(arguments...);
 }
 
 [[gnu::cold, gnu::noinline]] inline int missing(const char* function, Object* owner) {

@@ -27,10 +27,13 @@ struct Purpose {
 
   Purpose() = default;
   Purpose(Kind kind, int root = 0, std::int64_t size = 0) : kind(kind), root(root), size(size) {}
-  bool operator==(const Purpose&) const = default;
+  // Whether this, as it was posted, is `own` in a call of that kind.
+  bool is(const Purpose& own, diagnosis::Collective in) const {
+    return kind == own.kind && call == in && root == own.root && size == own.size;
+  }
 
   Kind kind;
-  diagnosis::Collective call{};  // of which this is a step
+  diagnosis::Collective call{};  // of which this is a step; set when it is posted
   std::int32_t root;
   std::int64_t size;
 };
@@ -59,9 +62,10 @@ class Board {
   void fill(std::byte* staged, const datatype::Buffer& data, std::int64_t position, std::int64_t length) {
     writer_.pack(data, position, length, staged);
   }
-  void post(Step step, const Purpose& purpose) {
+  void post(Step step, const Purpose& purpose, diagnosis::Collective call) {
     Slot& own = slot(rank_, step);
     own.purpose = purpose;
+    own.purpose.call = call;
     own.step.store(step, std::memory_order_release);
     wake_members();
   }

@@ -54,9 +54,9 @@ Task broadcast(Call call, Buffer data, int root) {
     } else {
       co_await posts(call, step, root, root + 1);
       const Purpose posted = board.purpose(root, step);
-      is_by_message = posted == within(call, {Purpose::Kind::broadcast_by_message, root});
-      if (posted != within(call, purpose) && !is_by_message)
-        note_disagreement(call, root, posted, within(call, purpose));
+      const Collective operation = call.run.signature->operation;
+      is_by_message = posted.is({Purpose::Kind::broadcast_by_message, root}, operation);
+      if (!posted.is(purpose, operation) && !is_by_message) note_disagreement(call, root, posted, purpose);
       purpose.size = posted.kind == purpose.kind ? posted.size : 0;
       const std::int64_t length = length_at(position, chunk_for(purpose.size), purpose.size);
       data.unpack(position, length_at(position, length, data.size), board.payload(root, step, length));

@@ -34,7 +34,8 @@ Task make_board(Call call) {
   team.board = std::make_unique<Board>(node, offset, team.members(), team.rank());
 }
 
-void note_disagreement(Call call, int member, const Purpose& theirs, const Purpose& ours) {
+[[gnu::noinline]] void note_disagreement(Call call, int member, const Purpose& theirs, Purpose ours) {
+  ours.call = call.run.signature->operation;
   note_difference(call, member, theirs, ours, "the collectives do");
 }
 

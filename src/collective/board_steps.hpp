@@ -29,27 +29,23 @@ inline auto posts(Call call, Step step, int first, int end) {
   });
 }
 
-inline Purpose within(Call call, Purpose purpose) {
-  purpose.call = call.run.signature.operation;
-  return purpose;
+inline void post(Call call, Step step, const Purpose& purpose) {
+  call.team.board->post(step, purpose, call.run.signature->operation);
 }
 
-inline void post(Call call, Step step, const Purpose& purpose) { call.team.board->post(step, within(call, purpose)); }
-
-void note_disagreement(Call call, int member, const Purpose& theirs, const Purpose& ours);
+void note_disagreement(Call call, int member, const Purpose& theirs, Purpose ours);
 void check_last_broadcast(Call call);
 
 // Whether the posts of the members before `end`, which must be there, are all for `purpose`.
 inline bool agree(Call call, Step step, int end, const Purpose& purpose) {
   Board& board = *call.team.board;
-  const Purpose ours = within(call, purpose);
   if (end == call.team.size()) {
     board.note_all_posted(step);
     if (board.unchecked_broadcast) check_last_broadcast(call);
   }
   for (int member = 0; member < end; ++member) {
-    if (member == call.team.rank() || board.purpose(member, step) == ours) continue;
-    note_disagreement(call, member, board.purpose(member, step), ours);
+    if (member == call.team.rank() || board.purpose(member, step).is(purpose, call.run.signature->operation)) continue;
+    note_disagreement(call, member, board.purpose(member, step), purpose);
     return false;
   }
   return true;

@@ -43,7 +43,7 @@ Exchange::~Exchange() {
 
 void Exchange::send(int peer, const Buffer& data, bool works_meanwhile) {
   const Team& team = call_.team;
-  const messaging::Envelope envelope = team.envelope_from(team.engine().self(), tag_of(call_.run.signature));
+  const messaging::Envelope envelope = team.envelope_from(team.engine().self(), tag_of(*call_.run.signature));
   if (team.lane().try_send(peer, envelope, data)) return;
   sends_.emplace_front(peer, envelope, data).is_awaited = call_.run.is_blocking && !works_meanwhile;
   team.lane().start(sends_.front());
@@ -55,7 +55,7 @@ void Exchange::receive(int peer, const Buffer& space) {
 
 void Exchange::check(const messaging::Receive& receive) const {
   const int peer = receive.pattern().source(), tag = receive.envelope().tag();
-  const Signature& ours = call_.run.signature;
+  const Signature& ours = *call_.run.signature;
   if (call_.team.signs_messages() && tag != tag_of(ours)) {
     const Signature theirs = signature_in(tag);
     call_.fail_later(theirs.operation == ours.operation ? ErrorClass::root : ErrorClass::other,

@@ -21,9 +21,11 @@ void explain(Run& run, diagnosis::Needs& needs) {
                        : team.traffic() == messaging::Traffic::collective ? Series::blocking
                                                                           : Series::nonblocking,
              .number = run.number,
-             .signature = run.signature,
-             .previous = run.previous});
+             .signature = *run.signature,
+             .previous = run.is_blocking ? team.signatures_[(run.number + 1) % 2] : Signature()});
 }
+
+[[gnu::noinline]] void rethrow_failure(const Run& run) { throw Error(*run.failure); }
 
 Team::Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, int tag, PeerList members,
            int rank, PeerList remote)
@@ -100,7 +102,7 @@ Task Team::account_for_staging(Call call) {
 }
 
 void Background::start() {
-  run_ = team_.next_run(false, signature_);
+  run_ = Run(false, team_, team_.turns_taken_++, signature_);
   task_ = take_turn();
   is_done_ = false;
   team_.engine().add(*this, team_.context());
@@ -128,7 +130,7 @@ messaging::Activity::Outcome Background::advance() {
 
 void Background::rethrow() const {
   task_.rethrow();
-  if (run_.failure) throw Error(*run_.failure);
+  if (run_.failure) rethrow_failure(run_);
 }
 
 }  // namespace weft::collective

@@ -28,18 +28,21 @@ class Team;
 
 // One run of a collective. A blocking run waits in place, and so never suspends.
 struct Run {
+  Run(bool is_blocking, const Team& team, std::uint64_t number, const Signature& signature)
+      : is_blocking(is_blocking), team(&team), number(number), signature(&signature) {}
+
   void await(int peer) { std::atomic_ref(awaited).store(peer, std::memory_order_relaxed); }
 
   bool is_blocking;
-  const Team* team = nullptr;  // the whole, of which a Call may have a part
-  std::uint64_t number = 0;
-  Signature signature, previous;
+  // It has met another collective, so what it has received means nothing, and it ends with its failure at once.
+  bool is_astray = false;
   int awaited = messaging::any;  // the peer that it last found missing
+  const Team* team;              // the whole, of which a Call may have a part
+  std::uint64_t number;
+  const Signature* signature;
 
   // An error after which the run must still do its part, for the other ranks' sake.
   std::optional<Error> failure;
-  // It has met another collective, so what it has received means nothing, and it ends with its failure at once.
-  bool is_astray = false;
 
   // While it is suspended: where, and for what.
   std::coroutine_handle<> waiter;
@@ -48,6 +51,7 @@ struct Run {
 };
 
 void explain(Run& run, diagnosis::Needs& needs);
+[[noreturn]] void rethrow_failure(const Run& run);
 
 // How a team's members lie on the nodes.
 enum class Shape {
@@ -120,12 +124,13 @@ class Team {
   // Runs `algorithm(call)`, which returns a Task, after all earlier collectives and to its end.
   template <class Algorithm>
   void run(Algorithm&& algorithm, const Signature& signature = {}) {
-    Run run = next_run(true, signature);
+    Run run(true, *this, turns_taken_++, signature);
+    signatures_[run.number % 2] = signature;
     const Turn turn(*this, run.number);
     if (!turn.has_come()) engine().wait(context_, [&] { return turn.has_come(); });
     complete(algorithm(Call{run, *this}));
     complete(settle(Call{run, *this}));
-    if (run.failure) throw Error(*run.failure);
+    if (run.failure) rethrow_failure(run);
   }
 
   std::unique_ptr<Board> board;            // made by the first collective that needs it
@@ -133,6 +138,7 @@ class Team {
 
  private:
   friend class Background;
+  friend void explain(Run& run, diagnosis::Needs& needs);
 
   class Turn {
    public:
@@ -146,9 +152,6 @@ class Team {
     std::uint64_t number_;
   };
 
-  Run next_run(bool is_blocking, const Signature& signature) {
-    return {is_blocking, this, turns_taken_++, signature, std::exchange(last_signature_, signature)};
-  }
   static void complete(const Task& task) {
     task.start();
     task.rethrow();
@@ -171,7 +174,7 @@ class Team {
   std::unique_ptr<Team> twin_;
   int siblings_ = 0;
   std::int64_t staging_size_ = 0;
-  Signature last_signature_;
+  std::array<Signature, 2> signatures_;  // of the last two blocking runs
   std::uint64_t turns_taken_ = 0;
   std::atomic<std::uint64_t> turns_ended_ = 0;
 };
@@ -182,12 +185,10 @@ auto Call::until(Condition condition) const {
     Call call;
     Condition condition;
 
-    bool await_ready() {
-      if (condition()) return true;
-      if (call.run.is_blocking)
-        call.team.engine().wait(call.team.context(), std::ref(condition),
-                                [this](diagnosis::Needs& needs) { explain(call.run, needs); });
-      return call.run.is_blocking;
+    [[gnu::always_inline]] bool await_ready() { return condition() || (call.run.is_blocking && (wait(), true)); }
+    void wait() {
+      call.team.engine().wait(call.team.context(), std::ref(condition),
+                              [this](diagnosis::Needs& needs) { explain(call.run, needs); });
     }
     void await_suspend(std::coroutine_handle<> waiter) {
       call.run.waiter = waiter;
@@ -195,7 +196,7 @@ auto Call::until(Condition condition) const {
       call.run.is_ready = [](void* erased) { return (*static_cast<Condition*>(erased))(); };
     }
     void await_resume() const {
-      if (call.run.is_astray) throw Error(*call.run.failure);
+      if (call.run.is_astray) rethrow_failure(call.run);
     }
   };
   return Awaiter{*this, condition};
@@ -220,7 +221,7 @@ class Background final : messaging::Activity {
   Team& team_;
   const std::function<Task(Call)> algorithm_;
   const Signature signature_;
-  mutable Run run_{false};
+  mutable Run run_{false, team_, 0, signature_};
   Task task_;
   std::atomic<bool> is_done_ = true;
 };

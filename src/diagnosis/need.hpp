@@ -101,7 +101,7 @@ struct Need {
 
   Series series{};
   std::uint64_t number = 0;
-  Signature signature, previous;
+  Signature signature, previous;  // the latter only in the blocking series
 };
 
 // The first few needs of a wait, and how many there are.

@@ -38,7 +38,7 @@ struct ThreadRecord {
   const int number, ranks, block_shift = block_bits(ranks);
   std::atomic<bool> has_thread = true;
 
-  // Of the call that the thread is in. The tally is null between calls.
+  // Of the call that the thread is in.
   Tally* tally = nullptr;
   std::int64_t start = 0, waiting = 0, unexplained = 0;
   bool has_polled_in_vain = false;
@@ -51,9 +51,9 @@ namespace {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadRecord* own_record = nullptr;
 
-ThreadRecord* record_in_call() { return own_record && own_record->tally ? own_record : nullptr; }
-
 }  // namespace
+
+__thread ThreadRecord* record_in_call __attribute__((tls_model("initial-exec"))) = nullptr;
 
 Recorder::Recorder(int ranks, bool keeps_timeline)
     : ranks_(ranks),
@@ -78,13 +78,12 @@ void Recorder::adopt_thread() {
   thread_local const Leaver leaver;
 }
 
-[[gnu::noinline]] ThreadRecord* Recorder::begin_first_call(const char* function, FunctionNumber& number) {
+[[gnu::noinline]] void Recorder::prepare_call(const char* function, FunctionNumber& number) {
   if (!own_record) adopt_thread();
   if (const std::lock_guard lock(mutex_); number == 0) {
     function_names_.emplace_back(function);
     number = static_cast<int>(function_names_.size() - 1);
   }
-  return begin_call(function, number);
 }
 
 int Recorder::number_of_communicator(const std::string& name) {
@@ -95,20 +94,20 @@ int Recorder::number_of_communicator(const std::string& name) {
   return static_cast<int>(number);
 }
 
-ThreadRecord* Recorder::begin_call(const char* function, FunctionNumber& number) {
-  if (!own_record || number == 0) return begin_first_call(function, number);
-  ThreadRecord& thread = *own_record;
-  if (thread.tally) return nullptr;
+void Recorder::begin_call(const char* function, FunctionNumber& number) {
+  if (!own_record || number == 0) [[unlikely]]
+    prepare_call(function, number);
+  ThreadRecord& thread = *(record_in_call = own_record);
   thread.tally = &thread.sums.functions[number];
   thread.waiting = thread.unexplained = 0;
   thread.has_polled_in_vain = false;
   thread.start = ticks();
-  return &thread;
 }
 
-void Recorder::end_call(ThreadRecord& thread) {
-  Tally* const tally = std::exchange(thread.tally, nullptr);
-  if (!tally) return;
+void Recorder::end_call() { count_call(*std::exchange(record_in_call, nullptr)); }
+
+inline void Recorder::count_call(ThreadRecord& thread) {
+  Tally* const tally = thread.tally;
   const std::int64_t time = std::max<std::int64_t>(ticks() - thread.start, 0);
   const std::int64_t waiting = thread.has_polled_in_vain ? time : std::min(thread.waiting, time);
   *tally += {1, time, waiting};
@@ -130,7 +129,11 @@ void Recorder::end_call(ThreadRecord& thread) {
 }
 
 Measurements Recorder::finish() {
-  if (own_record) end_call(*own_record);
+  if (ThreadRecord* const thread = record_in_call) {
+    count_call(*thread);
+    // The rest of the call goes to the function without a name, which is not reported.
+    thread->tally = thread->sums.functions.data();
+  }
   const std::lock_guard lock(mutex_);
   Measurements all{.program = program_invocation_short_name,
                    .host = host_name(),
@@ -151,6 +154,8 @@ Measurements Recorder::finish() {
     all.waited_for.insert(all.waited_for.end(), thread.waited_for.begin(), thread.waited_for.end());
   }
   all.functions.resize(function_names_.size());
+  all.functions[0] = {};
+  std::erase_if(all.events, [](const Event& event) { return event.function == 0; });
   all.communicators.resize(communicator_names_.size());
   for (Tally& tally : all.functions) convert(tally.time, tally.waiting);
   for (auto& entry : all.waited_for) convert(entry.second);
@@ -160,7 +165,7 @@ Measurements Recorder::finish() {
 }
 
 void note_message(int peer, std::int64_t bytes, int communicator) {
-  ThreadRecord* const thread = record_in_call();
+  ThreadRecord* const thread = record_in_call;
   if (!thread) return;
   thread->tally->bytes += bytes;
   thread->sums.sizes[std::bit_width(static_cast<std::uint64_t>(bytes))] += {1, bytes};
@@ -170,23 +175,23 @@ void note_message(int peer, std::int64_t bytes, int communicator) {
 
 void note_collective(std::int64_t bytes, int communicator) {
   note_bytes(bytes);
-  if (ThreadRecord* const thread = record_in_call()) thread->sums.communicators[communicator] += {1, bytes};
+  if (ThreadRecord* const thread = record_in_call) thread->sums.communicators[communicator] += {1, bytes};
 }
 
 void note_bytes(std::int64_t bytes) {
-  if (ThreadRecord* const thread = record_in_call()) thread->tally->bytes += bytes;
+  if (ThreadRecord* const thread = record_in_call) thread->tally->bytes += bytes;
 }
 
 void note_idle_poll() {
-  if (ThreadRecord* const thread = record_in_call()) thread->has_polled_in_vain = true;
+  if (ThreadRecord* const thread = record_in_call) thread->has_polled_in_vain = true;
 }
 
 void note_arrival(int peer) {
-  if (ThreadRecord* const thread = record_in_call(); thread && thread->unexplained > 0)
+  if (ThreadRecord* const thread = record_in_call; thread && thread->unexplained > 0)
     thread->waited_for[peer] += std::exchange(thread->unexplained, 0);
 }
 
-Idleness::Idleness() : thread_(record_in_call()), since_(ticks()) {}
+Idleness::Idleness() : thread_(record_in_call), since_(ticks()) {}
 
 void Idleness::find_cause(const diagnosis::Explain& explain) {
   diagnosis::Needs needs;

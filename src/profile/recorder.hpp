@@ -25,21 +25,22 @@ class Recorder {
   // The rank's time counts from the first call of this.
   void start();
 
-  // Returns the record to end the call with, or null within another call.
-  ThreadRecord* begin_call(const char* function, FunctionNumber& number);
-  static void end_call(ThreadRecord& thread);
+  // Not within another call.
+  void begin_call(const char* function, FunctionNumber& number);
+  static void end_call();
 
   // For `note_message` and `note_collective`. Communicators without a name share the number 0.
   int number_of_communicator(const std::string& name);
 
-  // Ends the calling thread's call. No other thread may be in one.
+  // Counts the calling thread's call up to now. No other thread may be in one.
   Measurements finish();
 
  private:
   friend struct ThreadRecord;
 
-  ThreadRecord* begin_first_call(const char* function, FunctionNumber& number);
+  void prepare_call(const char* function, FunctionNumber& number);
   void adopt_thread();
+  static void count_call(ThreadRecord& thread);
   void add_event(const ThreadRecord& thread, const Tally& function, std::int64_t time, std::int64_t waiting);
 
   const int ranks_;
@@ -56,21 +57,17 @@ class Recorder {
   std::atomic<std::int64_t> shortest_event_ = 0;
 };
 
-// Measures a call, if there is a recorder.
+// Null outside a call.
+extern __thread ThreadRecord* record_in_call __attribute__((tls_model("initial-exec")));
+
+inline bool is_in_call() { return record_in_call != nullptr; }
+
+// Measures a call.
 class Visit {
  public:
-  Visit(Recorder* recorder, const char* function, FunctionNumber& number) {
-    if (recorder) [[unlikely]]
-      thread_ = recorder->begin_call(function, number);
-  }
+  Visit(Recorder& recorder, const char* function, FunctionNumber& number) { recorder.begin_call(function, number); }
   Visit(const Visit&) = delete;
-  ~Visit() {
-    if (thread_) [[unlikely]]
-      Recorder::end_call(*thread_);
-  }
-
- private:
-  ThreadRecord* thread_ = nullptr;
+  ~Visit() { Recorder::end_call(); }
 };
 
 // These add to the call that this thread is in, and do nothing outside one.

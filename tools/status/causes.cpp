@@ -47,7 +47,7 @@ std::string on_mismatch(const Lacks& lacks) {
     for (const auto& [rank, lack] : lacks) {
       const Need& need = lack->need;
       if (need.kind != Need::Kind::collective || need.series == Need::Series::unnumbered) continue;
-      if (is_previous ? need.number == 0 : is_finalizing(*lack)) continue;
+      if (is_previous ? need.number == 0 || need.series != Need::Series::blocking : is_finalizing(*lack)) continue;
       const Signature& own = is_previous ? need.previous : need.signature;
       const auto& [other, theirs] =
           calls.try_emplace({need.context, need.series, need.number - is_previous}, rank, own).first->second;
