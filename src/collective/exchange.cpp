@@ -17,6 +17,14 @@ Signature signature_in(int tag) {
   return {static_cast<Collective>(tag % (1 << operation_bits)), (tag >> operation_bits) - 1};
 }
 
+// A rank can leave a collective that has a root without hearing from anyone, so the mismatch may lie in that one.
+std::string suspect_before(Run& run) {
+  diagnosis::Needs needs;
+  explain(run, needs);
+  const Signature& previous = needs.first()[0].previous;
+  return previous.root == Signature::none ? "" : text(". Before that, this rank called {}", previous.in_words());
+}
+
 }  // namespace
 
 void check_room(Call call, int peer, std::int64_t size, const Buffer& space) {
@@ -59,8 +67,8 @@ void Exchange::check(const messaging::Receive& receive) const {
   if (call_.team.signs_messages() && tag != tag_of(ours)) {
     const Signature theirs = signature_in(tag);
     call_.fail_later(theirs.operation == ours.operation ? ErrorClass::root : ErrorClass::other,
-                     text("the collectives do not match: this rank called {} but rank {} called {}", ours.in_words(),
-                          call_.run.team->rank_of(peer), theirs.in_words()));
+                     text("the collectives do not match: this rank called {} but rank {} called {}{}", ours.in_words(),
+                          call_.run.team->rank_of(peer), theirs.in_words(), suspect_before(call_.run)));
     call_.run.is_astray = true;
   } else if (ours.bytes != Signature::none && receive.size != receive.space.size) {
     call_.fail_later(ErrorClass::truncate,
