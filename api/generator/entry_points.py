@@ -24,6 +24,18 @@ def argument(parameter: Parameter, symbol: Symbol) -> str:
     return f'{wrapper}<{kind.adaptor}>({name}, "{name}")'
 
 
+def quick_call(symbol: Symbol) -> str:
+    """A quick path takes objects as pointers, which are null for any other handle, and results as they are."""
+    def convert(parameter: Parameter) -> str:
+        if not parameter.is_whole:
+            return f"direct<{parameter.kind.adaptor}>({parameter.name})"
+        if parameter.kind_name in HANDLE_CLASSES:
+            return f"{parameter.kind.adaptor}::pointer_to({parameter.name})"
+        return argument(parameter, symbol)
+
+    return f"quick::{symbol.function.core_name}(process(), {', '.join(map(convert, symbol.parameters))})"
+
+
 def core_call(symbol: Symbol) -> str:
     count = len(symbol.function.parameters)
     arguments = ["process()"] + [argument(p, symbol) for p in symbol.parameters[:count] if p.kind.core]
@@ -45,6 +57,10 @@ def owner(symbol: Symbol) -> str:
     return f"owner<ErrorHandler>({given[0]})" if given else "no_owner"
 
 
+def is_quick(symbol: Symbol) -> bool:
+    return "quick" in symbol.function.flags and symbol.form not in ("nonblocking", "persistent")
+
+
 def body(symbol: Symbol) -> str:
     flags = symbol.function.flags
     if symbol.function.expression:
@@ -54,7 +70,10 @@ def body(symbol: Symbol) -> str:
     if "tool" in flags:
         return f"tool_guard([=] {{ {core_call(symbol)}; }})"
     when = "When::anytime" if "anytime" in flags else "When::running"
-    return f'guard<{when}>("{symbol.name}", [=] {{ return {owner(symbol)}; }}, [=] {{ {core_call(symbol)}; }})'
+    work = core_call(symbol)
+    if is_quick(symbol):
+        work = f"if (!in_line([=] {{ return {quick_call(symbol)}; }})) [[unlikely]] out_of_line([=] {{ {work}; }})"
+    return f'guard<{when}>("{symbol.name}", [=] {{ return {owner(symbol)}; }}, [=] {{ {work}; }})'
 
 
 def measurement(symbol: Symbol) -> str:
@@ -66,9 +85,9 @@ def measurement(symbol: Symbol) -> str:
 
 
 def entry_points(functions: list[Function], abi: str) -> str:
-    lines = ['#include "abi/callbacks.hpp"', '#include "abi/guard.hpp"', '#include "abi/infallible.hpp"',
-             '#include "abi/tools.hpp"', '#include "mpi/calls.hpp"', "", "using namespace weft::abi;", "",
-             'extern "C" {']
+    headers = ["abi/callbacks", "abi/guard", "abi/infallible", "abi/tools", "mpi/calls", "mpi/quick/collectives",
+               "mpi/quick/messages", "mpi/quick/windows"]
+    lines = [*(f'#include "{header}.hpp"' for header in headers), "", "using namespace weft::abi;", "", 'extern "C" {']
     for symbol in symbols_of(functions, abi):
         lines.append(f"{prototype(symbol, 'P')} {{\n{measurement(symbol)}  return {body(symbol)};\n}}")
         lines.append(f'[[gnu::weak, gnu::alias("P{symbol.name}")]] {prototype(symbol)};\n')

@@ -7,7 +7,7 @@ from typing import Iterator, Optional
 from kinds import KINDS, Kind
 
 ABIS = ("mpich", "standard")
-FLAGS = {"missing", "tool", "optional", "anytime", "forms", "mpich"}
+FLAGS = {"missing", "tool", "optional", "anytime", "forms", "quick", "mpich"}
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,28 @@ InOutArray<typename A::Core> inout_array(C* first, const char* name) {
   return {in_array<A>(first, name), out_array<A>(first, name)};
 }
 
+// A result or an array for a quick path, which is a template and so needs no call through a pointer.
+template <class A, class C>
+struct Direct {
+  bool is_ignored() const {
+    if constexpr (std::is_same_v<C, MPI_Status>) return first == MPI_STATUS_IGNORE;
+    return false;
+  }
+  bool is_valid() const { return first || is_ignored(); }
+  typename A::Core operator[](int index) const { return A::from_c(first[index]); }
+  void set(const typename A::Core& value, int index = 0) const {
+    if (!is_ignored()) A::store(first[index], value);
+  }
+  Out<typename A::Core> for_core() const { return out<A>(first, ""); }
+
+  C* first;
+};
+
+template <class A, class C>
+Direct<A, C> direct(C* first) {
+  return {first};
+}
+
 template <class T>
 struct Plain {
   using Core = T;
@@ -90,8 +112,9 @@ static_assert(undefined == MPI_UNDEFINED);
 template <int... pairs>
 struct Exchanged {
   using Core = int;
+  static constexpr std::array values{pairs...};
+
   static int from_c(int value) {
-    constexpr std::array values{pairs...};
     if (value >= 0 && ((pairs < 0) && ...)) [[likely]]
       return value;
     for (std::size_t i = 0; i < values.size(); ++i)

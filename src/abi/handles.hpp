@@ -30,11 +30,10 @@ C handle_with(std::uint32_t bits) {
 template <const auto& values>
 class Positions {
  public:
-  static constexpr std::uint32_t none = 255;
-
+  // Zero also for a number that is not there.
   [[gnu::always_inline]] static std::uint32_t of(std::uint64_t value) {
     const std::uint32_t position = by_slot[slot_of(value, factor)];
-    return values[position] == value ? position : none;
+    return values[position] == value ? position : 0;
   }
 
  private:
@@ -71,18 +70,20 @@ struct HandleOf {
   static constexpr int index_bits = mpi::ObjectTable::index_bits;
   static constexpr std::uint32_t prefix = 0x30 | static_cast<std::uint32_t>(mpi::ObjectTraits<T>::kind);
 
-  [[gnu::always_inline]] static Core from_c(C handle) {
+  // Null unless the handle names an object.
+  [[gnu::always_inline]] static mpi::Object* find(C handle) {
     const std::uint64_t bits = bits_of(handle);
-    std::uint32_t index = bits & ((1U << index_bits) - 1);
-    if (bits >> index_bits != prefix) {
-      using Predefined = Positions<HandleValues<T>::all>;
-      const std::uint32_t position = Predefined::of(bits);
-      if (position == 0) return {};
-      if (position == Predefined::none) return Core::invalid(bits);
-      index = position - 1;
-    }
-    mpi::Object* object = process().table<T>().find(index);
-    return object ? Core(object) : Core::invalid(bits);
+    const bool is_users = bits >> index_bits == prefix;
+    // Position zero wraps round to an index that no table has.
+    return process().table<T>().find(is_users ? bits % (1U << index_bits)
+                                              : Positions<HandleValues<T>::all>::of(bits) - 1);
+  }
+  [[gnu::always_inline]] static T* pointer_to(C handle) { return static_cast<T*>(find(handle)); }
+
+  [[gnu::always_inline]] static Core from_c(C handle) {
+    if (mpi::Object* object = find(handle)) [[likely]]
+      return Core(object);
+    return bits_of(handle) == HandleValues<T>::all[0] ? Core() : Core::invalid(bits_of(handle));
   }
 
   static C to_c(const mpi::Object* object) {

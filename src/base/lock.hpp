@@ -34,11 +34,16 @@ class Lock {
     return !enabled_ || (!held_.load(std::memory_order_relaxed) && !held_.exchange(true, std::memory_order_acquire));
   }
   void lock() {
-    spin_until([this] { return try_lock(); });
+    if (enabled_ && held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+      contend();
   }
   void unlock() { held_.store(false, std::memory_order_release); }
 
  private:
+  [[gnu::noinline]] void contend() {
+    spin_until([this] { return try_lock(); });
+  }
+
   bool enabled_;
   std::atomic<bool> held_ = false;
 };

@@ -53,9 +53,8 @@ std::byte* Board::stage_outside(Slot& own, Step step, std::int64_t length) {
   return node_.arena().at(block);
 }
 
-const std::byte* Board::payload(int member, Step step, std::int64_t length) const {
-  const Slot& posted = slot(member, step);
-  return length <= inline_size ? posted.payload.data() : node_.arena().at(posted.outside);
+void Board::ring_doorbells() const {
+  for (int member = 0; member < residents_.size(); ++member) node_.resident(residents_[member]).doorbell.ring();
 }
 
 void Board::free_staging(Member& member) {

@@ -34,6 +34,7 @@ struct Purpose {
 
   Kind kind;
   diagnosis::Collective call{};  // of which this is a step; set when it is posted
+  std::uint16_t dissenter = 0;  // in a tree, a member below the poster that has another purpose
   std::int32_t root;
   std::int64_t size;
 };
@@ -75,7 +76,10 @@ class Board {
   }
   const Purpose& purpose(int member, Step step) const { return slot(member, step).purpose; }
   // `length` is the one that the member staged.
-  const std::byte* payload(int member, Step step, std::int64_t length) const;
+  const std::byte* payload(int member, Step step, std::int64_t length) const {
+    const Slot& posted = slot(member, step);
+    return length <= inline_size ? posted.payload.data() : node_.arena().at(posted.outside);
+  }
 
   // A member posts only after it has finished all steps but the last, so posts from everyone spare a look at
   // `finished`.
@@ -110,7 +114,7 @@ class Board {
     };
   };
 
-  struct Member {
+  struct alignas(memory::line_pair) Member {
     std::array<Slot, depth> slots;
     std::atomic<Step> finished;
     // Each slot's block for larger posts, and the logarithm of its size.
@@ -124,8 +128,9 @@ class Board {
   std::byte* stage_outside(Slot& own, Step step, std::int64_t length);
   void free_staging(Member& member);
   void wake_members() const {
-    for (int member = 0; member < residents_.size(); ++member) node_.resident(residents_[member]).doorbell.ring();
+    if (node_.has_sleepers()) ring_doorbells();
   }
+  void ring_doorbells() const;
 
   transport::shm::Node& node_;
   const memory::Offset offset_;

@@ -1,4 +1,4 @@
-// The reductions on a board. Every element is the same chain of operations, in rank order, whoever computes it.
+// The reductions on a board. An element's operations keep rank order, and are grouped alike whoever computes it.
 #include <algorithm>
 
 #include "base/units.hpp"
@@ -20,6 +20,16 @@ void fold_posts(Call call, const Fold& fold, Step step, Span chunk, Span part, i
     operands[member] = first + (part.begin - chunk.begin);
   }
   fold.reducer->fold(operands, out, part.length());
+}
+
+// In rank order. Each stands for the run of ranks up to the next.
+std::vector<int> children_of(int rank, int size) {
+  constexpr int radix = 8;
+  std::vector<int> children;
+  for (int stride = 1; stride < size && rank % (radix * stride) == 0; stride *= radix)
+    for (int child = rank + stride; child < std::min(size, rank + radix * stride); child += stride)
+      children.push_back(child);
+  return children;
 }
 
 }  // namespace
@@ -115,6 +125,46 @@ Task fold_in_shares(Call call, Fold fold) {
     post(call, results, fold.purpose);
     board.finish(inputs);
   }
+}
+
+Task fold_in_tree(Call call, Fold fold) {
+  co_await open_board(call);
+  Board& board = *call.team.board;
+  const int rank = call.team.rank();
+  const std::int64_t length = fold.input.size;
+  const Collective operation = call.run.signature->operation;
+  const Step up = board.next_step(), down = board.next_step();
+  co_await room(call, up);
+  std::byte* partial = board.stage(up, length);
+  board.fill(partial, fold.input, 0, length);
+  std::vector<const std::byte*>& operands = call.team.operands;
+  operands.assign(1, partial);
+  Purpose purpose = fold.purpose;
+  for (const int child : children_of(rank, call.team.size())) {
+    co_await posts(call, up, child, child + 1);
+    const Purpose& theirs = board.purpose(child, up);
+    if (const int dissenter = theirs.is(purpose, operation) ? theirs.dissenter : child)
+      purpose.dissenter = dissenter;
+    else
+      operands.push_back(board.payload(child, up, length));
+  }
+  if (rank == 0) {
+    board.note_all_posted(up);
+    co_await room(call, down);
+    partial = board.stage(down, length);
+  }
+  if (length > 0) fold.reducer->fold(operands, partial, length);
+  post(call, rank == 0 ? down : up, purpose);
+
+  co_await posts(call, down, 0, 1);
+  board.note_all_posted(up);
+  if (const Purpose& first = board.purpose(0, down); !first.is(purpose, operation))
+    note_disagreement(call, 0, first, purpose);
+  else if (first.dissenter)
+    note_disagreement(call, first.dissenter, board.purpose(first.dissenter, up), purpose);
+  else
+    fold.output.unpack(0, fold.output.size, board.payload(0, down, length) + fold.position);
+  board.finish(down);
 }
 
 }  // namespace weft::collective::on_board

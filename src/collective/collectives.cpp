@@ -12,8 +12,8 @@
 namespace weft::collective {
 namespace {
 
-// Up to this many bytes from all ranks together, reading everything beats the extra step of dividing the work.
-constexpr std::int64_t largest_direct_fold = 32 * KiB;
+// Beyond this, a tree's parents have more to read than a rank that reduces its share.
+constexpr std::int64_t largest_tree_fold = 4 * KiB;
 // In a scan on a board the last rank reads everything, where rounds would take the logarithm of that.
 constexpr std::int64_t largest_direct_scan = 256 * KiB;
 constexpr int most_ranks_for_any_scan = 4;
@@ -31,6 +31,8 @@ bool bundles(Team& team, const Blocks& blocks, std::int64_t block_size, std::int
 bool exchanges_on_board(Team& team, const Blocks& blocks) {
   return !team.is_inter() && blocks.are_equal() && team.shape() == Shape::one_node;
 }
+
+bool is_wide(const Team& team) { return team.size() > on_board::widest_flat_team; }
 
 Task copy_alone(Call call, const Buffer& input, const Buffer& output) {
   copy_own_block(call, input, output);
@@ -56,7 +58,8 @@ Task fold(Call call, const Fold& fold) {
   switch (call.team.shape()) {
     case Shape::alone: return copy_alone(call, fold.input.part(0, fold.output.size), fold.output);
     case Shape::one_node:
-      return fold_on_node(call, fold, size, size == 2 || fold.input.size * size <= largest_direct_fold);
+      if (is_wide(call.team) && fold.input.size <= largest_tree_fold) return on_board::fold_in_tree(call, fold);
+      return fold_on_node(call, fold, size, size == 2 || fold.input.size * size <= on_board::largest_direct_fold);
     case Shape::layered:
       if (fold.reducer->is_commutative || call.team.layers().keeps_rank_order) return in_layers::fold(call, fold);
       break;
@@ -72,7 +75,8 @@ namespace within_group {
 Task barrier(Call call) {
   switch (call.team.shape()) {
     case Shape::alone: return {};
-    case Shape::one_node: return on_board::barrier(call);
+    case Shape::one_node:
+      return is_wide(call.team) ? on_board::fold_in_tree(call, {{Purpose::Kind::barrier}}) : on_board::barrier(call);
     case Shape::layered: return in_layers::barrier(call);
     case Shape::apart: break;
   }
@@ -161,7 +165,7 @@ Task scan(Call call, Buffer input, Buffer output, const Reducer& reducer, bool i
   const int size = call.team.size(), contributors = call.team.rank() + includes_self;
   const Fold prefix{{Purpose::Kind::scan, 0, input.size}, input, contributors > 0 ? output : Buffer(), 0, &reducer};
   if (size == 1) return fold(call, prefix);
-  if (call.team.shape() == Shape::one_node &&
+  if (call.team.shape() == Shape::one_node && !is_wide(call.team) &&
       (size <= most_ranks_for_any_scan || input.size * size <= largest_direct_scan))
     return fold_on_node(call, prefix, contributors, true);
   return in_rounds::scan(call, prefix, includes_self);

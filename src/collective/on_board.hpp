@@ -6,6 +6,11 @@
 
 namespace weft::collective::on_board {
 
+// Up to this many members, all read each other's posts. In a wider team that would take longer than a tree's levels.
+inline constexpr int widest_flat_team = 16;
+// Up to this many bytes from all members together, reading everything beats the extra step of dividing the work.
+inline constexpr std::int64_t largest_direct_fold = 32 << 10;
+
 Task barrier(Call call);
 Task broadcast(Call call, Buffer data, int root);
 Task allgather(Call call, Buffer input, const Blocks& outputs);
@@ -16,5 +21,8 @@ Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs);
 Task fold_directly(Call call, Fold fold, int contributors);
 // Each member reduces a share of all the inputs and posts the result. The bits are the same as `fold_directly` gives.
 Task fold_in_shares(Call call, Fold fold);
+// Each member reduces its children's posts with its input and posts that. All read the first member's result.
+// With no bytes, it is a barrier.
+Task fold_in_tree(Call call, Fold fold);
 
 }  // namespace weft::collective::on_board

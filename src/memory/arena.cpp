@@ -145,7 +145,8 @@ Offset Arena::extend(std::size_t size) {
   Offset end = header_->end, block = 0;
   do {
     // A block lies within one segment.
-    for (block = end; segment_of(block) != segment_of(block + size - 1);) block = segment_start(segment_of(block) + 1);
+    block = end + -end % line_pair;
+    while (segment_of(block) != segment_of(block + size - 1)) block = segment_start(segment_of(block) + 1);
     if ((block + size) >> offset_bits) fail(ErrorClass::no_mem, "cannot allocate {} bytes of shared memory", size);
     // If address space is short this fails now, and later blocks are not doomed to the same segment.
     at(block);

@@ -15,6 +15,8 @@ namespace weft::memory {
 using Offset = std::uint64_t;
 
 inline constexpr std::size_t cache_line = 64;
+// Processors fetch lines in pairs, so two cores that write to one pair slow each other down.
+inline constexpr std::size_t line_pair = 2 * cache_line;
 
 // Any rank and thread may allocate, and may free what another allocated. No call waits for another.
 class Arena {
@@ -32,7 +34,7 @@ class Arena {
   int descriptor() const { return file_.number(); }
   Offset root() const;
 
-  // The block starts on a cache line. Its pages exist, so a lack of memory is an error here and not a signal later.
+  // The block starts on a pair of lines. Its pages exist, so a lack of memory is an error here and not a signal later.
   Offset allocate(std::size_t size);
   Offset allocate_zeroed(std::size_t size);
   void free(Offset block, std::size_t size);

@@ -17,7 +17,7 @@ constexpr auto caretaker_pause = 50ms;
 constexpr std::chrono::microseconds shortest_hold = 200us, longest_hold = 3200us;
 
 // Looking at another thread's lane takes its cache lines away, so it is done seldom, and more seldom while busy.
-constexpr int most_neglect = 1024, neglect_when_idle = 64;
+constexpr unsigned most_neglect = 1024, neglect_when_idle = 64;
 
 }  // namespace
 
@@ -216,7 +216,7 @@ bool Engine::progress(Context context) {
   Track& own = track(context.lane());
   const bool advanced = progress(own);
   if (open_lanes_.load(std::memory_order_relaxed) == 1U << context.lane()) return advanced;
-  const int neglect = own.neglect.load(std::memory_order_relaxed) + (advanced ? 1 : neglect_when_idle);
+  const unsigned neglect = own.neglect.load(std::memory_order_relaxed) + (advanced ? 1 : neglect_when_idle);
   const bool is_due = neglect >= most_neglect || (!advanced && node_.is_crowded());
   own.neglect.store(is_due ? 0 : neglect, std::memory_order_relaxed);
   return (is_due && progress_all()) || advanced;

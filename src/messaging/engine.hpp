@@ -71,6 +71,19 @@ class Engine {
     if (node_.is_crowded()) sched_yield();
   }
 
+  // See Lane::try_receive. `peer` is the sender, or `any`.
+  bool try_receive(Context context, int peer, Envelope pattern, const Buffer& space, Probed& received) {
+    Track& own = track(context.lane());
+    const unsigned neglect = own.neglect.load(std::memory_order_relaxed) + 1;
+    own.neglect.store(neglect, std::memory_order_relaxed);
+    // Now and then a receive goes the usual way, which moves all other traffic along.
+    if (neglect % 64 == 0 || own.has_activities.load(std::memory_order_relaxed) ||
+        (outside_.is_in_use.load(std::memory_order_relaxed) && (peer == any || !node_.reaches(peer)))) [[unlikely]]
+      return false;
+    const int spins = node_.is_crowded() ? 0 : untimed_spins_.load(std::memory_order_relaxed);
+    return own.lane.try_receive(pattern, space, spins, received);
+  }
+
   // For a thread that has itself done what another may be sleeping for.
   void wake() { doorbell_.ring(); }
 
@@ -116,7 +129,7 @@ class Engine {
     Track(Engine& engine, int number);
 
     Lane lane;
-    std::atomic<int> neglect = 0;  // grows with each round in which the other lanes are not looked at
+    std::atomic<unsigned> neglect = 0;  // grows with each round in which the other lanes are not looked at
     std::atomic<bool> has_activities = false, were_activities_put_off = false;
     Lock activities_lock;
     std::vector<Activity*> activities;

@@ -9,9 +9,6 @@ namespace {
 
 using transport::Packet;
 
-PacketKind kind_of(const Packet& packet) { return static_cast<PacketKind>(packet.kind); }
-bool is_eager(const Packet& message) { return kind_of(message) == PacketKind::eager; }
-
 Probed summary_of(const Packet& message) {
   return {header_of<Envelope>(message), is_eager(message) ? message.length : message.payload_as<Offer>().size};
 }
@@ -55,13 +52,25 @@ void Lane::start(Send& send) {
     rendezvous_.offer(send);
 }
 
-[[gnu::flatten]] void Lane::start(Receive& receive) {
-  const std::lock_guard lock(lock_);
-  receive.expect(1);
-  if (const Arrival::Owner arrival = take_arrival(receive.pattern()))
-    deliver(receive, arrival->packet);
-  else
-    matcher_.post(receive);
+[[gnu::flatten]] bool Lane::try_eager(int peer, Envelope envelope, const Buffer& data) {
+  return outbox_.try_eager(peer, envelope, data);
+}
+
+// Null if none comes, or if the lane has other work, or if another thread's poll may have taken the packet.
+transport::shm::ChannelReader* Lane::await_packet(int spins) {
+  const unsigned polls = polls_.load(std::memory_order_relaxed);
+  if (const std::lock_guard lock(lock_); !has_nothing_in_hand()) return nullptr;
+  for (; spins > 0 && polls_.load(std::memory_order_relaxed) == polls; --spins) {
+    relax_cpu();
+    if (transport::shm::ChannelReader* reader = port_.local().ready_reader()) return reader;
+  }
+  return nullptr;
+}
+
+[[gnu::flatten]] bool Lane::deliver_arrival(Receive& receive) {
+  const Arrival::Owner arrival = take_arrival(receive.pattern());
+  if (arrival) deliver(receive, arrival->packet);
+  return arrival != nullptr;
 }
 
 void Lane::start(Receive& receive, const Arrival& taken) {
@@ -131,7 +140,7 @@ Arrival::Owner Lane::take_arrival(Envelope pattern) {
 [[gnu::flatten]] bool Lane::exchange_packets() {
   const std::unique_lock lock(lock_, std::try_to_lock);
   if (!lock) return false;
-  const bool had_packet = port_.has_local_packet();
+  const bool had_packet = port_.local().ready_reader();
   poll();
   return (outbox_.has_backlog() && outbox_.flush()) || had_packet;
 }
@@ -146,15 +155,17 @@ bool Lane::serve_outside(bool is_busy_locally) {
 }
 
 void Lane::poll() {
-  port_.poll_local([this](const Packet& packet) {
+  polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  port_.local().poll([this](const Packet& packet) {
     const bool had_posted = matcher_.has_posted();
-    handle(packet);
+    // The copy keeps the usual packet in registers.
+    is_eager(packet) ? on_message(packet) : handle(Packet(packet));
     // After the last receive has its message, the next is best left in place: its receive will copy it only once.
     return !had_posted || matcher_.has_posted();
   });
 }
 
-void Lane::handle(const Packet& packet) {
+[[gnu::noinline]] void Lane::handle(const Packet& packet) {
   switch (kind_of(packet)) {
     case PacketKind::eager:
     case PacketKind::offer: return on_message(packet);
@@ -179,7 +190,7 @@ void Lane::on_message(const Packet& message) {
   deliver(*receive, message);
 }
 
-[[gnu::noinline]] void Lane::on_active_message(const Packet& message) {
+[[gnu::noinline]] void Lane::on_active_message(Packet message) {
   const Probed summary = summary_of(message);
   if (is_eager(message)) {
     statistics_.count_received(summary.size);
@@ -205,11 +216,13 @@ void Lane::deliver(Receive& receive, const Packet& message) {
   const Probed summary = summary_of(message);
   receive.label = summary.envelope.label;
   receive.size = summary.size;
-  statistics_.count_received(summary.size);
-  if (is_profiled_) [[unlikely]]
-    profile::note_arrival(message.peer);
+  count_received(message.peer, summary.size);
   if (is_eager(message)) {
-    receive.space.unpack(0, std::min(message.length, receive.space.size), message.payload);
+    const std::int64_t length = std::min(message.length, receive.space.size);
+    if (receive.space.is_contiguous())
+      move_bytes(receive.space.base, message.payload, length);
+    else
+      receive.space.unpack(0, length, message.payload);
     outbox_.owe_credit(message.peer, message.length);
   } else {
     rendezvous_.accept(receive, message.peer, message.payload_as<Offer>());

@@ -29,7 +29,7 @@ class ActiveMessages {
   ~ActiveMessages() = default;
 };
 
-class alignas(2 * memory::cache_line) Lane {
+class alignas(memory::line_pair) Lane {
  public:
   Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const transport::Outside& outside, int number,
        bool is_threaded, bool is_profiled);
@@ -39,15 +39,25 @@ class alignas(2 * memory::cache_line) Lane {
   void hand_over(std::uint64_t context, ActiveMessages& taker);
 
   // Sends a small message at once, if it can. Otherwise the caller starts a Send.
-  [[gnu::flatten]] bool try_send(int peer, Envelope envelope, const Buffer& data) {
+  bool try_send(int peer, Envelope envelope, const Buffer& data) {
     const std::lock_guard lock(lock_);
-    if (!outbox_.try_eager(peer, envelope, data)) return false;
+    const bool fits_slot = data.is_contiguous() && transport::shm::Channel::fits_slot(data.size);
+    if (!fits_slot || !outbox_.try_eager_in_slot(peer, envelope, data.base, data.size)) [[unlikely]]
+      if (!try_eager(peer, envelope, Buffer(data))) return false;
     statistics_.count_sent(data.size);
     return true;
   }
 
+  // Receives without a Receive, straight from shared memory into `space`, which is contiguous. That works if the lane
+  // has nothing else in hand, and the next packet comes within `spins` and is a small message that matches and fits.
+  bool try_receive(Envelope pattern, const Buffer& space, int spins, Probed& received);
+
   void start(Send& send);
-  void start(Receive& receive);
+  void start(Receive& receive) {
+    const std::lock_guard lock(lock_);
+    receive.expect(1);
+    if (!matcher_.has_arrivals() || !deliver_arrival(receive)) matcher_.post(receive);
+  }
   // Either it ends as cancelled, now, or it goes on.
   void cancel(Send& send);
   void cancel(Receive& receive);
@@ -61,7 +71,7 @@ class alignas(2 * memory::cache_line) Lane {
 
   // Handles arrived packets and sends waiting ones. Returns whether there were any.
   bool progress() {
-    const bool advanced = (port_.has_local_packet() || outbox_.has_backlog()) && exchange_packets();
+    const bool advanced = (port_.local().ready_reader() || outbox_.has_backlog()) && exchange_packets();
     return (port_.reaches_outside() && serve_outside(advanced)) || advanced;
   }
   bool has_backlog() const { return outbox_.has_backlog(); }
@@ -70,16 +80,25 @@ class alignas(2 * memory::cache_line) Lane {
   void wait_until_unlocked() { const std::lock_guard lock(lock_); }
 
  private:
+  bool has_nothing_in_hand() const { return !matcher_.has_posted() && !matcher_.has_arrivals() && !has_backlog(); }
+  transport::shm::ChannelReader* await_packet(int spins);
+  bool try_eager(int peer, Envelope envelope, const Buffer& data);
   bool exchange_packets();
   bool serve_outside(bool is_busy_locally);
   void poll();
   void on_withdraw(const transport::Packet& packet);
   void handle(const transport::Packet& packet);
   void on_message(const transport::Packet& packet);
-  void on_active_message(const transport::Packet& message);
+  void on_active_message(transport::Packet message);
   bool claim(const transport::Packet& message);
   Arrival::Owner take_arrival(Envelope pattern);
+  bool deliver_arrival(Receive& receive);
   void deliver(Receive& receive, const transport::Packet& message);
+  void count_received(int peer, std::int64_t size) {
+    statistics_.count_received(size);
+    if (is_profiled_) [[unlikely]]
+      profile::note_arrival(peer);
+  }
 
   Lock lock_;
   const bool is_profiled_;
@@ -88,9 +107,28 @@ class alignas(2 * memory::cache_line) Lane {
   Outbox outbox_;
   Rendezvous rendezvous_;
   Matcher matcher_;
+  std::atomic<unsigned> polls_ = 0;
   unsigned busy_rounds_ = 0;
   ActiveMessages* taker_ = nullptr;
   std::uint64_t active_context_ = 0;
 };
+
+inline bool Lane::try_receive(Envelope pattern, const Buffer& space, int spins, Probed& received) {
+  transport::shm::ChannelReader* reader = port_.local().ready_reader();
+  if (!reader && !(reader = await_packet(spins))) [[unlikely]]
+    return false;
+  const std::lock_guard lock(lock_);
+  if (!has_nothing_in_hand() || !reader->has_packet()) [[unlikely]]
+    return false;
+  return port_.local().read(*reader, [&](const transport::Packet& packet) {
+    received = {header_of<Envelope>(packet), packet.length};
+    if (!is_eager(packet) || !pattern.matches(received.envelope) || packet.length > space.size) [[unlikely]]
+      return false;
+    move_bytes(space.base, packet.payload, packet.length);
+    count_received(packet.peer, packet.length);
+    outbox_.owe_credit(packet.peer, packet.length);
+    return true;
+  });
+}
 
 }  // namespace weft::messaging

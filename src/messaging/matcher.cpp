@@ -11,7 +11,7 @@ Arrival& owner_of(Link& link, int shape) { return *reinterpret_cast<Arrival*>(&l
 
 }  // namespace
 
-Arrival::Owner Arrival::copy_of(const transport::Packet& packet) {
+Arrival::Owner Arrival::copy_of(transport::Packet packet) {
   Owner arrival(new (operator new(sizeof(Arrival) + packet.length)) Arrival);
   auto* payload = reinterpret_cast<std::byte*>(arrival.get() + 1);
   std::memcpy(payload, packet.payload, packet.length);

@@ -21,7 +21,7 @@ struct Arrival {
   };
   using Owner = std::unique_ptr<Arrival, Free>;
 
-  static Owner copy_of(const transport::Packet& packet);
+  static Owner copy_of(transport::Packet packet);
 
   std::array<Link, shape_count> links;  // under the key by which each shape of receive looks for it
   transport::Packet packet;
@@ -34,6 +34,7 @@ class Matcher {
   ~Matcher();
 
   bool has_posted() const { return !posted_.empty(); }
+  bool has_arrivals() const { return !arrivals_[widest].empty(); }
 
   void post(Receive& receive) {
     receive.sequence = ++last_sequence_;
@@ -54,7 +55,7 @@ class Matcher {
   }
 
   void keep(Arrival::Owner arrival);
-  Arrival* find_arrival(Envelope pattern) { return arrivals_[widest].empty() ? nullptr : search(pattern); }
+  Arrival* find_arrival(Envelope pattern) { return has_arrivals() ? search(pattern) : nullptr; }
   // The next with the same envelope, after one that was found without wildcards.
   static Arrival* next_alike(Arrival& arrival);
   Arrival::Owner take(Arrival& arrival);

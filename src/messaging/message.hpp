@@ -26,6 +26,11 @@ struct Envelope {
   int source() const { return static_cast<int>(label >> 32); }
   int tag() const { return static_cast<int>(label); }
   bool operator==(const Envelope&) const = default;
+  // For a pattern, which may have wildcards.
+  bool matches(Envelope message) const {
+    return context == message.context && (source() == message.source() || source() == any) &&
+           (tag() == message.tag() || tag() == any);
+  }
 
   // Two whole words, since a processor stalls when it reads as one word what it has just written as two.
   std::uint64_t context, label;

@@ -25,6 +25,10 @@ Outbox::Account& Outbox::open_account(int peer) {
   return *accounts_[peer];
 }
 
+void Outbox::remember_outlet(Account& account) {
+  if (auto& outlet = port_.local().outlet_to(account.route.resident); outlet.is_final()) account.outlet = &outlet;
+}
+
 void Outbox::repay(int peer) {
   control(peer, PacketKind::credit, to_header(Progress{nullptr, account(peer).owed}));
   account(peer).owed = 0;
@@ -49,7 +53,7 @@ bool Outbox::withdraw(const Send& send) {
   return true;
 }
 
-void Outbox::submit(int peer, Pending pending) {
+void Outbox::submit(int peer, Pending&& pending) {
   Account& to = account(peer);
   if (!to.backlog) {
     if (transmit(peer, pending)) return;
@@ -57,7 +61,7 @@ void Outbox::submit(int peer, Pending pending) {
     backlogged_.push_back(peer);
     has_backlog_ = true;
   }
-  to.backlog->push_back(pending);
+  to.backlog->push_back(std::move(pending));
 }
 
 // Returns whether all of it has left.

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "messaging/protocol.hpp"
 #include "transport/port.hpp"
 #include "transport/shm/bulk_writer.hpp"
@@ -26,10 +27,21 @@ class Outbox {
   // Sends a small message if nothing stands in its way.
   bool try_eager(int peer, Envelope envelope, const Buffer& data) {
     Account& to = account(peer);
-    if (data.size > to.largest_instant || to.credit < cost_of(data.size) || to.backlog) return false;
+    if (data.size > to.largest_instant || !to.is_open_to(data.size)) return false;
     const auto fill = [&](std::byte* payload) { to.writer.pack(data, 0, data.size, payload); };
     if (!port_.try_send(to.route, kind_of(PacketKind::eager), to_header(envelope), data.size, fill)) return false;
     to.credit -= cost_of(data.size);
+    if (!to.outlet && !to.route.is_remote()) remember_outlet(to);
+    return true;
+  }
+  // The same for the usual case of it: a few bytes to a busy peer on this node.
+  bool try_eager_in_slot(int peer, Envelope envelope, const std::byte* bytes, std::uint32_t size) {
+    Account* const to = find_account(peer);
+    const auto fill = [&](std::byte* payload) { move_bytes(payload, bytes, size); };
+    if (!to || !to->outlet || !to->is_open_to(size)) [[unlikely]]
+      return false;
+    if (!to->outlet->try_send(kind_of(PacketKind::eager), to_header(envelope), size, fill)) return false;
+    to->credit -= cost_of(size);
     return true;
   }
 
@@ -44,13 +56,14 @@ class Outbox {
     Pending pending{kind, header, nullptr, {0, sizeof payload}};
     static_assert(sizeof payload <= sizeof pending.payload);
     std::memcpy(pending.payload.data(), &payload, sizeof payload);
-    submit(peer, pending);
+    submit(peer, std::move(pending));
   }
   void control(int peer, PacketKind kind, const transport::Header& header) { submit(peer, {kind, header}); }
 
   // The receiver's side of an eager message that has been taken, and the sender's side of the answer.
   void owe_credit(int peer, std::int64_t length) {
-    if (Account& from = account(peer); (from.owed += cost_of(length)) >= from.window / 4) repay(peer);
+    if (Account& from = account(peer); 4 * (from.owed += cost_of(length)) >= from.window) [[unlikely]]
+      repay(peer);
   }
   void add_credit(int peer, std::int64_t credit) { account(peer).credit += credit; }
 
@@ -70,9 +83,12 @@ class Outbox {
   };
 
   struct Account {
+    bool is_open_to(std::int64_t length) const { return credit >= cost_of(length) && !backlog; }
+
     transport::Route route;
     std::int64_t largest_instant, window, credit, owed = 0;
     std::unique_ptr<std::deque<Pending>> backlog;  // null when empty
+    transport::shm::Outlet* outlet = nullptr;      // once it is final
     transport::shm::BulkWriter writer;
   };
 
@@ -80,12 +96,15 @@ class Outbox {
   // About what the receiver's memory holds for a message that nobody has asked for.
   static std::int64_t cost_of(std::int64_t length) { return length + 192; }
 
+  Account* find_account(unsigned peer) { return peer < accounts_.size() ? accounts_[peer].get() : nullptr; }
   Account& account(int peer) {
-    return peer < std::ssize(accounts_) && accounts_[peer] ? *accounts_[peer] : open_account(peer);
+    Account* const found = find_account(peer);
+    return found ? *found : open_account(peer);
   }
-  Account& open_account(int peer);
+  [[gnu::cold]] Account& open_account(int peer);
+  void remember_outlet(Account& account);
   void repay(int peer);
-  void submit(int peer, Pending pending);
+  void submit(int peer, Pending&& pending);
   bool transmit(int peer, Pending& pending);
 
   transport::Port& port_;

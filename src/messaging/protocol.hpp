@@ -27,6 +27,9 @@ enum class PacketKind : transport::Kind {
   released = transport::released,  // header: Release
 };
 
+inline PacketKind kind_of(const transport::Packet& packet) { return static_cast<PacketKind>(packet.kind); }
+inline bool is_eager(const transport::Packet& message) { return kind_of(message) == PacketKind::eager; }
+
 // Pointers in packets are used only by the process that they came from.
 struct Pair {
   Send* send;

@@ -10,6 +10,10 @@ class Engine::Rest {
     idleness_.emplace();
     spins_left_ = engine.node_.is_crowded() ? 0 : engine.spin_limit();
   }
+  Rest(const Rest&) = delete;
+  ~Rest() {
+    if (ticket_) --engine_.node_.sleepers();
+  }
 
   // Each call takes one step, so that the caller looks at its condition between arming the doorbell and sleeping.
   // Returns false if something has happened.
@@ -36,10 +40,12 @@ class Engine::Rest {
     const Clock::time_point now = Clock::now();
     if (began_ == Clock::time_point()) began_ = last_beat_ = now;
     if (ticket_) return sleep(*ticket_, now);
-    if (now < began_ + yield_time)
+    if (now < began_ + yield_time) {
       sched_yield();
-    else
+    } else {
+      ++engine_.node_.sleepers();
       ticket_ = engine_.doorbell_.arm();
+    }
     return true;
   }
 

@@ -48,7 +48,8 @@ class ObjectTable {
   static constexpr int index_bits = 26;
 
   Object* find(std::uint32_t index) const {
-    if (index >= capacity_.load(std::memory_order_acquire)) return nullptr;
+    if (index >= capacity_.load(std::memory_order_acquire)) [[unlikely]]
+      return nullptr;
     return slots_.load(std::memory_order_acquire)[index].load(std::memory_order_relaxed);
   }
 

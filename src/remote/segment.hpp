@@ -87,7 +87,8 @@ class Segment {
   void poll_now_and_then() {
     const std::uint8_t calls = calls_.load(std::memory_order_relaxed) + 1;
     calls_.store(calls, std::memory_order_relaxed);
-    if (calls % 32 == 0) engine_.poll(team_->context());
+    if (calls % 32 == 0) [[unlikely]]
+      engine_.poll(team_->context());
   }
   std::uint64_t name() const { return team_->context().value; }
   void give_memory_back();

@@ -108,6 +108,14 @@ void apply(transport::shm::Node& node, Control& control, const Update& update, c
   apply_in_bulk(node, control, update, target, position, length, operand, before);
 }
 
+[[gnu::flatten]] bool try_fetch_add(transport::shm::Node& node, Control& control, std::byte* target, std::int64_t size,
+                                    const std::byte* operand, std::byte* before) {
+  const Update sum{Update::Kind::reduce, 0, datatype::Reduction::sum, datatype::Representation::uint64};
+  const Buffer from = Buffer::contiguous(operand, size), to = Buffer::contiguous(before, size);
+  return (size == 8 && try_atomic<std::uint64_t>(node, control, sum, target, from, to)) ||
+         (size == 4 && try_atomic<std::uint32_t>(node, control, sum, target, from, to));
+}
+
 void apply_to_word(const Update& update, std::byte* word, const Buffer& operand, const Buffer& before) {
   const auto apply_as = [&]<class Word>(Word* typed) {
     const Word old = update_word(update, std::atomic_ref(*typed), operand);

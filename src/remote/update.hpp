@@ -32,6 +32,10 @@ struct Update {
 void apply(transport::shm::Node& node, Control& control, const Update& update, const Buffer& target,
            std::int64_t position, std::int64_t length, const Buffer& operand, const Buffer& before);
 
+// The same for a sum of one integer. Returns false, having done nothing, if no atomic instruction can make it.
+bool try_fetch_add(transport::shm::Node& node, Control& control, std::byte* target, std::int64_t size,
+                   const std::byte* operand, std::byte* before);
+
 // The same for one aligned word of 4 or 8 bytes that is never updated in bulk.
 void apply_to_word(const Update& update, std::byte* word, const Buffer& operand, const Buffer& before);
 

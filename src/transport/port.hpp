@@ -29,7 +29,7 @@ struct Outside {
   std::atomic<bool> is_in_use = false;
 };
 
-// Only `has_local_packet` may be called by several threads at once.
+// Only `local().ready_reader()` may be called by several threads at once.
 class Port {
  public:
   Port(shm::Node& node, const Outside& outside, int lane)
@@ -44,7 +44,7 @@ class Port {
   // network may find out only after `fill` has run.
   template <class Fill>
   bool try_send(Route route, Kind kind, const Header& header, std::int64_t length, Fill fill, void* token = nullptr) {
-    if (!route.is_remote()) return shm_.try_send(route.resident, kind, header, length, fill);
+    if (!route.is_remote()) return shm_.outlet_to(route.resident).try_send(kind, header, length, fill);
     return try_send_outside(route, kind, Header{header[0], header[1]}, length, std::ref(fill), token);
   }
 
@@ -60,14 +60,9 @@ class Port {
   }
 
   bool reaches_outside() const { return outside_.is_in_use.load(std::memory_order_relaxed); }
-  bool has_local_packet() const { return shm_.has_packet(); }
+  shm::Port& local() { return shm_; }
 
-  // `handle` takes each packet, and returns whether more from the same sender are wanted now.
-  template <class Handle>
-  void poll_local(Handle handle) {
-    shm_.poll(handle);
-  }
-  // These return whether there was a packet.
+  // `handle` takes each packet. These return whether there was one.
   template <class Handle>
   bool poll_network(Handle handle) {
     return poll(outside_.network, handle);

@@ -88,6 +88,7 @@ void expect_order_and_bytes(int writers) {
       const std::uint64_t number = next[packet.peer]++;
       const auto intact = std::count(packet.payload, packet.payload + packet.length, static_cast<std::byte>(number));
       wrong += packet.header[0] != number || intact != static_cast<std::int64_t>(length_of(number));
+      return true;
     });
   }
   EXPECT_EQ(wrong, 0);

@@ -30,6 +30,7 @@ class Communicator final : public HandlerOwner {
 
   // Makes it usable, once its ranks have agreed on a context.
   void open(messaging::Context context);
+  bool is_open() const { return lane_ != nullptr; }
 
   int rank() const { return rank_; }
   int size() const { return members_.size(); }

@@ -55,6 +55,8 @@ datatype::Buffer Datatype::scattered_offsets(Count count, Span& span) const {
   return {nullptr, bytes, &map_.layout(), extent()};
 }
 
+bool Datatype::is_on_host(const void* address) const { return !gpus_.drivers.find(adjacent_buffer(address, 1).base); }
+
 datatype::Buffer Datatype::general_buffer(const void* address, Count count) const {
   const datatype::Buffer described = host_buffer(address, count);
   if (described.is_contiguous()) return gpus_.locate(described.base, described.size);

@@ -47,13 +47,17 @@ class Datatype final : public Object {
   void commit();
   bool is_committed() const { return adjacent_below_.load(std::memory_order_relaxed) != 0; }
 
-  // Whether a quick look shows a valid buffer of adjacent bytes in host memory.
+  // Whether the user's `count` elements at `address` are a valid buffer of adjacent bytes in host memory.
   bool is_plain(const void* address, Count count) const {
-    return is_adjacent(count) && address && address != in_place && gpus_.drivers.are_absent();
+    return is_adjacent(address, count) && (gpus_.drivers.are_absent() || is_on_host(address));
+  }
+  // Only for those.
+  datatype::Buffer adjacent_buffer(const void* address, Count count) const {
+    return {datatype::displace(address, map_.true_lower_bound()), count * size()};
   }
   // The user's `count` elements at `address`, after checking all three. The layout lives as long as this type.
   datatype::Buffer buffer(const void* address, Count count) const {
-    if (is_plain(address, count)) [[likely]]
+    if (is_adjacent(address, count) && gpus_.drivers.are_absent()) [[likely]]
       return adjacent_buffer(address, count);
     return general_buffer(address, count);
   }
@@ -79,9 +83,10 @@ class Datatype final : public Object {
   bool is_adjacent(Count count) const {
     return static_cast<std::uint64_t>(count) < adjacent_below_.load(std::memory_order_relaxed);
   }
-  datatype::Buffer adjacent_buffer(const void* address, Count count) const {
-    return {datatype::displace(address, map_.true_lower_bound()), count * size()};
+  bool is_adjacent(const void* address, Count count) const {
+    return is_adjacent(count) && ((address && address != in_place) || (!address && count == 0));
   }
+  [[gnu::cold]] bool is_on_host(const void* address) const;
   datatype::Buffer general_buffer(const void* address, Count count) const;
   datatype::Buffer scattered_offsets(Count count, Span& span) const;
   Count checked_size(Count count) const;

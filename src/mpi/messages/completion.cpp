@@ -6,11 +6,9 @@
 namespace weft::mpi {
 namespace {
 
-constexpr Status empty_status{any_source, any_tag, 0, false, ErrorCode()};
-
 Request& in_use(Handle<Request> handle) {
   Request& request = *handle;
-  if (!request.operation) fail(ErrorClass::request, "the request has already been completed or freed");
+  if (!request.operation) fail_request_over();
   return request;
 }
 

@@ -1,7 +1,6 @@
 // Sends, receives and probes.
 #include "mpi/calls.hpp"
-#include "mpi/datatypes/datatype.hpp"
-#include "mpi/messages/addressing.hpp"
+#include "mpi/messages/receive_operation.hpp"
 #include "mpi/runtime.hpp"
 
 namespace weft::mpi {
@@ -61,11 +60,6 @@ void start_send(const Communicator& comm, Send& send) {
   comm.lane().start(send);
 }
 
-// The user may free a datatype while its layout is still in use.
-std::shared_ptr<Datatype> keep_layout(Datatype& type, const Buffer& buffer) {
-  return buffer.is_contiguous() ? nullptr : retain(type);
-}
-
 class SendOperation final : public Operation {
  public:
   SendOperation(Communicator& comm, const Outgoing& outgoing, Datatype& type, Mode mode)
@@ -92,28 +86,6 @@ class SendOperation final : public Operation {
   Send send_;
   std::shared_ptr<Datatype> type_;
   Mode mode_;
-};
-
-class ReceiveOperation final : public Operation {
- public:
-  ReceiveOperation(messaging::Lane& lane, messaging::Envelope pattern, const Buffer& space, Datatype& type,
-                   messaging::Arrival::Owner matched = nullptr)
-      : lane_(lane), receive_(pattern, space), type_(keep_layout(type, space)), matched_(std::move(matched)) {}
-
-  void start() override { matched_ ? lane_.start(receive_, *matched_) : start_receive(lane_, receive_); }
-  bool is_done() const override { return receive_.is_done(); }
-  void report(Status& status) const override {
-    fill_status(status, receive_);
-    check_size(receive_);
-  }
-  void explain(const Request& request, Needs& needs) const override { add_need(*request.comm, receive_, needs); }
-  void cancel() override { lane_.cancel(receive_); }
-
- private:
-  messaging::Lane& lane_;
-  Receive receive_;
-  std::shared_ptr<Datatype> type_;
-  messaging::Arrival::Owner matched_;
 };
 
 class ExchangeOperation final : public Operation {
@@ -239,6 +211,8 @@ Handle<Request> receive_matched(Process& process, void* address, Count count, Ha
 }
 
 }  // namespace
+
+void ReceiveOperation::explain(const Request& request, Needs& needs) const { add_need(*request.comm, receive_, needs); }
 
 void define_messages(Process& process) { process.predefine("MPI_MESSAGE_NO_PROC", std::make_shared<Message>()); }
 

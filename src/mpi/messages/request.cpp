@@ -4,6 +4,8 @@
 
 namespace weft::mpi {
 
+void fail_request_over() { fail(ErrorClass::request, "the request has already been completed or freed"); }
+
 Failure failure_of(const Request& request, const std::exception& error) {
   Failure failure = describe(error);
   if (!failure.owner) failure.owner = request.comm;
@@ -23,6 +25,7 @@ Request& Requests::add_request() {
 
 void Requests::abandon(Request& request) {
   if (request.operation->is_done()) return recycle(request);
+  request.plain_receive = nullptr;
   const std::lock_guard lock(abandoned_mutex_);
   abandoned_.emplace_back(&request, std::exchange(request.operation, nullptr));
   if (abandoned_.size() < next_sweep_) return;

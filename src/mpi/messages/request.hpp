@@ -8,6 +8,9 @@ namespace weft::mpi {
 
 class Request;
 
+// Of a null request, or one that is not started.
+inline constexpr Status empty_status{any_source, any_tag, 0, false, ErrorCode()};
+
 // What a request does. Each kind of request is a subclass.
 class Operation {
  public:
@@ -25,6 +28,7 @@ class Operation {
   virtual void release() {}
 };
 
+class ReceiveOperation;
 class UserTask;
 
 // A request and its handle are made once and then used again and again, for one operation after another.
@@ -32,6 +36,7 @@ class Request final : public Object {
  public:
   // Null unless the user holds the request.
   Operation* operation = nullptr;
+  ReceiveOperation* plain_receive = nullptr;  // the same, if the quick paths may complete it
   bool is_persistent = false, is_active = false;
   messaging::Context context;
   std::shared_ptr<Communicator> comm;         // whose error handler applies; may be null
@@ -43,6 +48,8 @@ class Request final : public Object {
   Request* next_ = nullptr;
   alignas(std::max_align_t) std::array<std::byte, 256> storage_;
 };
+
+[[noreturn]] void fail_request_over();
 
 // An error that belongs to a request goes to its communicator's handler, unless it names a file's.
 [[gnu::cold]] Failure failure_of(const Request& request, const std::exception& error);
@@ -75,7 +82,7 @@ class Requests {
       request.operation = operation;
       if (!is_persistent) operation->start();
     } catch (...) {
-      recycle(request);
+      request.operation ? recycle(request) : give_back(request);
       throw;
     }
     return Handle<Request>(&request);
@@ -86,12 +93,12 @@ class Requests {
 
   // The operation must be done or not started.
   void recycle(Request& request) {
-    if (&request == already_done_) return;
-    if (request.operation) std::exchange(request.operation, nullptr)->~Operation();
-    request.comm.reset();
-    Pool& pool = *pools_[request.context.lane()];
-    const std::lock_guard lock(pool.lock);
-    request.next_ = std::exchange(pool.first, &request);
+    if (&request != already_done_) recycle(request, *request.operation);
+  }
+  // The same, for a caller that knows the operation's class.
+  void recycle(Request& request, auto& operation) {
+    std::destroy_at(&operation);
+    give_back(request);
   }
 
   // Takes the request from the user. Its operation, if it is under way, goes on.
@@ -100,7 +107,7 @@ class Requests {
   bool has_abandoned(const std::function<bool(const Communicator&)>& chosen);
 
  private:
-  struct alignas(2 * memory::cache_line) Pool {
+  struct alignas(memory::line_pair) Pool {
     explicit Pool(bool is_threaded) : lock(is_threaded) {}
 
     Lock lock;
@@ -115,7 +122,15 @@ class Requests {
     request.context = context;
     return request;
   }
-  Request& add_request();
+  void give_back(Request& request) {
+    request.operation = nullptr;
+    request.plain_receive = nullptr;
+    request.comm.reset();
+    Pool& pool = *pools_[request.context.lane()];
+    const std::lock_guard lock(pool.lock);
+    request.next_ = std::exchange(pool.first, &request);
+  }
+  [[gnu::cold]] Request& add_request();
 
   ObjectTable& table_;
   std::array<std::unique_ptr<Pool>, transport::lane_count> pools_;

@@ -116,39 +116,6 @@ Local operand_for(const Op& op, Process& process, const void* address, Count cou
   return op.is_no_op() ? Local() : Local(process, address, count, type);
 }
 
-// The target's bytes, for the usual put or get: both sides are alike and adjacent, in host memory, and an epoch is
-// open. It is null for any other, right or wrong, so that the usual one is little more than a load or a store.
-std::byte* plain_target(const Process& process, const void* address, Count count, Handle<Datatype> type, int rank,
-                        Count displacement, Count target_count, Handle<Datatype> target_type, Handle<Window> handle) {
-  if (process.recorder || !type.object() || type.object() != target_type.object() || count != target_count ||
-      !handle.object() || !type->is_plain(address, count) || type->map().true_lower_bound() != 0)
-    return nullptr;
-  const Window& window = *handle;
-  if (rank < 0 || rank >= window.segment.size() || !window.epochs.is_open(rank)) return nullptr;
-  const remote::Part& part = window.segment.part(rank);
-  Count start = 0;
-  const bool is_at_hand = part.is_mapped && !part.is_opaque && displacement >= 0 &&
-                          !__builtin_mul_overflow(displacement, part.unit, &start) &&
-                          count * type->size() <= part.size - start;
-  return is_at_hand ? part.base + start : nullptr;
-}
-
-void copy_plainly(const void* from, void* to, Count size) {
-  size == sizeof(Count) ? std::memmove(to, from, sizeof(Count)) : std::memmove(to, from, size);
-}
-
-[[gnu::noinline, gnu::flatten]] void put_anyhow(Process& process, const void* address, Count count,
-                                                Handle<Datatype> type, int rank, Count displacement, Count target_count,
-                                                Handle<Datatype> target_type, Handle<Window> window) {
-  start_put({process, address, count, type}, {process, *window, rank, displacement, target_count, target_type});
-}
-
-[[gnu::noinline, gnu::flatten]] void get_anyhow(Process& process, void* address, Count count, Handle<Datatype> type,
-                                                int rank, Count displacement, Count target_count,
-                                                Handle<Datatype> target_type, Handle<Window> window) {
-  start_get({process, address, count, type}, {process, *window, rank, displacement, target_count, target_type});
-}
-
 class AccessOperation final : public Operation {
  public:
   AccessOperation(AccessPtr access, Window& window) : access_(std::move(access)), window_(retain(window)) {}
@@ -186,10 +153,7 @@ using NewRequest = Out<Handle<Request>>;
 
 [[gnu::flatten]] void put(Process& process, const void* address, Count count, Type type, int rank, Count displacement,
                           Count target_count, Type target_type, Win window) {
-  if (std::byte* there =
-          plain_target(process, address, count, type, rank, displacement, target_count, target_type, window))
-    return copy_plainly(address, there, count * type->size());
-  put_anyhow(process, address, count, type, rank, displacement, target_count, target_type, window);
+  start_put({process, address, count, type}, {process, *window, rank, displacement, target_count, target_type});
 }
 
 void rput(Process& process, const void* address, Count count, Type type, int rank, Count displacement,
@@ -201,10 +165,7 @@ void rput(Process& process, const void* address, Count count, Type type, int ran
 
 [[gnu::flatten]] void get(Process& process, void* address, Count count, Type type, int rank, Count displacement,
                           Count target_count, Type target_type, Win window) {
-  if (std::byte* there =
-          plain_target(process, address, count, type, rank, displacement, target_count, target_type, window))
-    return copy_plainly(there, address, count * type->size());
-  get_anyhow(process, address, count, type, rank, displacement, target_count, target_type, window);
+  start_get({process, address, count, type}, {process, *window, rank, displacement, target_count, target_type});
 }
 
 void rget(Process& process, void* address, Count count, Type type, int rank, Count displacement, Count target_count,

@@ -51,11 +51,11 @@ void win_unlock(Process&, int rank, Win handle) {
 void win_lock_all(Process&, int assertions, Win window) { window->epochs.lock_all(!has(assertions, no_check)); }
 void win_unlock_all(Process&, Win window) { window->epochs.unlock_all(); }
 
-[[gnu::flatten]] void win_flush(Process&, int rank, Win handle) {
+void win_flush(Process&, int rank, Win handle) {
   if (Window& window = *handle; rank != proc_null) flush(window, &window.part(rank), true);
 }
 
-[[gnu::flatten]] void win_flush_local(Process&, int rank, Win handle) {
+void win_flush_local(Process&, int rank, Win handle) {
   if (Window& window = *handle; rank != proc_null) flush(window, &window.part(rank), false);
 }
 

@@ -46,7 +46,7 @@ Count alignment_for(const Info* info) {
   if (alignment > memory::Arena::alignment)
     fail(ErrorClass::info_value, "mpi_minimum_memory_alignment is {} but may be at most {}", alignment,
          memory::Arena::alignment);
-  return static_cast<Count>(alignment);
+  return static_cast<Count>(std::max(alignment, memory::line_pair));
 }
 
 remote::Exposure& attachments_of(Window& window) {

@@ -6,21 +6,13 @@
 
 #include <atomic>
 
+#include "base/prefetch.hpp"
 #include "memory/arena.hpp"
 #include "transport/packet.hpp"
 
 namespace weft::transport::shm {
 
 using memory::cache_line;
-
-inline void prefetch_for_write(const void* address) {
-#if defined(__x86_64__)
-  // The builtin gives a plain prefetch unless the target is named. Processors without this instruction ignore it.
-  asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
-#else
-  __builtin_prefetch(address, 1);
-#endif
-}
 
 // All zero bytes is an empty channel.
 struct Channel {
@@ -37,11 +29,12 @@ struct Channel {
   };
   static_assert(sizeof(Slot) == cache_line && largest_payload <= UINT16_MAX && 2 * largest_payload <= data_size);
 
+  static bool fits_slot(std::uint64_t length) { return length <= sizeof(Slot::payload); }
+
   // How many slots and data bytes have been used, ever.
   struct alignas(8) Cursor {
     std::uint32_t slots, bytes;
 
-    static bool fits_slot(std::uint32_t length) { return length <= sizeof(Slot::payload); }
     static std::uint32_t in_lines(std::uint32_t length) { return (length + cache_line - 1) / cache_line * cache_line; }
 
     Cursor after(std::uint32_t length) const {
@@ -57,7 +50,7 @@ struct Channel {
   // Both are for the packet that ends at `end`.
   Slot& slot(Cursor end) { return slots[(end.slots - 1) % slot_count]; }
   std::byte* payload(Cursor end, std::uint32_t length) {
-    return Cursor::fits_slot(length) ? slot(end).payload.data()
+    return fits_slot(length) ? slot(end).payload.data()
                                      : &data[(end.bytes - Cursor::in_lines(length)) % data_size];
   }
 
@@ -81,21 +74,23 @@ class ChannelWriter {
   // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room.
   template <class Fill>
   bool try_write(int sender, Kind kind, const Header& header, std::uint32_t length, Fill fill) {
-    if (!(is_inbox_ ? reserve_among_others(length) : reserve_alone(length))) return false;
-    fill(channel_->payload(end_, length));
-    Channel::Slot& slot = channel_->slot(end_);
+    if (!(is_inbox_ ? reserve_among_others(length) : reserve_alone(length))) [[unlikely]]
+      return false;
+    const Channel::Cursor end = end_;
+    Channel::Slot& slot = channel_->slot(end);
+    fill(channel_->payload(end, length));
     slot.length = length;
     slot.sender = sender;
     slot.kind = kind;
     slot.header = header;
-    slot.stamp.store(end_.slots, std::memory_order_release);
+    slot.stamp.store(end.slots, std::memory_order_release);
     return true;
   }
 
  private:
   bool reserve_alone(std::uint32_t length) {
     const Channel::Cursor end = end_.after(length);
-    if (!end.is_within_a_lap_of(consumed_)) {
+    if (!end.is_within_a_lap_of(consumed_)) [[unlikely]] {
       consumed_ = channel_->consumed.load(std::memory_order_acquire);
       if (!end.is_within_a_lap_of(consumed_)) return false;
     }
@@ -105,7 +100,7 @@ class ChannelWriter {
     return true;
   }
 
-  bool reserve_among_others(std::uint32_t length) {
+  [[gnu::noinline]] bool reserve_among_others(std::uint32_t length) {
     consumed_ = channel_->consumed.load(std::memory_order_acquire);
     Channel::Cursor start = channel_->reserved;
     do {
@@ -130,16 +125,20 @@ class ChannelReader {
     return channel_->slot({next}).stamp.load(std::memory_order_acquire) == static_cast<std::uint16_t>(next);
   }
 
-  // Passes the next packet, which must be there, to `handle`. Its `peer` is the writer's `sender`.
-  template <class Handle>
-  void read(Handle handle) {
+  // Shows the next packet, which must be there, to `take`. Its `peer` is the writer's `sender`.
+  // Returns what `take` does: whether the packet is dealt with. If not, it stays.
+  template <class Take>
+  bool read(Take take) {
     const Channel::Cursor start{read_slots_.load(std::memory_order_relaxed), read_bytes_};
     const Channel::Slot& slot = channel_->slot({start.slots + 1});
-    const Channel::Cursor end = start.after(slot.length);
-    handle(Packet{slot.sender, slot.kind, slot.header, channel_->payload(end, slot.length), slot.length});
+    const std::uint32_t length = slot.length;
+    const Channel::Cursor end = start.after(length);
+    if (!take(Packet{slot.sender, slot.kind, slot.header, channel_->payload(end, length), length})) [[unlikely]]
+      return false;
     read_slots_.store(end.slots, std::memory_order_relaxed);
     read_bytes_ = end.bytes;
     channel_->consumed.store(end, std::memory_order_release);
+    return true;
   }
 
  private:

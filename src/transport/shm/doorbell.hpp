@@ -15,7 +15,8 @@ class Doorbell {
  public:
   void ring() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (state_.load(std::memory_order_relaxed) & armed) wake();
+    if (state_.load(std::memory_order_relaxed) & armed) [[unlikely]]
+      wake();
   }
 
   std::uint32_t arm() { return state_.fetch_or(armed) | armed; }

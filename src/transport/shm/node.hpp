@@ -47,13 +47,19 @@ class Node {
 
   // Whether ranks outnumber the CPUs that they may use, so that a spinning rank keeps another from running.
   bool is_crowded() const { return !shared_->has_a_cpu_each.load(std::memory_order_relaxed); }
+  // How many threads of the node have armed a rank's doorbell. Work for many ranks rings none while there are none.
+  std::atomic<int>& sleepers() const { return shared_->sleepers; }
+  bool has_sleepers() const {
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // as in Doorbell::ring
+    return sleepers().load(std::memory_order_relaxed) != 0;
+  }
   // True for the first rank that asks: the one that tells the user why the job ends.
   bool claim_last_word() { return !shared_->has_failed.exchange(true); }
 
  private:
   struct alignas(memory::cache_line) Shared {
     std::atomic<bool> has_a_cpu_each, has_failed;
-    std::atomic<int> joined;
+    std::atomic<int> joined, sleepers;
     std::array<std::atomic<std::uint64_t>, 64> cpus;  // the union of the ranks' affinities
   };
 

@@ -3,7 +3,7 @@
 namespace weft::transport::shm {
 
 Port::Port(Node& node, int lane)
-    : node_(node), peers_(node.placement().residents().data()), lane_(lane), routes_(node.size()) {
+    : node_(node), peers_(node.placement().residents().data()), lane_(lane), outlets_(node.size()) {
   add_reader(inbox_of(node.self()));
 }
 
@@ -19,20 +19,21 @@ memory::Offset Port::inbox_of(int resident) {
 }
 
 // The ring is announced by this sender's last packet in the inbox, so nothing in the ring can overtake.
-void Port::improve(Route& route, int resident) {
+void Port::improve(Outlet& outlet, int resident) {
   memory::Arena& arena = node_.arena();
-  if (!route.writer.is_open()) route.writer = {arena.at<Channel>(inbox_of(resident)), true};
-  if (route.packets_until_ring > 0) {
-    --route.packets_until_ring;
+  if (!outlet.writer.is_open())
+    outlet = {{arena.at<Channel>(inbox_of(resident)), true}, &node_.resident(resident).doorbell, node_.self()};
+  if (outlet.packets_until_ring > 0) {
+    --outlet.packets_until_ring;
     return;
   }
-  if (!route.ring && node_.resident(resident).rings_granted[lane_]++ < most_rings)
-    route.ring = arena.allocate_zeroed(sizeof(Channel));
-  if (route.ring) {
-    if (!route.writer.try_write(node_.self(), open_ring, {route.ring}, 0, [](std::byte*) {})) return;
-    route.writer = {arena.at<Channel>(route.ring), false};
+  if (!outlet.ring && node_.resident(resident).rings_granted[lane_]++ < most_rings)
+    outlet.ring = arena.allocate_zeroed(sizeof(Channel));
+  if (outlet.ring) {
+    if (!outlet.writer.try_write(node_.self(), open_ring, {outlet.ring}, 0, [](std::byte*) {})) return;
+    outlet.writer = {arena.at<Channel>(outlet.ring), false};
   }
-  route.packets_until_ring = -1;
+  outlet.packets_until_ring = -1;
 }
 
 void Port::add_reader(memory::Offset channel) {

@@ -8,27 +8,53 @@
 
 namespace weft::transport::shm {
 
-// Only `has_packet` may be called by several threads at once.
+// The way from one lane to one resident.
+struct Outlet {
+  // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room now.
+  template <class Fill>
+  bool try_send(Kind kind, const Header& header, std::int64_t length, Fill fill) {
+    if (!writer.try_write(sender, kind, header, length, fill)) return false;
+    doorbell->ring();
+    return true;
+  }
+  bool is_final() const { return packets_until_ring < 0; }
+
+  ChannelWriter writer;
+  Doorbell* doorbell = nullptr;
+  int sender = 0;
+  int packets_until_ring = 16;
+  memory::Offset ring = 0;  // allocated but not yet announced
+};
+
+// Only `ready_reader` may be called by several threads at once.
 class Port {
  public:
   Port(Node& node, int lane);
 
-  // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room now.
-  template <class Fill>
-  bool try_send(int resident, Kind kind, const Header& header, std::int64_t length, Fill fill) {
-    Route& route = routes_[resident];
-    if (route.packets_until_ring >= 0) [[unlikely]]
-      improve(route, resident);
-    if (!route.writer.try_write(node_.self(), kind, header, length, fill)) return false;
-    node_.resident(resident).doorbell.ring();
-    return true;
+  // For the next packet. It stays in place, and once it is final it may be kept.
+  Outlet& outlet_to(int resident) {
+    Outlet& outlet = outlets_[resident];
+    if (!outlet.is_final()) [[unlikely]]
+      improve(outlet, resident);
+    return outlet;
   }
 
-  bool has_packet() const {
-    const int count = reader_count_.load(std::memory_order_acquire);
-    for (int i = 0; i < count; ++i)
-      if (readers_[i].has_packet()) return true;
-    return false;
+  // The first that has a packet, if any.
+  ChannelReader* ready_reader() {
+    ChannelReader *reader = readers_.data(), *const end = reader + reader_count_.load(std::memory_order_acquire);
+    do {
+      if (reader->has_packet()) return reader;
+    } while (++reader != end);
+    return nullptr;
+  }
+
+  // As ChannelReader::read, but `peer` is the peer.
+  template <class Take>
+  bool read(ChannelReader& reader, Take take) {
+    return reader.read([&](Packet packet) {
+      packet.peer = peers_[packet.peer];
+      return take(packet);
+    });
   }
 
   // `handle` takes each packet, and returns whether more from the same channel are wanted now.
@@ -37,10 +63,12 @@ class Port {
     for (int i = 0; i < reader_count_.load(std::memory_order_relaxed); ++i) {
       bool wants_more = true;
       for (std::uint32_t n = 0; wants_more && n < Channel::slot_count && readers_[i].has_packet(); ++n) {
-        readers_[i].read([&](Packet packet) {
-          if (packet.kind == open_ring) return add_reader(packet.header[0]);
-          packet.peer = peers_[packet.peer];
-          wants_more = handle(packet);
+        read(readers_[i], [&](const Packet& packet) {
+          if (packet.kind == open_ring)
+            add_reader(packet.header[0]);
+          else
+            wants_more = handle(packet);
+          return true;
         });
       }
     }
@@ -50,20 +78,14 @@ class Port {
   // The cap keeps a rank's memory and polling time from growing with the node.
   static constexpr int most_rings = 32;
 
-  struct Route {
-    ChannelWriter writer;
-    int packets_until_ring = 16;  // negative once the choice is final
-    memory::Offset ring = 0;      // allocated but not yet announced
-  };
-
   memory::Offset inbox_of(int resident);
-  void improve(Route& route, int resident);
+  void improve(Outlet& outlet, int resident);
   void add_reader(memory::Offset channel);
 
   Node& node_;
   const int* peers_;  // by resident
   int lane_;
-  std::vector<Route> routes_;
+  std::vector<Outlet> outlets_;
   std::atomic<int> reader_count_ = 0;
   std::array<ChannelReader, 1 + most_rings> readers_;
 };

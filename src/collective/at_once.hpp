@@ -1,0 +1,20 @@
+// The two collectives that programs run most and that are over soonest, as plain calls. A coroutine and the choice of
+// its algorithm would add half to their time. They take the same step on the board as the coroutines do, so the other
+// ranks may use either.
+#pragma once
+
+#include "collective/on_board.hpp"
+
+namespace weft::collective::at_once {
+
+// Whether these can serve a blocking collective with so many bytes from each rank.
+inline bool serves(const Team& team, std::int64_t bytes) {
+  return team.board && !team.is_inter() && team.size() <= on_board::widest_flat_team &&
+         bytes <= on_board::largest_direct_fold / on_board::widest_flat_team;
+}
+
+void barrier(Team& team);
+// Both buffers are contiguous.
+void allreduce(Team& team, const std::byte* input, std::byte* output, std::int64_t bytes, const Reducer& reducer);
+
+}  // namespace weft::collective::at_once

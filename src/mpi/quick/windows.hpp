@@ -1,0 +1,75 @@
+// Access to memory of this node, which is little more than a load, a store or an atomic instruction.
+#pragma once
+
+#include "base/bytes.hpp"
+#include "mpi/datatypes/op.hpp"
+#include "mpi/quick/plain.hpp"
+#include "mpi/runtime.hpp"
+#include "mpi/windows/window.hpp"
+
+namespace weft::mpi::quick {
+
+// The target's part, if that is mapped host memory and an epoch is open for it.
+inline const remote::Part* part_at_hand(const Window* window, int rank) {
+  if (!window || rank < 0 || rank >= window->segment.size() || !window->epochs.is_open(rank)) [[unlikely]]
+    return nullptr;
+  const remote::Part& part = window->segment.part(rank);
+  if (!part.is_mapped || part.is_opaque) [[unlikely]]
+    return nullptr;
+  return &part;
+}
+
+// Where the target has the counterpart of a plain buffer. Null if that is not at hand, or lies outside the window.
+inline std::byte* counterpart(const Process& process, const void* address, Count count, const Datatype* type, int rank,
+                              Count displacement, const Window* window) {
+  const remote::Part* part = part_at_hand(window, rank);
+  Count start = 0;
+  if (!part || process.recorder || !is_plain(address, count, type) || type->map().true_lower_bound() != 0 ||
+      displacement < 0 || __builtin_mul_overflow(displacement, part->unit, &start) ||
+      count * type->size() > part->size - start) [[unlikely]]
+    return nullptr;
+  return part->base + start;
+}
+
+inline bool put(Process& process, const void* address, Count count, const Datatype* type, int rank, Count displacement,
+                Count target_count, const Datatype* target_type, const Window* window) {
+  std::byte* there = counterpart(process, address, count, type, rank, displacement, window);
+  if (!there || count != target_count || type != target_type) [[unlikely]]
+    return false;
+  move_bytes(there, static_cast<const std::byte*>(address), count * type->size());
+  return true;
+}
+
+inline bool get(Process& process, void* address, Count count, const Datatype* type, int rank, Count displacement,
+                Count target_count, const Datatype* target_type, const Window* window) {
+  const std::byte* there = counterpart(process, address, count, type, rank, displacement, window);
+  if (!there || count != target_count || type != target_type) [[unlikely]]
+    return false;
+  move_bytes(static_cast<std::byte*>(address), there, count * type->size());
+  return true;
+}
+
+// For a sum of integers, which is what counters use.
+inline bool fetch_and_op(Process& process, const void* address, void* result, const Datatype* type, int rank,
+                         Count displacement, const Op* op, const Window* window) {
+  std::byte* there = counterpart(process, address, 1, type, rank, displacement, window);
+  if (!there || !type->is_plain(result, 1) || !op || op->reduction() != datatype::Reduction::sum) [[unlikely]]
+    return false;
+  const Signature& signature = type->map().signature();
+  const BasicType* basic = signature.count == 1 ? signature.pattern->basic : nullptr;
+  if (!basic || basic->category != Category::integer) [[unlikely]]
+    return false;
+  return remote::try_fetch_add(process.runtime().engine.node(), *window->segment.part(rank).control, there,
+                               type->size(), static_cast<const std::byte*>(address), static_cast<std::byte*>(result));
+}
+
+inline bool win_flush(Process&, int rank, Window* window) {
+  const remote::Part* part = part_at_hand(window, rank);
+  if (!part) [[unlikely]]
+    return false;
+  window->epochs.require_passive(part);
+  window->segment.synchronize();
+  return true;
+}
+
+}  // namespace weft::mpi::quick
