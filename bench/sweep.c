@@ -117,6 +117,7 @@ static double time_batch(Step* step, int bytes, int repeats) {
 // The best of three batches of a millisecond or more. A call that takes 10 ms is timed once.
 static double measure(Step* step, int bytes) {
   int repeats = 1;
+  if (bytes <= 1 << 20) time_batch(step, bytes, repeats);
   double best = time_batch(step, bytes, repeats);
   while (best < 1e-3) best = time_batch(step, bytes, repeats *= 4);
   for (int batch = 0; batch < 3 && best < 1e-2; batch++) {

@@ -20,6 +20,12 @@ std::int64_t length_at(std::int64_t position, std::int64_t chunk, std::int64_t s
   return std::clamp<std::int64_t>(size - position, 0, chunk);
 }
 
+// A message goes from GPU to GPU. And between two ranks, each copies half of it, where a board has each copy all.
+bool is_better_sent(const Team& team, const Buffer& data) {
+  if (data.device()) return data.size >= on_gpus::least_size && on_gpus::shares_gpu_memory(data);
+  return team.size() == 2 && data.size >= 64 * KiB && data.is_contiguous() && !team.engine().node().is_crowded();
+}
+
 }  // namespace
 
 Task barrier(Call call) {
@@ -35,12 +41,12 @@ Task barrier(Call call) {
 }
 
 // Readers follow the root's size, so that a buffer of the wrong size does not put them out of step.
-// They also follow a root that would rather send messages, which can go from its GPU to theirs.
+// They also follow a root that would rather send messages.
 Task broadcast(Call call, Buffer data, int root) {
   co_await open_board(call);
   Board& board = *call.team.board;
   Purpose purpose{Purpose::Kind::broadcast, root, data.size};
-  bool is_by_message = call.team.rank() == root && data.size >= on_gpus::least_size && on_gpus::shares_gpu_memory(data);
+  bool is_by_message = call.team.rank() == root && is_better_sent(call.team, data);
   if (is_by_message) purpose = {Purpose::Kind::broadcast_by_message, root};
   std::int64_t position = 0;
   do {

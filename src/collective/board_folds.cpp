@@ -40,16 +40,18 @@ Task fold_directly(Call call, Fold fold, int contributors) {
   const Span all{0, fold.input.size};
   const std::int64_t chunk_size = all.end <= direct_chunk ? direct_chunk : fold.whole_elements(direct_chunk);
   // An in-place result that is moved to the front could overwrite input that is still to be read.
-  const bool reads_own_input = fold.input.is_contiguous() && fold.position == 0;
-  const bool is_only_reader = fold.purpose.kind == Purpose::Kind::reduce && fold.purpose.root == call.team.rank();
+  const bool reads_own_input = fold.input.is_contiguous() && (fold.position == 0 || fold.input.base != fold.output.base);
+  const bool is_root = fold.purpose.kind == Purpose::Kind::reduce && fold.purpose.root == call.team.rank();
+  const bool reads_alone = fold.purpose.kind == Purpose::Kind::reduce_scatter && reads_own_input;
   std::vector<std::byte> packed_result;
   bool agreed = true;
   for (std::int64_t position = 0; agreed && (position == 0 || position < all.end); position += chunk_size) {
     const Span chunk = Span{position, position + chunk_size}.within(all), part = chunk.within(fold.wanted());
     const Step step = board.next_step();
-    if (!is_only_reader || !reads_own_input) {
+    if (!is_root || !reads_own_input) {
       co_await room(call, step);
-      board.fill(board.stage(step, chunk.length()), fold.input, position, chunk.length());
+      std::byte* const staged = board.stage(step, chunk.length());
+      if (!reads_alone || part.length() < chunk.length()) board.fill(staged, fold.input, position, chunk.length());
       post(call, step, fold.purpose);
     }
     if (part.length() > 0) {
@@ -124,6 +126,36 @@ Task fold_in_shares(Call call, Fold fold) {
       fold_posts(call, fold, inputs, chunk, own_share, size, own, board.stage(results, own_share.length()));
     post(call, results, fold.purpose);
     board.finish(inputs);
+  }
+}
+
+Task scan_in_chain(Call call, Fold fold, bool includes_self) {
+  co_await open_board(call);
+  Board& board = *call.team.board;
+  const int rank = call.team.rank();
+  const bool is_last = rank + 1 == call.team.size();
+  const std::int64_t chunk_size = fold.whole_elements(direct_chunk);
+  bool agreed = true;
+  for (std::int64_t position = 0; agreed && position < fold.input.size; position += chunk_size) {
+    const std::int64_t length = std::min(chunk_size, fold.input.size - position);
+    const Step step = board.next_step();
+    co_await room(call, step);
+    std::byte* const staged = board.stage(step, length);
+    if (rank == 0 || !fold.input.is_contiguous()) board.fill(staged, fold.input, position, length);
+    const std::byte* before = nullptr;
+    // The last rank's result need go nowhere but to its buffer.
+    std::byte* const result = is_last && includes_self && fold.output.is_contiguous() ? fold.output.base + position : staged;
+    if (rank > 0) {
+      co_await posts(call, step, rank - 1, rank);
+      agreed = agrees(call, step, rank - 1, fold.purpose);
+      before = agreed ? board.payload(rank - 1, step, length) : nullptr;
+      const std::byte* const own = fold.input.is_contiguous() ? fold.input.base + position : staged;
+      if (agreed && (includes_self || !is_last)) fold.reducer->fold(std::array{before, own}, result, length);
+    }
+    post(call, step, agreed ? fold.purpose : board.purpose(rank - 1, step));
+    if (agreed && result == staged && fold.output.size > 0)
+      fold.output.unpack(position, length, includes_self ? staged : before);
+    board.finish(step);
   }
 }
 

@@ -36,6 +36,14 @@ inline void post(Call call, Step step, const Purpose& purpose) {
 void note_disagreement(Call call, int member, const Purpose& theirs, Purpose ours);
 void check_last_broadcast(Call call);
 
+// Whether the member's post, which must be there, is for `purpose`.
+inline bool agrees(Call call, Step step, int member, const Purpose& purpose) {
+  const Purpose& theirs = call.team.board->purpose(member, step);
+  if (theirs.is(purpose, call.run.signature->operation)) return true;
+  note_disagreement(call, member, theirs, purpose);
+  return false;
+}
+
 // Whether the posts of the members before `end`, which must be there, are all for `purpose`.
 inline bool agree(Call call, Step step, int end, const Purpose& purpose) {
   Board& board = *call.team.board;
@@ -43,11 +51,8 @@ inline bool agree(Call call, Step step, int end, const Purpose& purpose) {
     board.note_all_posted(step);
     if (board.unchecked_broadcast) check_last_broadcast(call);
   }
-  for (int member = 0; member < end; ++member) {
-    if (member == call.team.rank() || board.purpose(member, step).is(purpose, call.run.signature->operation)) continue;
-    note_disagreement(call, member, board.purpose(member, step), purpose);
-    return false;
-  }
+  for (int member = 0; member < end; ++member)
+    if (member != call.team.rank() && !agrees(call, step, member, purpose)) return false;
   return true;
 }
 

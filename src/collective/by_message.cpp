@@ -16,7 +16,7 @@ Task broadcast(Call call, Buffer data, int root) {
   const Tree tree(call.team, root);
   Exchange exchange(call);
   if (tree.place != 0) {
-    exchange.receive(tree.parent(), data);
+    exchange.receive_promptly(tree.parent(), data);
     co_await exchange.finish();
   }
   tree.for_each_child([&](int child, int, int) { exchange.send(child, data); });
@@ -28,7 +28,7 @@ Task gather(Call call, Buffer input, const Blocks& outputs, int root) {
   Exchange exchange(call);
   if (root == own_root || is_self(call.team, root)) {
     for (int partner = 0; partner < partners.size(); ++partner)
-      if (partner != root) exchange.receive(partners[partner], outputs[partner]);
+      if (partner != root) exchange.receive_promptly(partners[partner], outputs[partner]);
     if (root != own_root) copy_own_block(call, input, outputs[root]);
   } else {
     exchange.send(partners[root], input);
@@ -44,7 +44,7 @@ Task scatter(Call call, const Blocks& inputs, Buffer output, int root) {
       if (partner != root) exchange.send(partners[partner], inputs[partner]);
     if (root != own_root) copy_own_block(call, inputs[root], output);
   } else {
-    exchange.receive(partners[root], output);
+    exchange.receive_promptly(partners[root], output);
   }
   co_await exchange.finish();
 }

@@ -14,11 +14,10 @@ namespace {
 
 // Beyond this, a tree's parents have more to read than a rank that reduces its share.
 constexpr std::int64_t largest_tree_fold = 4 * KiB;
-// In a scan on a board the last rank reads everything, where rounds would take the logarithm of that.
-constexpr std::int64_t largest_direct_scan = 256 * KiB;
-constexpr int most_ranks_for_any_scan = 4;
+// In a direct scan the last rank reads everything. A chain has as many steps as ranks, so it needs more to pay.
+constexpr std::int64_t largest_direct_scan = 64 * KiB, least_chained_scan = 8 * KiB;
 // A message is copied once, by the kernel or by a GPU, where a board copies twice.
-constexpr std::int64_t largest_staged_block = 32 * KiB;
+constexpr std::int64_t largest_staged_block = 24 * KiB;
 // Forwarding in bundles saves messages and connections, but moves each byte several times.
 constexpr std::int64_t largest_bundled_block = 8 * KiB, largest_bundled_alltoall_block = 256;
 constexpr int fewest_ranks_to_bundle = 6;
@@ -39,8 +38,7 @@ Task copy_alone(Call call, const Buffer& input, const Buffer& output) {
   return {};
 }
 
-Task fold_on_node(Call call, const Fold& fold, int contributors, bool is_direct) {
-  Task on_host = is_direct ? on_board::fold_directly(call, fold, contributors) : on_board::fold_in_shares(call, fold);
+Task fold_on_node(Call call, const Fold& fold, int contributors, Task on_host) {
   if (fold.input.size < on_gpus::least_size) return on_host;
   return on_gpus::fold(call, fold, contributors, std::move(on_host));
 }
@@ -49,6 +47,8 @@ Task allgather_on_node(Call call, const Buffer& input, const Blocks& outputs) {
   std::int64_t largest = outputs[0].size;
   for (int member = 1; !outputs.are_equal() && member < call.team.size(); ++member)
     largest = std::max(largest, outputs[member].size);
+  // Among more ranks, a block that is staged once is read by several.
+  if (call.team.size() == 2 && largest > largest_staged_block) return by_message::allgather(call, input, outputs);
   if (largest < on_gpus::least_size) return on_board::allgather(call, input, outputs);
   return on_gpus::allgather(call, input, outputs, largest);
 }
@@ -59,7 +59,9 @@ Task fold(Call call, const Fold& fold) {
     case Shape::alone: return copy_alone(call, fold.input.part(0, fold.output.size), fold.output);
     case Shape::one_node:
       if (is_wide(call.team) && fold.input.size <= largest_tree_fold) return on_board::fold_in_tree(call, fold);
-      return fold_on_node(call, fold, size, size == 2 || fold.input.size * size <= on_board::largest_direct_fold);
+      if (size == 2 || fold.input.size * size <= on_board::largest_direct_fold)
+        return fold_on_node(call, fold, size, on_board::fold_directly(call, fold, size));
+      return fold_on_node(call, fold, size, on_board::fold_in_shares(call, fold));
     case Shape::layered:
       if (fold.reducer->is_commutative || call.team.layers().keeps_rank_order) return in_layers::fold(call, fold);
       break;
@@ -165,9 +167,12 @@ Task scan(Call call, Buffer input, Buffer output, const Reducer& reducer, bool i
   const int size = call.team.size(), contributors = call.team.rank() + includes_self;
   const Fold prefix{{Purpose::Kind::scan, 0, input.size}, input, contributors > 0 ? output : Buffer(), 0, &reducer};
   if (size == 1) return fold(call, prefix);
-  if (call.team.shape() == Shape::one_node && !is_wide(call.team) &&
-      (size <= most_ranks_for_any_scan || input.size * size <= largest_direct_scan))
-    return fold_on_node(call, prefix, contributors, true);
+  if (call.team.shape() == Shape::one_node) {
+    if (!is_wide(call.team) && input.size * size <= largest_direct_scan)
+      return fold_on_node(call, prefix, contributors, on_board::fold_directly(call, prefix, contributors));
+    if (!is_wide(call.team) || input.size >= least_chained_scan * size)
+      return fold_on_node(call, prefix, contributors, on_board::scan_in_chain(call, prefix, includes_self));
+  }
   return in_rounds::scan(call, prefix, includes_self);
 }
 

@@ -61,8 +61,17 @@ void Exchange::receive(int peer, const Buffer& space) {
   call_.team.lane().start(receives_.emplace_front(call_.team.envelope_from(peer, messaging::any), space));
 }
 
-void Exchange::check(const messaging::Receive& receive) const {
-  const int peer = receive.pattern().source(), tag = receive.envelope().tag();
+void Exchange::receive_promptly(int peer, const Buffer& space) {
+  const Team& team = call_.team;
+  messaging::Probed message;
+  if (call_.run.is_blocking && space.is_contiguous() && space.size <= transport::shm::Channel::largest_payload &&
+      team.engine().try_receive(team.context(), peer, team.envelope_from(peer, messaging::any), space, message))
+    return check(peer, message, space);
+  receive(peer, space);
+}
+
+void Exchange::check(int peer, const messaging::Probed& message, const Buffer& space) const {
+  const int tag = message.envelope.tag();
   const Signature& ours = *call_.run.signature;
   if (call_.team.signs_messages() && tag != tag_of(ours)) {
     const Signature theirs = signature_in(tag);
@@ -70,17 +79,20 @@ void Exchange::check(const messaging::Receive& receive) const {
                      text("the collectives do not match: this rank called {} but rank {} called {}{}", ours.in_words(),
                           call_.run.team->rank_of(peer), theirs.in_words(), suspect_before(call_.run)));
     call_.run.is_astray = true;
-  } else if (ours.bytes != Signature::none && receive.size != receive.space.size) {
+  } else if (ours.bytes != Signature::none && message.size != space.size) {
     call_.fail_later(ErrorClass::truncate,
                      text("the collectives do not match: this rank called {} but rank {} called it with another size, "
                           "and sent {} bytes in place of {}",
-                          ours.in_words(), call_.run.team->rank_of(peer), receive.size, receive.space.size));
+                          ours.in_words(), call_.run.team->rank_of(peer), message.size, space.size));
   }
-  check_room(call_, peer, receive.size, receive.space);
+  check_room(call_, peer, message.size, space);
 }
 
 bool Exchange::drop_finished() {
-  for (; !receives_.empty() && receives_.front().is_done(); receives_.pop_front()) check(receives_.front());
+  for (; !receives_.empty() && receives_.front().is_done(); receives_.pop_front()) {
+    const messaging::Receive& done = receives_.front();
+    check(done.pattern().source(), {done.envelope(), done.size}, done.space);
+  }
   while (!sends_.empty() && sends_.front().is_done()) sends_.pop_front();
   if ((receives_.empty() && sends_.empty()) || call_.run.is_astray) return true;
   call_.run.await(receives_.empty() ? sends_.front().peer : receives_.front().pattern().source());

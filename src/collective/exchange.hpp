@@ -22,6 +22,8 @@ class Exchange {
   // A rank that goes on to other work before `finish` must say so, or its peer may have to wait for that.
   void send(int peer, const Buffer& data, bool works_meanwhile = false);
   void receive(int peer, const Buffer& space);
+  // The same for a message that waits for nothing from this rank, so that this may wait a moment and take it directly.
+  void receive_promptly(int peer, const Buffer& space);
 
   // co_await it. More messages may be started afterwards.
   auto finish() {
@@ -29,7 +31,7 @@ class Exchange {
   }
 
  private:
-  void check(const messaging::Receive& receive) const;
+  void check(int peer, const messaging::Probed& message, const Buffer& space) const;
   bool drop_finished();
 
   Call call_;

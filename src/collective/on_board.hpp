@@ -21,6 +21,8 @@ Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs);
 Task fold_directly(Call call, Fold fold, int contributors);
 // Each member reduces a share of all the inputs and posts the result. The bits are the same as `fold_directly` gives.
 Task fold_in_shares(Call call, Fold fold);
+// Each member adds its input to the post of the one before, and posts that. The bits are those of `fold_directly`.
+Task scan_in_chain(Call call, Fold fold, bool includes_self);
 // Each member reduces its children's posts with its input and posts that. All read the first member's result.
 // With no bytes, it is a barrier.
 Task fold_in_tree(Call call, Fold fold);

@@ -10,14 +10,17 @@ namespace {
 using transport::Packet;
 
 Probed summary_of(const Packet& message) {
-  return {header_of<Envelope>(message), is_eager(message) ? message.length : message.payload_as<Offer>().size};
+  const std::int64_t size = is_eager(message)   ? message.length
+                            : is_offer(message) ? message.payload_as<Offer>().size
+                                                : message.payload_as<transport::ofi::Push>().length;
+  return {header_of<Envelope>(message), size};
 }
 
 // Each job numbers the peers in its own way.
 Packet from_other_job(Packet packet) {
   const auto envelope = header_of<Envelope>(packet);
   const bool has_envelope =
-      is_eager(packet) || kind_of(packet) == PacketKind::offer || kind_of(packet) == PacketKind::withdraw;
+      is_eager(packet) || is_offer(packet) || kind_of(packet) == PacketKind::withdraw;
   if (has_envelope && Context{envelope.context}.names_peers())
     packet.header = to_header(Envelope(envelope.context, packet.peer, envelope.tag()));
   return packet;
@@ -48,7 +51,7 @@ void Lane::start(Send& send) {
   if (is_small && !outbox_.has_credit(send.peer, send.data.size)) poll();
   if (is_small && outbox_.has_credit(send.peer, send.data.size))
     outbox_.eager(send);
-  else
+  else if (is_small || send.is_synchronous || !outbox_.try_push(send))
     rendezvous_.offer(send);
 }
 
@@ -109,7 +112,7 @@ std::optional<Probed> Lane::probe(Envelope pattern, Arrival::Owner* taken) {
   }
   while (Arrival* arrival = matcher_.find_arrival(pattern)) {
     const Packet& message = arrival->packet;
-    if (is_eager(message) || rendezvous_.is_open(message.payload_as<Offer>())) return summary_of(message);
+    if (!is_offer(message) || rendezvous_.is_open(message.payload_as<Offer>())) return summary_of(message);
     matcher_.take(*arrival);
   }
   return std::nullopt;
@@ -129,7 +132,7 @@ void Lane::for_each_unexpected(const std::function<void(int, const Probed&)>& vi
 }
 
 // False for an offer that its sender has withdrawn.
-bool Lane::claim(const Packet& message) { return is_eager(message) || rendezvous_.claim(message.payload_as<Offer>()); }
+bool Lane::claim(const Packet& message) { return !is_offer(message) || rendezvous_.claim(message.payload_as<Offer>()); }
 
 Arrival::Owner Lane::take_arrival(Envelope pattern) {
   while (Arrival* found = matcher_.find_arrival(pattern))
@@ -168,7 +171,8 @@ void Lane::poll() {
 [[gnu::noinline]] void Lane::handle(const Packet& packet) {
   switch (kind_of(packet)) {
     case PacketKind::eager:
-    case PacketKind::offer: return on_message(packet);
+    case PacketKind::offer:
+    case PacketKind::push: return on_message(packet);
     case PacketKind::help: return rendezvous_.on_help(packet);
     case PacketKind::finish: return rendezvous_.on_finish(packet);
     case PacketKind::data: return rendezvous_.on_data(packet);
@@ -176,7 +180,9 @@ void Lane::poll() {
     case PacketKind::fetch: return rendezvous_.on_fetch(packet);
     case PacketKind::withdraw: return on_withdraw(packet);
     case PacketKind::withdrawn: return rendezvous_.on_withdrawn(packet);
-    case PacketKind::released: return header_of<Release>(packet).operation->count(header_of<Release>(packet).units);
+    case PacketKind::released:
+      header_of<Release>(packet).operation->count(header_of<Release>(packet).units);
+      return pushes_.settle();
     case PacketKind::credit: return outbox_.add_credit(packet.peer, header_of<Progress>(packet).bytes);
   }
 }
@@ -184,6 +190,7 @@ void Lane::poll() {
 void Lane::on_message(const Packet& message) {
   if (taker_ && header_of<Envelope>(message).context == active_context_) return on_active_message(message);
   Receive* receive = matcher_.find_posted(header_of<Envelope>(message));
+  if (!receive && kind_of(message) == PacketKind::push) pushes_.keep(message);
   if (!receive) return matcher_.keep(Arrival::copy_of(message));
   if (!claim(message)) return;
   matcher_.remove(*receive);
@@ -206,7 +213,7 @@ void Lane::on_message(const Packet& message) {
   const auto unwanted = packet.payload_as<Offer>();
   for (Arrival* arrival = matcher_.find_arrival(header_of<Envelope>(packet)); arrival;
        arrival = Matcher::next_alike(*arrival)) {
-    if (is_eager(arrival->packet) || arrival->packet.payload_as<Offer>().serial != unwanted.serial) continue;
+    if (!is_offer(arrival->packet) || arrival->packet.payload_as<Offer>().serial != unwanted.serial) continue;
     matcher_.take(*arrival);
     return outbox_.control(packet.peer, PacketKind::withdrawn, to_header(Pair{unwanted.send, nullptr}));
   }
@@ -224,8 +231,10 @@ void Lane::deliver(Receive& receive, const Packet& message) {
     else
       receive.space.unpack(0, length, message.payload);
     outbox_.owe_credit(message.peer, message.length);
-  } else {
+  } else if (is_offer(message)) {
     rendezvous_.accept(receive, message.peer, message.payload_as<Offer>());
+  } else {
+    pushes_.accept(receive, message);
   }
   receive.count(1);
 }

@@ -6,6 +6,7 @@
 
 #include "base/lock.hpp"
 #include "messaging/matcher.hpp"
+#include "messaging/pushes.hpp"
 #include "messaging/rendezvous.hpp"
 #include "messaging/statistics.hpp"
 #include "profile/recorder.hpp"
@@ -106,6 +107,7 @@ class alignas(memory::line_pair) Lane {
   transport::Port port_;
   Outbox outbox_;
   Rendezvous rendezvous_;
+  Pushes pushes_{port_, outbox_};
   Matcher matcher_;
   std::atomic<unsigned> polls_ = 0;
   unsigned busy_rounds_ = 0;

@@ -34,6 +34,17 @@ void Outbox::repay(int peer) {
   account(peer).owed = 0;
 }
 
+bool Outbox::try_push(Send& send) {
+  Account& to = account(send.peer);
+  if (!to.is_open_to(send.data.size) || !send.data.is_contiguous() ||
+      !port_.try_push(to.route, kind_of(PacketKind::push), to_header(send.envelope), send.data.base, send.data.size,
+                      static_cast<Completion*>(&send)))
+    return false;
+  to.credit -= cost_of(send.data.size);
+  send.add(send.data.size - 1);
+  return true;
+}
+
 void Outbox::eager(Send& send) {
   account(send.peer).credit -= cost_of(send.data.size);
   submit(send.peer, {PacketKind::eager, to_header(send.envelope), &send, {0, send.data.size}});

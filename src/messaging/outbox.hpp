@@ -45,6 +45,9 @@ class Outbox {
     return true;
   }
 
+  // Sends a larger one without asking, if the network would have that and nothing stands in its way.
+  bool try_push(Send& send);
+
   // These two count one unit of the send when its last byte has left.
   void eager(Send& send);
   void stream(Send& send, Receive* receive, Range range);

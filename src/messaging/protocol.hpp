@@ -4,6 +4,7 @@
 // Any other message is an `offer`. When a receive matches it, the receiver copies what it can by itself, may ask the
 // sender to `help`, and ends with `finish`, which names the bytes that must come through the transport as `data`.
 // Over the network, a receiver may `fetch` the message instead, and a sender that cancels must ask it to `withdraw`.
+// Over sockets, credit also pays for a `push`, whose bytes follow at once as a transfer.
 #pragma once
 
 #include <bit>
@@ -16,6 +17,7 @@ namespace weft::messaging {
 enum class PacketKind : transport::Kind {
   eager,                           // header: Envelope; payload: the message
   offer,                           // header: Envelope; payload: Offer
+  push,                            // header: Envelope; payload: ofi::Push
   help,                            // header: Pair; payload: Destination
   finish,                          // header: Pair; payload: Range
   data,                            // header: Progress, with the position; payload: bytes of the message
@@ -29,6 +31,7 @@ enum class PacketKind : transport::Kind {
 
 inline PacketKind kind_of(const transport::Packet& packet) { return static_cast<PacketKind>(packet.kind); }
 inline bool is_eager(const transport::Packet& message) { return kind_of(message) == PacketKind::eager; }
+inline bool is_offer(const transport::Packet& message) { return kind_of(message) == PacketKind::offer; }
 
 // Pointers in packets are used only by the process that they came from.
 struct Pair {

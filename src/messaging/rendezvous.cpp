@@ -12,8 +12,6 @@ namespace {
 
 // Below this, a system call or a registration costs more than a second copy.
 constexpr std::int64_t least_direct_copy = 16 * KiB;
-// Above this, one copy by two cores beats two copies at once.
-constexpr std::int64_t largest_stream_by_choice = 48 * KiB;
 
 // What the two sides of an offer share.
 struct OfferRecord {
@@ -28,27 +26,26 @@ bool close(OfferRecord& record, std::uint64_t serial) { return record.serial.com
 // One side's supply of chunks. The sides take from opposite ends, so one shared count keeps them from meeting.
 class Chunks {
  public:
-  enum class End { front, back };
-
-  Chunks(OfferRecord& record, std::int64_t length, End end)
+  // The end goes by rank and not by role, so that data which goes to and fro stays with one core.
+  Chunks(OfferRecord& record, std::int64_t length, int self, int other)
       : record_(record),
         length_(length),
         size_(std::clamp((length / 2 + 4095) / 4096 * 4096, least_direct_copy, 256 * KiB)),
         count_((length + size_ - 1) / size_),
-        end_(end) {}
+        takes_front_(self < other) {}
 
   std::int64_t count() const { return count_; }
 
   std::optional<Range> take() {
     if (record_.chunks_taken++ >= count_) return std::nullopt;
-    const std::int64_t index = end_ == End::front ? taken_++ : count_ - ++taken_;
+    const std::int64_t index = takes_front_ ? taken_++ : count_ - ++taken_;
     return Range{index * size_, std::min(length_, (index + 1) * size_)};
   }
 
  private:
   OfferRecord& record_;
   const std::int64_t length_, size_, count_;
-  const End end_;
+  const bool takes_front_;
   std::int64_t taken_ = 0;
 };
 
@@ -62,7 +59,7 @@ Rendezvous::~Rendezvous() = default;
 
 void Rendezvous::offer(Send& send) {
   bool streams = !send.data.is_contiguous();
-  if (!outbox_.route_to(send.peer).is_remote()) {
+  if (const transport::Route route = outbox_.route_to(send.peer); !route.is_remote()) {
     if (spare_records_.empty()) spare_records_.push_back(node_.arena().allocate(sizeof(OfferRecord)));
     send.record = spare_records_.back();
     spare_records_.pop_back();
@@ -71,8 +68,8 @@ void Rendezvous::offer(Send& send) {
     record.is_shared = send.data.device() && send.data.size >= least_direct_copy &&
                        send.peer != node_.placement().self() && gpus_->share(send, record.shared);
     record.serial.store(last_serial_ + 1, std::memory_order_relaxed);
-    streams |= send.is_awaited && send.data.size <= largest_stream_by_choice && !node_.is_crowded() &&
-               send.peer != node_.placement().self();
+    streams |= send.is_awaited && !node_.is_crowded() && send.data.size >= least_direct_copy &&
+               send.data.size < kernel_.least_worthwhile_length(route.resident);
   }
   send.serial = ++last_serial_;
   ++open_offers_;
@@ -155,17 +152,17 @@ Range Rendezvous::pull(Receive& receive, transport::Route route, const Offer& of
     receive.count(length);
     return {0, 0};
   }
-  Chunks chunks(*node_.arena().at<OfferRecord>(offer.record), length, Chunks::End::front);
+  Chunks chunks(*node_.arena().at<OfferRecord>(offer.record), length, node_.self(), route.resident);
   if (chunks.count() > 1)
     outbox_.control(route.peer, PacketKind::help, to_header(Pair{offer.send, &receive}), Destination{base, length});
   Range refused{0, 0};
   while (const auto chunk = chunks.take()) {
-    if (refused.length() == 0 &&
-        kernel_.read(route.resident, base + chunk->begin, offer.address + chunk->begin, chunk->length())) {
+    if (refused.length() > 0)
+      refused = {std::min(refused.begin, chunk->begin), std::max(refused.end, chunk->end)};
+    else if (kernel_.read(route.resident, base + chunk->begin, offer.address + chunk->begin, chunk->length()))
       receive.count(chunk->length());
-      refused.begin = chunk->end;
-    }
-    refused.end = chunk->end;
+    else
+      refused = *chunk;
   }
   return refused;
 }
@@ -176,7 +173,7 @@ void Rendezvous::on_help(const transport::Packet& packet) {
   const auto pair = header_of<Pair>(packet);
   const auto destination = packet.payload_as<Destination>();
   Send& send = *pair.send;
-  Chunks chunks(*node_.arena().at<OfferRecord>(send.record), destination.length, Chunks::End::back);
+  Chunks chunks(*node_.arena().at<OfferRecord>(send.record), destination.length, node_.self(), resident);
   std::int64_t written = 0;
   while (const auto chunk = chunks.take()) {
     if (!kernel_.write(resident, send.data.base + chunk->begin, destination.address + chunk->begin, chunk->length())) {

@@ -1,7 +1,7 @@
 // Messages that wait at the sender until a receive matches: large ones, synchronous ones, and those without credit.
 //
-// Within a node the kernel copies between the two buffers, where it may. The receiver takes chunks from the front and
-// the sender from the back, so both copy at once, and the receiver finishes alone if the sender is busy. Otherwise the
+// Within a node the kernel copies between the two buffers, where it may. One side takes chunks from the front and
+// the other from the back, so both copy at once, and the receiver finishes alone if the sender is busy. Otherwise the
 // sender streams the bytes through the transport, packing while the receiver unpacks. A sender that is waiting on a
 // core of its own also streams a short message, which saves the system calls.
 //

@@ -82,6 +82,10 @@ add_mpi_program(datatype_corners datatype_corners_test.cpp harness)
 add_mpi_runs(datatype_corners RANKS 3 ABI_RANKS 3)
 add_mpi_runs(non_commutative PROGRAM reduction_order RANKS 1 2 3 5 8 ABI_RANKS 3
              ARGUMENTS --gtest_filter=NonCommutative.*)
+add_mpi_runs(wide_team PROGRAM reduction_order RANKS 67 UNDER env WEFT_SHM=on
+             ARGUMENTS --gtest_filter=*FewElements*:*WideTeam*)
+add_mpi_runs(wide_scans PROGRAM reduction_order RANKS 17 ARGUMENTS --gtest_filter=*Scans/InPlace)
+add_mpi_runs(wide_barrier PROGRAM collectives RANKS 19 ARGUMENTS --gtest_filter=*Barrier*)
 add_mpi_runs(in_place_ireduce PROGRAM reduction_order RANKS 1 2 3 4 5 ARGUMENTS --gtest_filter=InPlaceIreduce.*)
 
 foreach(subject collectives point_to_point random_datatypes requests)

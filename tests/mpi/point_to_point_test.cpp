@@ -228,6 +228,60 @@ TEST(Order, ABlockingReceiveLeavesAnEarlierReceiveItsMessage) {
   }
 }
 
+// Receives that find their message at once take a short cut, which must not leave the others' traffic standing.
+TEST(Progress, ARankInAnEndlessExchangeStillServesOthers) {
+  SKIP_BELOW_RANKS(3);
+  const Comm other(MPI_Comm_dup, world);
+  if (rank == 2) {
+    const Ints data = pattern(2, large_count);
+    MPI_Ssend(data.data(), large_count, MPI_INT, 0, 0, other);
+    send_pattern(0, 1, 1, 1);
+  } else if (rank == 1) {
+    for (int is_over = 0; !is_over; MPI_Send(&is_over, 1, MPI_INT, 0, 0, world)) {
+      receive_ints(1, 0, 0);
+      MPI_Iprobe(2, 1, world, &is_over, MPI_STATUS_IGNORE);
+    }
+    receive_ints(1, 2, 1);
+  } else if (rank == 0) {
+    Ints received = blank(large_count);
+    const MPI_Request receive = post(MPI_Irecv, received.data(), large_count, MPI_INT, 2, 0, other);
+    do send_pattern(0, 1, 1, 0);
+    while (receive_ints(1, 1, 0)[0] == 0);
+    wait_for(receive);
+    EXPECT_INTS(received, pattern(2, large_count));
+  }
+}
+
+// Over sockets these come unasked: to a waiting receive, to one with gaps or too little room, or before any.
+TEST_F(ErrorsReturn, MiddlingMessagesFitEveryKindOfReceive) {
+  constexpr int count = 50'001;
+  const Type every_other(MPI_Type_vector, count, 1, 2, MPI_INT);
+  for (int round = 0; round < 120; ++round) {
+    const bool is_early = round % 2, has_gaps = round % 3 == 1, is_short = round % 3 == 2;
+    const Ints data = pattern(rank + round, count);
+    Ints received = blank(2 * count), expected = received;
+    const Ints theirs = pattern(left + round, count);
+    for (int i = 0; i < count - is_short; ++i) expected[has_gaps ? 2 * i : i] = theirs[i];
+    MPI_Request send = is_early ? send_right(data, 3) : MPI_REQUEST_NULL;
+    if (is_early) MPI_Probe(left, 3, world, MPI_STATUS_IGNORE);
+    MPI_Request receive = post(MPI_Irecv, received.data(), has_gaps ? 1 : count - is_short,
+                               has_gaps ? every_other : MPI_INT, left, 3, world);
+    MPI_Barrier(world);
+    if (!is_early) send = send_right(data, 3);
+    EXPECT_CLASS(MPI_Wait(&receive, MPI_STATUS_IGNORE), is_short ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    wait_for(send);
+    EXPECT_INTS(received, expected) << "round " << round;
+  }
+}
+
+TEST_F(ErrorsReturn, AListThatNamesOneRequestTwiceIsRefused) {
+  Ints received = blank(1);
+  Requests twice(2, receive_into(received, left, 0));
+  send_pattern(rank, 1, right, 0);
+  EXPECT_CLASS(MPI_Waitall(2, twice.data(), MPI_STATUSES_IGNORE), MPI_ERR_REQUEST);
+  EXPECT_INTS(received, pattern(left, 1));
+}
+
 TEST(Order, ALateSendDoesNotOvertakeABacklog) {
   SKIP_BELOW_RANKS(2);
   constexpr int backlog = 20'000, late = 2000;

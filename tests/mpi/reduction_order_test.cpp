@@ -107,10 +107,36 @@ TEST_P(NonCommutative, ReduceScatter) {
   }
 }
 
+// For teams so wide that small data goes through a tree.
+TEST_P(NonCommutative, FewElements) {
+  for (int count : {1, 9}) {
+    const Ints product = serial_product(ranks, count);
+    check(count, product,
+          [&](Form form, const void* from, void* to) { return allreduce(form, from, to, count, type, op, world); });
+    check(count, rank == ranks / 2 ? product : Ints{}, [&](Form form, const void* from, void* to) {
+      return reduce(form, in_place && rank != ranks / 2 ? to : from, to, count, type, op, ranks / 2, world);
+    });
+  }
+  check(ranks, slice(serial_product(ranks, ranks), rank * stride(), stride()),
+        [&](Form form, const void* from, void* to) { return reduce_scatter_block(form, from, to, 1, type, op, world); });
+}
+
 INSTANTIATE_TEST_SUITE_P(, NonCommutative, testing::Combine(testing::Bool(), testing::Bool()), [](const auto& info) {
   return std::string(std::get<0>(info.param) ? "InPlace" : "OutOfPlace") +
          (std::get<1>(info.param) ? "WithNegativeBound" : "");
 });
+
+// Wherever the one with another count stands in the tree.
+TEST_F(ErrorsReturn, EveryRankOfAWideTeamLearnsOfAMismatch) {
+  SKIP_BELOW_RANKS(17);
+  for (int odd_one : {0, 1, 8, 9, ranks - 1}) {
+    const Ints mine(2, 1);
+    Ints sum = blank(2);
+    EXPECT_CLASS(MPI_Allreduce(mine.data(), sum.data(), 1 + (rank == odd_one), MPI_INT, MPI_SUM, world), MPI_ERR_TRUNCATE);
+    EXPECT_INTS(sum, blank(2));
+    EXPECT_EQ(sum_over(world, 1), ranks);
+  }
+}
 
 TEST(InPlaceIreduce, KeepsTheRootsOwnContribution) {
   for (int count = 1; count <= 1 << 18; count *= 2)

@@ -14,7 +14,7 @@ struct AttributeKey {
   static Handle<Keyval> from_c(int key) {
     using Predefined = Positions<HandleValues<Keyval>::all>;
     const std::uint32_t position = Predefined::of(key - 1U);
-    return HandleOf<Keyval>::from_c(position == 0 || position == Predefined::none ? key : key - 1);
+    return HandleOf<Keyval>::from_c(position == 0 ? key : key - 1);
   }
 };
 

@@ -27,7 +27,12 @@ constexpr std::size_t card_receive_frames = 32, socket_receive_frames = 4;
 constexpr std::size_t largest_inject = 512, largest_stand_in = 16 * 1024;
 // Sockets move a transfer fastest in parts that fit the cache. Too many parts would fill the provider's queues.
 constexpr std::size_t socket_part = 256 * 1024, largest_part = std::size_t{1} << 30, most_socket_parts = 256;
-constexpr std::uint64_t tag_limit = std::uint64_t{1} << 47;  // Slingshot has 48 bits, and `net` wants the top one clear
+// Beyond this, the round trip that a push saves is lost in the rest.
+constexpr std::size_t largest_push = 4 * socket_part, most_parts_for_a_push = 16;
+
+// Slingshot's tags have 48 bits, and `net` wants the top one clear. The next says that the sender chose the tag.
+constexpr std::uint64_t tag_limit = std::uint64_t{1} << 46, pushed = tag_limit;
+std::uint64_t tag_after(std::uint64_t tag) { return (tag & pushed) | (tag + 1) % tag_limit; }
 
 // Who is told when an operation is over.
 struct Claim {
@@ -99,13 +104,7 @@ class Fabric final : public Network {
     if (to.address == FI_ADDR_NOTAVAIL && is_winding_down_) return false;
     const fi_addr_t address = address_of(peer, to);
     const std::size_t size = Preamble::padded_size(length);
-    const auto write = [&](std::byte* memory) {
-      std::memset(memory + size - 8, 0, 8);
-      new (memory) Preamble{
-          key_,  self_, to.next_number, static_cast<std::uint32_t>(lane), kind, static_cast<std::uint64_t>(length),
-          header};
-      fill(memory + sizeof(Preamble));
-    };
+    const auto write = [&](std::byte* memory) { fill(start_packet(memory, to, lane, kind, header, length)); };
 
     if (batch_ && (batch_->peer != peer || batch_->length + size > frame_size)) send_batch();
     const bool is_held = is_over_sockets_ && burst_.will_go_on(to.last_burst) && 2 * size <= frame_size;
@@ -124,8 +123,7 @@ class Fabric final : public Network {
       if (!is_held && !is_first) send_batch();
       if (!is_held && is_first && !try_send_alone()) return false;
     }
-    to.next_number = (to.next_number + 1) % Preamble::number_limit;
-    ++packets_sent_;
+    count_sent(to);
     if (is_over_sockets_) burst_.note_sent();
     return true;
   }
@@ -134,8 +132,10 @@ class Fabric final : public Network {
                                                 void* token) override {
     const std::lock_guard lock(lock_);
     // Parts that crowded out the frames, or that were sent to before they had a place, could wait for each other.
+    // So half of the places are left to pushes.
     const std::size_t new_parts = (length - 1) / part_size_for(length) + 1;
-    if (receive_frames_ + parts_.size() + new_parts > endpoint_.most_open_receives()) return std::nullopt;
+    if (receive_frames_ + parts_.size() + new_parts > endpoint_.most_open_receives() / (is_over_sockets_ ? 2 : 1))
+      return std::nullopt;
     const std::uint64_t ticket = next_tag_;
     next_tag_ = start_parts(Operation::Type::receive_part, peer, lane, first, length, ticket, token);
     return ticket;
@@ -145,6 +145,35 @@ class Fabric final : public Network {
                      void* token) override {
     const std::lock_guard lock(lock_);
     start_parts(Operation::Type::send_part, peer, lane, const_cast<std::byte*>(first), length, ticket, token);
+  }
+
+  bool try_push(int peer, int lane, Kind kind, const Header& header, const std::byte* first, std::int64_t length,
+                void* token) override {
+    alignas(Preamble) std::array<std::byte, sizeof(Preamble) + sizeof(Push)> packet;
+    if (!is_over_sockets_ || length > std::int64_t{largest_push} || packet.size() > endpoint_.inject_size() ||
+        endpoint_.largest_message() < socket_part)
+      return false;
+    const std::lock_guard lock(lock_);
+    if (batch_) send_batch();
+    // The bytes must not pass a packet that the announcement would wait for.
+    const auto is_packet = [](const Operation* operation) { return operation->type == Operation::Type::send_frame; };
+    if (parts_.size() >= most_parts_for_a_push || std::ranges::any_of(unposted_, is_packet)) return false;
+    Peer& to = peers_[peer];
+    // Each sender has a range of tags, and each job's ranges start at a random place.
+    constexpr int count_bits = 22;
+    const Push push{pushed | (key_ + (std::uint64_t(self_) << count_bits) + parts_pushed_ % (1 << count_bits)) % tag_limit,
+                    length};
+    std::memcpy(start_packet(packet.data(), to, lane, kind, header, sizeof push), &push, sizeof push);
+    if (!was_accepted(fi_inject(endpoint_.get(), packet.data(), packet.size(), address_of(peer, to)), peer)) return false;
+    count_sent(to);
+    start_parts(Operation::Type::send_part, peer, lane, const_cast<std::byte*>(first), length, push.ticket, token);
+    parts_pushed_ += largest_push / socket_part;
+    return true;
+  }
+
+  void receive_push(int peer, int lane, std::byte* first, Push push, void* token) override {
+    const std::lock_guard lock(lock_);
+    start_parts(Operation::Type::receive_part, peer, lane, first, push.length, push.ticket, token);
   }
 
   std::optional<MemoryKey> expose(std::uint64_t name, std::byte* first, std::int64_t size) override try {
@@ -211,6 +240,19 @@ class Fabric final : public Network {
     return record.address;
   }
 
+  // Returns where the payload goes.
+  std::byte* start_packet(std::byte* memory, const Peer& to, int lane, Kind kind, const Header& header,
+                          std::size_t length) const {
+    std::memset(memory + Preamble::padded_size(length) - 8, 0, 8);
+    new (memory) Preamble{key_, self_, to.next_number, static_cast<std::uint32_t>(lane), kind, length, header};
+    return memory + sizeof(Preamble);
+  }
+
+  void count_sent(Peer& to) {
+    to.next_number = (to.next_number + 1) % Preamble::number_limit;
+    ++packets_sent_;
+  }
+
   void start_batch(int peer) {
     batch_ = spare_frames_.back();
     spare_frames_.pop_back();
@@ -241,7 +283,7 @@ class Fabric final : public Network {
   std::uint64_t start_parts(Operation::Type type, int peer, int lane, std::byte* first, std::size_t length,
                             std::uint64_t tag, void* token, MemoryKey there = {}) {
     const std::size_t part_size = part_size_for(length);
-    for (std::size_t position = 0; position < length; position += part_size, tag = (tag + 1) % tag_limit) {
+    for (std::size_t position = 0; position < length; position += part_size, tag = tag_after(tag)) {
       Operation& part = parts_.emplace_front(
           Operation{{}, type, first + position, std::min(part_size, length - position), peer, {{lane, token}}, tag});
       part.place = parts_.begin();
@@ -367,7 +409,7 @@ class Fabric final : public Network {
   Operation* batch_ = nullptr;  // the frame that is being filled
   Sequencer sequencer_{key_};
   std::array<Delivery, lane_count> current_;
-  std::uint64_t packets_sent_ = 0, next_tag_ = random_number() % tag_limit;
+  std::uint64_t packets_sent_ = 0, parts_pushed_ = 0, next_tag_ = random_number() % tag_limit;
   std::atomic<int> underway_ = 0;
   std::atomic<bool> is_winding_down_ = false;
 };

@@ -27,6 +27,12 @@ struct DirectAccess {
   std::int64_t length;
 };
 
+// The payload of the packet that announces a push.
+struct Push {
+  std::uint64_t ticket;
+  std::int64_t length;
+};
+
 struct PacketCounts {
   std::uint64_t sent = 0, received = 0;
 };
@@ -55,6 +61,13 @@ class Network {
                                                         void* token) = 0;
   virtual void send_transfer(int peer, int lane, const std::byte* first, std::int64_t length, std::uint64_t ticket,
                              void* token) = 0;
+
+  // A push is a transfer that its sender starts, right after a packet that announces it. That saves a round trip, which
+  // is long only over sockets. Returns false, having sent nothing, if the transfer should wait for its receiver.
+  virtual bool try_push(int peer, int lane, Kind kind, const Header& header, const std::byte* first,
+                        std::int64_t length, void* token) = 0;
+  // As soon as the announcement has come, since all that follows from the peer may be waiting behind the bytes.
+  virtual void receive_push(int peer, int lane, std::byte* first, Push push, void* token) = 0;
 
   // Opens memory to RDMA until it is concealed, under a name that no other has. Empty if the provider has no RDMA or
   // refuses the memory. Over sockets there is none: it would be no faster, and strangers could use it.

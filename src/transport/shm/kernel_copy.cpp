@@ -30,16 +30,32 @@ bool KernelCopy::copy(Call call, int resident, const void* here, const void* the
   return true;
 }
 
+bool KernelCopy::reads_secret(int resident) {
+  const Resident& peer = node_.resident(resident);
+  std::uint64_t seen = 0;
+  return copy(process_vm_readv, resident, &seen, peer.secret_address, sizeof seen) && seen == peer.secret;
+}
+
 bool KernelCopy::reaches(int resident) {
-  if (access_[resident] == Access::untried) {
-    // In another PID namespace the peer's number may name some other process, which must never be written to.
-    const Resident& peer = node_.resident(resident);
-    std::uint64_t seen = 0;
-    const bool is_peer =
-        copy(process_vm_readv, resident, &seen, peer.secret_address, sizeof seen) && seen == peer.secret;
-    access_[resident] = is_peer ? Access::allowed : Access::denied;
-  }
+  // In another PID namespace the peer's number may name some other process, which must never be written to.
+  if (access_[resident] == Access::untried) access_[resident] = reads_secret(resident) ? Access::allowed : Access::denied;
   return access_[resident] == Access::allowed;
+}
+
+// The call takes from 0.7 to 2.5 microseconds, depending on the processor's mitigations.
+std::int64_t KernelCopy::least_worthwhile_length(int resident) {
+  if (resident == node_.self() || !reaches(resident)) return 0;
+  if (least_worthwhile_length_.load(std::memory_order_relaxed) == 0) {
+    constexpr std::int64_t bytes_per_nanosecond = 20;
+    std::chrono::nanoseconds quickest = std::chrono::microseconds(4);
+    for (int i = 0; i < 8; ++i) {
+      const auto start = std::chrono::steady_clock::now();
+      reads_secret(resident);
+      quickest = std::min(quickest, std::chrono::steady_clock::now() - start);
+    }
+    least_worthwhile_length_ = 1 + bytes_per_nanosecond * quickest.count();
+  }
+  return least_worthwhile_length_.load(std::memory_order_relaxed);
 }
 
 bool KernelCopy::read(int resident, std::byte* here, const std::byte* there, std::int64_t length) {

@@ -13,6 +13,8 @@ class KernelCopy {
 
   // Whether a copy is worth trying. Permission can be withdrawn at any time.
   bool reaches(int resident);
+  // Fewer bytes go through a ring in less time, by what the system call costs on this machine.
+  std::int64_t least_worthwhile_length(int resident);
   // These return false if the kernel refuses. Part of the bytes may have been copied then.
   bool read(int resident, std::byte* here, const std::byte* there, std::int64_t length);
   bool write(int resident, const std::byte* here, std::byte* there, std::int64_t length);
@@ -20,11 +22,13 @@ class KernelCopy {
  private:
   enum class Access : char { untried, allowed, denied };
 
+  bool reads_secret(int resident);
   template <class Call>
   bool copy(Call call, int resident, const void* here, const void* there, std::size_t length);
 
   Node& node_;
   std::vector<std::atomic<Access>> access_;
+  std::atomic<std::int64_t> least_worthwhile_length_ = 0;  // until it is measured
 };
 
 }  // namespace weft::transport::shm
