@@ -39,19 +39,19 @@ class Matcher {
   void post(Receive& receive) {
     receive.sequence = ++last_sequence_;
     posted_.push(receive);
-    ++posted_by_shape_[shape_of(receive.key)];
+    if (has_wildcard(receive.key)) count_wildcard(receive.key, 1);
   }
 
   void remove(Receive& receive) {
     posted_.remove(receive);
-    --posted_by_shape_[shape_of(receive.key)];
+    if (has_wildcard(receive.key)) count_wildcard(receive.key, -1);
     receive.sequence = 0;
   }
 
   // The receive that was posted first, of those that match.
   Receive* find_posted(Envelope envelope) {
     auto* first = static_cast<Receive*>(posted_.oldest(envelope));
-    return posted_by_shape_[0] == posted_.size() ? first : find_with_wildcards(envelope, first);
+    return posted_with_wildcards_ == 0 ? first : find_with_wildcards(envelope, first);
   }
 
   void keep(Arrival::Owner arrival);
@@ -67,6 +67,11 @@ class Matcher {
   static constexpr int widest = shape_count - 1;
 
   static int shape_of(Envelope pattern) { return (pattern.source() == any) + 2 * (pattern.tag() == any); }
+  static bool has_wildcard(Envelope pattern) { return (pattern.source() | pattern.tag()) < 0; }
+  void count_wildcard(Envelope pattern, int change) {
+    posted_with_wildcards_ += change;
+    posted_by_shape_[shape_of(pattern)] += change;
+  }
   static Envelope in_shape(Envelope envelope, int shape) {
     return {envelope.context, shape & 1 ? any : envelope.source(), shape & 2 ? any : envelope.tag()};
   }
@@ -76,7 +81,8 @@ class Matcher {
   void index(Arrival& arrival, int shape);
 
   KeyedQueues posted_;
-  std::array<std::size_t, shape_count> posted_by_shape_{};
+  std::int64_t posted_with_wildcards_ = 0;
+  std::array<std::int64_t, shape_count> posted_by_shape_{};  // of those
   std::uint64_t last_sequence_ = 0;
 
   // Arrivals are indexed for a shape once a receive of that shape has looked for one.

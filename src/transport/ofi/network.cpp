@@ -26,7 +26,7 @@ constexpr std::size_t send_frames = 32;
 constexpr std::size_t card_receive_frames = 32, socket_receive_frames = 4;
 constexpr std::size_t largest_inject = 512, largest_stand_in = 16 * 1024;
 // Sockets move a transfer fastest in parts that fit the cache. Too many parts would fill the provider's queues.
-constexpr std::size_t socket_part = 256 * 1024, largest_part = std::size_t{1} << 30, most_socket_parts = 256;
+constexpr std::size_t socket_part = 256 * 1024, largest_part = std::size_t{1} << 30, most_socket_parts = 64;
 // Beyond this, the round trip that a push saves is lost in the rest.
 constexpr std::size_t largest_push = 4 * socket_part, most_parts_for_a_push = 16;
 
@@ -132,10 +132,9 @@ class Fabric final : public Network {
                                                 void* token) override {
     const std::lock_guard lock(lock_);
     // Parts that crowded out the frames, or that were sent to before they had a place, could wait for each other.
-    // So half of the places are left to pushes.
-    const std::size_t new_parts = (length - 1) / part_size_for(length) + 1;
-    if (receive_frames_ + parts_.size() + new_parts > endpoint_.most_open_receives() / (is_over_sockets_ ? 2 : 1))
-      return std::nullopt;
+    // A quarter of the places are left to pushes.
+    const std::size_t new_parts = (length - 1) / part_size_for(length) + 1, places = endpoint_.most_open_receives();
+    if (receive_frames_ + parts_.size() + new_parts > places - (is_over_sockets_ ? places / 4 : 0)) return std::nullopt;
     const std::uint64_t ticket = next_tag_;
     next_tag_ = start_parts(Operation::Type::receive_part, peer, lane, first, length, ticket, token);
     return ticket;

@@ -7,7 +7,6 @@
 
 #include <array>
 
-#include "base/prefetch.hpp"
 #include "datatype/buffer.hpp"
 
 namespace weft::transport::shm {
@@ -16,16 +15,11 @@ class BulkWriter {
  public:
   // As Buffer::pack.
   void pack(const datatype::Buffer& data, std::int64_t position, std::int64_t length, std::byte* shared) {
-    if (length >= least_length && data.is_contiguous()) return copy(data.base + position, length, shared);
-    // Stores take their lines one after another, and prefetches all at once. That saves a seventh at 1 KiB.
-    if (length > line && length < least_length)
-      for (std::int64_t ahead = 0; ahead < length; ahead += line) prefetch_for_write(shared + ahead);
-    data.pack(position, length, shared);
+    length > 64 ? pack_lines(data, position, length, shared) : data.pack(position, length, shared);
   }
 
  private:
-  static constexpr std::int64_t line = 64, least_length = 4096;
-
+  void pack_lines(const datatype::Buffer& data, std::int64_t position, std::int64_t length, std::byte* shared);
   void copy(const std::byte* from, std::int64_t length, std::byte* to);
 
   std::array<float, 2> cost_{};  // nanoseconds a byte, through the caches and past them; zero until measured
