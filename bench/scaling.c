@@ -24,7 +24,8 @@ static void send_backwards(int n) {
 }
 
 static void receive_forwards(int n, int source) {
-  for (int tag = 0; rank == 1 && tag < n; tag++) MPI_Irecv(&values[tag], 1, MPI_INT, source, tag, WORLD, &requests[tag]);
+  for (int tag = 0; rank == 1 && tag < n; tag++)
+    MPI_Irecv(&values[tag], 1, MPI_INT, source, tag, WORLD, &requests[tag]);
 }
 
 static void finish(int n) {
@@ -51,7 +52,8 @@ static void allreduce(int n) {
 }
 
 static void bcast(int n) {
-  for (int value; n--; expect(value == n)) value = rank == n % size ? n : -1, MPI_Bcast(&value, 1, MPI_INT, n % size, WORLD);
+  for (int value; n--; expect(value == n))
+    value = rank == n % size ? n : -1, MPI_Bcast(&value, 1, MPI_INT, n % size, WORLD);
 }
 
 // The best of three, in microseconds for each of `n`.

@@ -1,6 +1,7 @@
 // `sweep [OPERATION]...` times messages and collectives at sizes from nothing to 64 MiB, and prints
 // "operation bytes<TAB>microseconds" on rank 0. Every other size is odd and lies at an odd place.
-// A size is that of one rank's block. Each call stamps a word on each page of its input, and checks those of its result.
+// A size is that of one rank's block. Each call stamps a word on each page of its input, and checks those of its
+// result.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +17,9 @@ typedef int Word __attribute__((aligned(1)));
 static int rank, size;
 static Word *out, *in;
 
-static Word* block(Word* first, int index, int n, int spare) { return (Word*)((char*)first + index * (4L * n + spare)); }
+static Word* block(Word* first, int index, int n, int spare) {
+  return (Word*)((char*)first + index * (4L * n + spare));
+}
 
 static void stamp(Word* words, int n, int value) {
   for (int i = n - 1; i >= 0; i -= PAGE) words[i] = value;
@@ -132,10 +135,17 @@ static const struct Operation {
   Step* step;
   int has_block_for_each, reduces;
 } operations[] = {
-    {"pingpong", pingpong, 0, 0}, {"ring", ring, 0, 0},           {"bcast", bcast, 0, 0},
-    {"gather", gather, 1, 0},     {"scatter", scatter, 1, 0},     {"allgather", allgather, 1, 0},
-    {"alltoall", alltoall, 1, 0}, {"reduce", reduce, 0, 1},       {"allreduce", allreduce, 0, 1},
-    {"scan", scan, 0, 1},         {"reduce_scatter", reduce_scatter, 1, 1},
+    {"pingpong", pingpong, 0, 0},
+    {"ring", ring, 0, 0},
+    {"bcast", bcast, 0, 0},
+    {"gather", gather, 1, 0},
+    {"scatter", scatter, 1, 0},
+    {"allgather", allgather, 1, 0},
+    {"alltoall", alltoall, 1, 0},
+    {"reduce", reduce, 0, 1},
+    {"allreduce", allreduce, 0, 1},
+    {"scan", scan, 0, 1},
+    {"reduce_scatter", reduce_scatter, 1, 1},
 };
 
 // It ends early for a library that has become too slow to wait for.

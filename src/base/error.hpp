@@ -119,7 +119,9 @@ template <class... Values>
   throw Error(error_class, format_text(format, fmt::make_format_args(values...)));
 }
 
-// Fails with "cannot <action>: <errno's text>".
+// Such as " (ulimit -n is 64)", if a limit of the process can be the cause of this errno. Otherwise empty.
+std::string limit_behind(int cause);
+// Fails with "cannot <action>: <errno's text>", and the limit.
 [[noreturn]] void fail_with_errno(std::string_view action);
 
 }  // namespace weft

@@ -82,7 +82,8 @@ Descriptor Handover::fetch(const std::string& ticket) {
   Datagram<int> reply;
   reply.receive(socket.number());
   const int* descriptor = reply.attachment(SCM_RIGHTS);
-  if (!descriptor) fail(ErrorClass::other, "cannot take the node's shared memory: too many files are open");
+  if (!descriptor)
+    fail(ErrorClass::other, "cannot take the node's shared memory: too many files are open{}", limit_behind(EMFILE));
   return Descriptor(*descriptor);
 }
 

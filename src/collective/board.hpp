@@ -34,7 +34,7 @@ struct Purpose {
 
   Kind kind;
   diagnosis::Collective call{};  // of which this is a step; set when it is posted
-  std::uint16_t dissenter = 0;  // in a tree, a member below the poster that has another purpose
+  std::uint16_t dissenter = 0;   // in a tree, a member below the poster that has another purpose
   std::int32_t root;
   std::int64_t size;
 };

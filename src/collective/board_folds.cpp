@@ -40,7 +40,8 @@ Task fold_directly(Call call, Fold fold, int contributors) {
   const Span all{0, fold.input.size};
   const std::int64_t chunk_size = all.end <= direct_chunk ? direct_chunk : fold.whole_elements(direct_chunk);
   // An in-place result that is moved to the front could overwrite input that is still to be read.
-  const bool reads_own_input = fold.input.is_contiguous() && (fold.position == 0 || fold.input.base != fold.output.base);
+  const bool reads_own_input =
+      fold.input.is_contiguous() && (fold.position == 0 || fold.input.base != fold.output.base);
   const bool is_root = fold.purpose.kind == Purpose::Kind::reduce && fold.purpose.root == call.team.rank();
   const bool reads_alone = fold.purpose.kind == Purpose::Kind::reduce_scatter && reads_own_input;
   std::vector<std::byte> packed_result;
@@ -144,7 +145,8 @@ Task scan_in_chain(Call call, Fold fold, bool includes_self) {
     if (rank == 0 || !fold.input.is_contiguous()) board.fill(staged, fold.input, position, length);
     const std::byte* before = nullptr;
     // The last rank's result need go nowhere but to its buffer.
-    std::byte* const result = is_last && includes_self && fold.output.is_contiguous() ? fold.output.base + position : staged;
+    std::byte* const result =
+        is_last && includes_self && fold.output.is_contiguous() ? fold.output.base + position : staged;
     if (rank > 0) {
       co_await posts(call, step, rank - 1, rank);
       agreed = agrees(call, step, rank - 1, fold.purpose);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,6 +41,13 @@ std::uint64_t changed(std::uint64_t head, Offset block) {
   return head - head % one_change + one_change + block / cache_line % one_change;
 }
 
+// A memfd counts as a file, and one that grows too large gets a signal.
+void check_file_size(Offset end) {
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
+    fail(ErrorClass::no_mem, "cannot have {} bytes of shared memory, which count as a file{}", end,
+         limit_behind(EFBIG));
+}
+
 }  // namespace
 
 struct alignas(cache_line) Arena::Header {
@@ -49,6 +57,7 @@ struct alignas(cache_line) Arena::Header {
 };
 
 Descriptor Arena::create(std::size_t root_size) {
+  check_file_size(sizeof(Header));
   Descriptor file(memfd_create("weft", MFD_CLOEXEC));
   if (file.number() < 0 || ftruncate(file.number(), sizeof(Header)) != 0) fail_with_errno("make shared memory");
   Arena arena(std::move(file));
@@ -148,6 +157,7 @@ Offset Arena::extend(std::size_t size) {
     block = end + -end % line_pair;
     while (segment_of(block) != segment_of(block + size - 1)) block = segment_start(segment_of(block) + 1);
     if ((block + size) >> offset_bits) fail(ErrorClass::no_mem, "cannot allocate {} bytes of shared memory", size);
+    check_file_size(block + size);
     // If address space is short this fails now, and later blocks are not doomed to the same segment.
     at(block);
   } while (!header_->end.compare_exchange_weak(end, block + size));

@@ -19,8 +19,7 @@ Probed summary_of(const Packet& message) {
 // Each job numbers the peers in its own way.
 Packet from_other_job(Packet packet) {
   const auto envelope = header_of<Envelope>(packet);
-  const bool has_envelope =
-      is_eager(packet) || is_offer(packet) || kind_of(packet) == PacketKind::withdraw;
+  const bool has_envelope = is_eager(packet) || is_offer(packet) || kind_of(packet) == PacketKind::withdraw;
   if (has_envelope && Context{envelope.context}.names_peers())
     packet.header = to_header(Envelope(envelope.context, packet.peer, envelope.tag()));
   return packet;

@@ -49,7 +49,7 @@ Failure describe(const std::exception& error) {
   if (const auto* failure = dynamic_cast<const Failure*>(&error)) return *failure;
   if (const auto* known = dynamic_cast<const Error*>(&error)) return {known->error_class(), known->what()};
   if (dynamic_cast<const std::bad_alloc*>(&error) || dynamic_cast<const std::length_error*>(&error))
-    return {ErrorClass::no_mem, "out of memory"};
+    return {ErrorClass::no_mem, "out of memory" + limit_behind(ENOMEM)};
   return {ErrorClass::intern, error.what()};
 }
 

@@ -55,7 +55,8 @@ class Port {
   void send_transfer(int peer, const std::byte* first, std::int64_t length, std::uint64_t ticket, void* token) {
     outside_.network->send_transfer(peer, lane_, first, length, ticket, token);
   }
-  bool try_push(Route route, Kind kind, const Header& header, const std::byte* first, std::int64_t length, void* token) {
+  bool try_push(Route route, Kind kind, const Header& header, const std::byte* first, std::int64_t length,
+                void* token) {
     return route.resident == Route::by_network &&
            outside_.network->try_push(route.peer, lane_, kind, header, first, length, token);
   }

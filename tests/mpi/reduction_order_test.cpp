@@ -117,8 +117,9 @@ TEST_P(NonCommutative, FewElements) {
       return reduce(form, in_place && rank != ranks / 2 ? to : from, to, count, type, op, ranks / 2, world);
     });
   }
-  check(ranks, slice(serial_product(ranks, ranks), rank * stride(), stride()),
-        [&](Form form, const void* from, void* to) { return reduce_scatter_block(form, from, to, 1, type, op, world); });
+  check(
+      ranks, slice(serial_product(ranks, ranks), rank * stride(), stride()),
+      [&](Form form, const void* from, void* to) { return reduce_scatter_block(form, from, to, 1, type, op, world); });
 }
 
 INSTANTIATE_TEST_SUITE_P(, NonCommutative, testing::Combine(testing::Bool(), testing::Bool()), [](const auto& info) {
@@ -132,7 +133,8 @@ TEST_F(ErrorsReturn, EveryRankOfAWideTeamLearnsOfAMismatch) {
   for (int odd_one : {0, 1, 8, 9, ranks - 1}) {
     const Ints mine(2, 1);
     Ints sum = blank(2);
-    EXPECT_CLASS(MPI_Allreduce(mine.data(), sum.data(), 1 + (rank == odd_one), MPI_INT, MPI_SUM, world), MPI_ERR_TRUNCATE);
+    EXPECT_CLASS(MPI_Allreduce(mine.data(), sum.data(), 1 + (rank == odd_one), MPI_INT, MPI_SUM, world),
+                 MPI_ERR_TRUNCATE);
     EXPECT_INTS(sum, blank(2));
     EXPECT_EQ(sum_over(world, 1), ranks);
   }

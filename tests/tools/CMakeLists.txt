@@ -13,3 +13,8 @@ add_executable(job_probe job_probe.c)
 target_link_libraries(job_probe PRIVATE mpi)
 add_library(broken_resolver MODULE broken_resolver.c)
 weft_add_tool_tests(installed_tree mpi_jobs upcxx)
+weft_add_tool_tests(exhaustion manual_pages random_kills)
+
+add_executable(fuzz_test fuzz_test.cpp)
+target_link_libraries(fuzz_test PRIVATE weft_launcher weft GTest::gtest_main)
+add_test(NAME tools.fuzz COMMAND fuzz_test)

@@ -1,15 +1,18 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
 
-add_executable(
-  mpiexec binding.cpp binding_policy.cpp gpus.cpp guardian.cpp job.cpp launch_template.cpp main.cpp merged_stream.cpp
+add_library(
+  weft_launcher STATIC binding.cpp binding_policy.cpp gpus.cpp guardian.cpp job.cpp launch_template.cpp merged_stream.cpp
   node.cpp options.cpp output.cpp plan.cpp pmi_connection.cpp spawner.cpp supervisor.cpp survey.cpp topology.cpp
   hosts/allocation.cpp hosts/host_file.cpp hosts/placement.cpp
   tree/agent.cpp tree/branch.cpp tree/door.cpp tree/link.cpp tree/plan_coding.cpp tree/relay.cpp tree/roll_call.cpp
   tree/starter.cpp tree/subtree.cpp)
-weft_compile_by_folder(mpiexec)
-target_precompile_headers(mpiexec PRIVATE ${standard_headers} <fmt/core.h>)
-target_link_libraries(mpiexec PRIVATE weft_status PkgConfig::hwloc)
+weft_compile_by_folder(weft_launcher)
+target_precompile_headers(weft_launcher PRIVATE ${standard_headers} <fmt/core.h>)
+target_link_libraries(weft_launcher PUBLIC weft_status PkgConfig::hwloc)
+
+add_executable(mpiexec main.cpp)
+target_link_libraries(mpiexec PRIVATE weft_launcher)
 add_dependencies(mpiexec weft_redirect)
 install(TARGETS mpiexec DESTINATION bin)
 weft_add_alias(bin mpirun mpiexec)

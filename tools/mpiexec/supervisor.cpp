@@ -136,7 +136,7 @@ class Supervisor {
     const Words& fields = message.fields;
     switch (message.kind) {
       case Kind::value:
-        return job_.take_fetched(fields.at(0), fields.size() > 1 ? Job::Value(fields[1]) : std::nullopt);
+        return job_.take_fetched(message.text(0), fields.size() > 1 ? Job::Value(fields[1]) : std::nullopt);
       case Kind::name_answer: return job_.take_name_answer(fields.empty() ? std::nullopt : Job::Value(fields[0]));
       case Kind::barrier_opens: return job_.take_barrier_opening();
       case Kind::signal: return pass_on(message.number(0));

@@ -59,16 +59,16 @@ void Survey::add_standing(const Standing& standing) {
 }
 
 void Survey::take(const Message& message) {
-  if (message.kind == Kind::standing) return add_standing(Coder::decode<Standing>(message.fields.at(0)));
+  if (message.kind == Kind::standing) return add_standing(Coder::decode<Standing>(message.text(0)));
   are_all_still_ &= message.number(0) != 0;
-  packet_balance_ += std::stoll(message.fields.at(1));
+  packet_balance_ += Coder::decode<std::int64_t>(message.text(1));
   --unanswered_;
   conclude_if_complete();
 }
 
 void Survey::conclude_if_complete() {
   if (unanswered_ > 0) return;
-  if (parent_) return parent_->send(Kind::surveyed, {are_all_still_ ? "1" : "0", std::to_string(packet_balance_)});
+  if (parent_) return parent_->send(Kind::surveyed, {are_all_still_ ? "1" : "0", Coder::encode(packet_balance_)});
   next_ = Clock::now() + std::chrono::seconds(1);
   still_surveys_ = are_all_still_ && packet_balance_ == 0 ? still_surveys_ + 1 : 0;
   if (still_surveys_ != 2) return;

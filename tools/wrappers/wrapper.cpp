@@ -26,6 +26,19 @@ constexpr CompilerChoice cxx_compiler{"-cxx=", settings::cxx_compiler, {"MPICH_C
 constexpr CompilerChoice fortran_compiler{
     "-fc=", settings::fortran_compiler, {"MPICH_FC", "OMPI_FC", "I_MPI_FC"}, "gfortran"};
 
+constexpr char help[] = R"(Usage: mpicc [FLAG...] FILE...
+
+Compiles and links an MPI program. mpicxx and mpic++ do so for C++, and mpifort, mpif90 and mpif77 for Fortran.
+mpicc_abi and mpicxx_abi use the standard ABI in place of MPICH's. Other flags go to the compiler, --version too.
+
+  -cc=NAME, -cxx=NAME, -fc=NAME  The compiler (default: WEFT_CC, WEFT_CXX or WEFT_FC, or else cc, c++ or gfortran)
+  -show, --showme                Prints the compiler's command line
+  -compile-info, -link-info      Prints it without and with the flags for linking
+  --showme:PART                  Prints Weft's flags to compile or link, or its command, incdirs, libdirs, libs or version
+  --make-modules                 Makes the Fortran modules for another compiler
+  --help
+)";
+
 // Counts wrappers that run wrappers, as CC=mpicc with MPICH_CC=$CC would do for ever.
 constexpr char depth_variable[] = "_WEFT_WRAPPER_DEPTH";
 constexpr int deepest_nesting = 8;
@@ -187,6 +200,7 @@ int run_wrapper(Language language, Abi abi, const Words& arguments) {
                                   : language == Language::c ? c_compiler
                                                             : cxx_compiler,
                                   arguments);
+  if (arguments == Words{"--help"}) return print(help), EXIT_SUCCESS;
   Flags flags = flags_for(abi);
   if (is_fortran) {
     const FortranModules modules(compiler_command(request.compiler));

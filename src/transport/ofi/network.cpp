@@ -160,10 +160,11 @@ class Fabric final : public Network {
     Peer& to = peers_[peer];
     // Each sender has a range of tags, and each job's ranges start at a random place.
     constexpr int count_bits = 22;
-    const Push push{pushed | (key_ + (std::uint64_t(self_) << count_bits) + parts_pushed_ % (1 << count_bits)) % tag_limit,
-                    length};
+    const Push push{
+        pushed | (key_ + (std::uint64_t(self_) << count_bits) + parts_pushed_ % (1 << count_bits)) % tag_limit, length};
     std::memcpy(start_packet(packet.data(), to, lane, kind, header, sizeof push), &push, sizeof push);
-    if (!was_accepted(fi_inject(endpoint_.get(), packet.data(), packet.size(), address_of(peer, to)), peer)) return false;
+    if (!was_accepted(fi_inject(endpoint_.get(), packet.data(), packet.size(), address_of(peer, to)), peer))
+      return false;
     count_sent(to);
     start_parts(Operation::Type::send_part, peer, lane, const_cast<std::byte*>(first), length, push.ticket, token);
     parts_pushed_ += largest_push / socket_part;

@@ -51,7 +51,8 @@ void store(const std::byte* from, std::int64_t length, std::byte* to, [[maybe_un
 
 }  // namespace
 
-void BulkWriter::pack_lines(const datatype::Buffer& data, std::int64_t position, std::int64_t length, std::byte* shared) {
+void BulkWriter::pack_lines(const datatype::Buffer& data, std::int64_t position, std::int64_t length,
+                            std::byte* shared) {
   if (length < least_timed_length)
     claim_lines(shared, length);
   else if (data.is_contiguous())

@@ -50,8 +50,7 @@ struct Channel {
   // Both are for the packet that ends at `end`.
   Slot& slot(Cursor end) { return slots[(end.slots - 1) % slot_count]; }
   std::byte* payload(Cursor end, std::uint32_t length) {
-    return fits_slot(length) ? slot(end).payload.data()
-                                     : &data[(end.bytes - Cursor::in_lines(length)) % data_size];
+    return fits_slot(length) ? slot(end).payload.data() : &data[(end.bytes - Cursor::in_lines(length)) % data_size];
   }
 
   // The gaps are there because processors fetch lines in pairs.

@@ -38,7 +38,8 @@ bool KernelCopy::reads_secret(int resident) {
 
 bool KernelCopy::reaches(int resident) {
   // In another PID namespace the peer's number may name some other process, which must never be written to.
-  if (access_[resident] == Access::untried) access_[resident] = reads_secret(resident) ? Access::allowed : Access::denied;
+  if (access_[resident] == Access::untried)
+    access_[resident] = reads_secret(resident) ? Access::allowed : Access::denied;
   return access_[resident] == Access::allowed;
 }
 

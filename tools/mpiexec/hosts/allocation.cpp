@@ -32,7 +32,8 @@ Words expand_ranges(std::string_view ranges) {
     const size_t dash = range.find('-');
     const std::string start = range.substr(0, dash);
     const int64_t first = parse_integer(start).value_or(-1), last = parse_integer(range.substr(dash + 1)).value_or(-1);
-    if (first < 0 || last < first || numbers.size() + (last - first) > most_names) return {};
+    if (first < 0 || last < first || start.size() > longest_host_name || numbers.size() + (last - first) > most_names)
+      return {};
     for (int64_t number = first; number <= last; ++number) numbers.push_back(text("{:0{}}", number, start.size()));
   }
   return numbers;
@@ -42,6 +43,9 @@ Words expand_ranges(std::string_view ranges) {
 Words expand_names(std::string_view list, std::string_view source) {
   Words names, stems{""};
   const std::string ended = text("{},", list);
+  const auto refuse = [&] {
+    stop(exit_status::failed, "{} is \"{:.80}\", which is not a list of hosts", source, list);
+  };
   for (size_t at = 0; at < ended.size(); ++at) {
     if (ended[at] == ',') {
       if (!stems[0].empty()) names.insert(names.end(), stems.begin(), stems.end());
@@ -49,14 +53,14 @@ Words expand_names(std::string_view list, std::string_view source) {
     } else if (ended[at] == '[') {
       const size_t close = ended.find(']', at);
       const Words numbers = close == std::string::npos ? Words() : expand_ranges(ended.substr(at + 1, close - at - 1));
-      if (numbers.empty() || names.size() + stems.size() * numbers.size() > most_names)
-        stop(exit_status::failed, "{} is \"{:.80}\", which is not a list of hosts", source, list);
+      if (numbers.empty() || names.size() + stems.size() * numbers.size() > most_names) refuse();
       for (const std::string& stem : std::exchange(stems, {}))
         for (const std::string& number : numbers) stems.push_back(stem + number);
       at = close;
     } else {
       for (std::string& stem : stems) stem += ended[at];
     }
+    if (stems.back().size() > longest_host_name) refuse();
   }
   return names;
 }

@@ -7,6 +7,8 @@
 namespace weft::tools {
 
 // A host that a job may use.
+inline constexpr size_t longest_host_name = 253;
+
 struct Host {
   std::string name;
   std::optional<int> slots;

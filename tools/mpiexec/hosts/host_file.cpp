@@ -13,7 +13,6 @@ namespace weft::tools {
 namespace {
 
 constexpr size_t most_mebibytes = 64;
-constexpr size_t longest_name = 253;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF", no_break_space = "\xC2\xA0";
 
 std::string read_text(const std::string& path) {
@@ -53,7 +52,7 @@ Words words_of(std::string_view line) {
 // A name reaches ssh's command line, where a leading dash would make it a flag.
 bool is_name(std::string_view name) {
   const auto is_allowed = [](unsigned char letter) { return std::isalnum(letter) || std::strchr("-._", letter); };
-  return !name.empty() && name.size() <= longest_name && name[0] != '-' && name[0] != '.' &&
+  return !name.empty() && name.size() <= longest_host_name && name[0] != '-' && name[0] != '.' &&
          std::all_of(name.begin(), name.end(), is_allowed);
 }
 

@@ -54,7 +54,7 @@ Plan receive_plan(Link& link) {
     link.watch(poller);
     poller.wait();
   }
-  return decode_plan(message->fields);
+  return decode_plan(*message);
 }
 
 // Where a batch system has passed the launcher's variables on, it has also set this host's, such as its GPUs.

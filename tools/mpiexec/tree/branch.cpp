@@ -37,20 +37,20 @@ void Branch::advance() {
 }
 
 void Branch::take(const Message& message) {
-  const Words& fields = message.fields;
   switch (message.kind) {
-    case Kind::put: return job_.put(fields.at(0), fields.at(1));
+    case Kind::put: return job_.put(message.text(0), message.text(1));
     case Kind::get:
-      return job_.get(fields.at(0), [this, key = fields[0]](const Job::Value& value) {
+      return job_.get(message.text(0), [this, key = message.text(0)](const Job::Value& value) {
         send(Kind::value, value ? Words{key, *value} : Words{key});
       });
     case Kind::name_request:
-      return job_.serve_name(
-          fields, [this](const Job::Value& value) { send(Kind::name_answer, value ? Words{*value} : Words()); });
+      return job_.serve_name({message.text(0), message.text(1), message.text(2)}, [this](const Job::Value& value) {
+        send(Kind::name_answer, value ? Words{*value} : Words());
+      });
     case Kind::one_in_barrier: return job_.note_waiting_rank();
     case Kind::all_in_barrier: return job_.enter_barrier();
-    case Kind::departure: return job_.note_departure(fields.at(0));
-    case Kind::failure: return job_.fail({message.number(0), fields.at(1)});
+    case Kind::departure: return job_.note_departure(message.text(0));
+    case Kind::failure: return job_.fail({message.number(0), message.text(1)});
     case Kind::standing:
     case Kind::surveyed: return job_.survey().take(message);
     case Kind::ranks_ended: ranks_ended_ = true; return;

@@ -15,6 +15,13 @@ constexpr std::string_view greeting = "\nweft link\n";
 
 // A message is a sized string that holds its kind and its fields, which are sized strings too.
 using Size = uint32_t;
+// Far above a plan for a million ranks.
+constexpr Size longest_message = 64 << 20;
+
+[[noreturn]] void fail_damaged() {
+  stop(exit_status::failed,
+       "a message from another host is damaged: something else wrote to the launcher's connection");
+}
 
 void append_sized(std::string& bytes, std::string_view content) {
   const auto size = static_cast<Size>(content.size());
@@ -25,6 +32,7 @@ std::optional<std::string_view> take_sized(std::string_view& bytes) {
   Size size = 0;
   if (bytes.size() < sizeof size) return std::nullopt;
   std::memcpy(&size, bytes.data(), sizeof size);
+  if (size > longest_message) fail_damaged();
   if (bytes.size() - sizeof size < size) return std::nullopt;
   const std::string_view content = bytes.substr(sizeof size, size);
   bytes.remove_prefix(sizeof size + size);
@@ -33,7 +41,16 @@ std::optional<std::string_view> take_sized(std::string_view& bytes) {
 
 }  // namespace
 
-int Message::number(size_t field) const { return parse_integer(fields.at(field)).value(); }
+const std::string& Message::text(size_t field) const {
+  if (field >= fields.size()) fail_damaged();
+  return fields[field];
+}
+
+int Message::number(size_t field) const {
+  const std::optional<int> value = parse_integer(text(field));
+  if (!value) fail_damaged();
+  return *value;
+}
 
 Link::Link(Descriptor from, Descriptor to, int timeout_seconds)
     : from_(nonblocking(std::move(from))),

@@ -44,6 +44,8 @@ struct Message {
   Kind kind;
   Words fields;
 
+  // These fail if the message has no such field.
+  const std::string& text(size_t field) const;
   int number(size_t field) const;
 };
 

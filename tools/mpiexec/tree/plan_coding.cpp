@@ -30,9 +30,10 @@ void code_fields(Coder& code, Plan& plan) {
 
 Words encode_plan(Plan plan) { return {WEFT_VERSION, Coder::encode(std::move(plan))}; }
 
-Plan decode_plan(const Words& fields) {
-  if (fields.at(0) != WEFT_VERSION) stop(exit_status::failed, "it has Weft {}, not {}", WEFT_VERSION, fields[0]);
-  return Coder::decode<Plan>(fields.at(1));
+Plan decode_plan(const Message& message) {
+  if (message.text(0) != WEFT_VERSION)
+    stop(exit_status::failed, "it has Weft {}, not {:.40}", WEFT_VERSION, message.text(0));
+  return Coder::decode<Plan>(message.text(1));
 }
 
 }  // namespace weft::tools

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "mpiexec/plan.hpp"
+#include "mpiexec/tree/link.hpp"
 
 namespace weft::tools {
 
 Words encode_plan(Plan plan);
-Plan decode_plan(const Words& fields);
+Plan decode_plan(const Message& message);
 
 }  // namespace weft::tools

@@ -30,7 +30,7 @@ void StreamReceiver::watch(Poller& poller, Link* link) {
 
 void StreamReceiver::take(const Message& message) {
   if (message.kind != Kind::stream_bytes || message.number(0) != stream_) return;
-  pending_ += message.fields.at(1);
+  pending_ += message.text(1);
   if (message.fields[1].empty()) end();
 }
 

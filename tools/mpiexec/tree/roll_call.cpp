@@ -65,7 +65,7 @@ void RollCall::advance() {
                        guest->address.starts_with("127.") ? plan_.own_address : guest->address});
   for (Agent& agent : agents_)
     while (const auto message = agent.link.receive())
-      mark_present(message->fields.at(0), text("{}:{}", agent.address, message->number(1)));
+      mark_present(message->text(0), text("{}:{}", agent.address, message->number(1)));
   agents_.remove_if([](const Agent& agent) { return agent.link.loss().has_value(); });
 
   if (is_complete()) {

@@ -1,0 +1,135 @@
+// A job whose ranks are threads with one mapping of the arena, so that ThreadSanitizer sees both ends of each protocol.
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <barrier>
+#include <map>
+#include <numeric>
+#include <thread>
+
+#include "collective/at_once.hpp"
+
+// Every rank is given the first one's mapping of a segment, which stays.
+extern "C" void* mmap(void* address, std::size_t size, int protection, int flags, int file, off_t offset) {
+  const auto real = reinterpret_cast<decltype(&mmap)>(dlsym(RTLD_NEXT, "mmap"));
+  struct stat status {};
+  if (flags != (MAP_SHARED | MAP_FIXED) || fstat(file, &status) != 0)
+    return real(address, size, protection, flags, file, offset);
+  static std::mutex mutex;
+  static std::map<std::pair<ino_t, off_t>, void*> mappings;
+  const std::lock_guard lock(mutex);
+  void*& mapping = mappings[{status.st_ino, offset}];
+  return mapping ? mapping : mapping = real(nullptr, size, protection, MAP_SHARED, file, offset);
+}
+extern "C" int munmap(void*, std::size_t) { return 0; }
+
+namespace weft {
+namespace {
+
+using collective::Call;
+using datatype::Buffer;
+using Ints = std::vector<int>;
+
+struct Meeting {
+  explicit Meeting(int size) : size(size), fence(size) {}
+
+  const int size;
+  std::barrier<> fence;
+  std::mutex mutex;
+  std::map<std::pair<int, std::string>, std::string> values;
+};
+
+class ThreadLauncher final : public bootstrap::Launcher {
+ public:
+  ThreadLauncher(Meeting& meeting, int rank) : meeting_(meeting) { set_place(rank, meeting.size); }
+
+  void put(const std::string& key, const std::string& value) override {
+    const std::lock_guard lock(meeting_.mutex);
+    meeting_.values[{identity().rank, key}] = value;
+  }
+  void fence() override { meeting_.fence.arrive_and_wait(); }
+  std::string get(int rank, const std::string& key) override {
+    const std::lock_guard lock(meeting_.mutex);
+    return meeting_.values.at({rank, key});
+  }
+  std::vector<int> find_nodes() override { return Ints(meeting_.size); }
+  void finalize() override {}
+  void abort(int) override { std::abort(); }
+  bool has_died() const override { return false; }
+
+ private:
+  Meeting& meeting_;
+};
+
+void run_job(int size, const std::function<void(collective::Team&)>& work) {
+  setenv("WEFT_SHM", "on", 1);
+  Meeting meeting(size);
+  std::vector<std::jthread> ranks;
+  for (int rank = 0; rank < size; ++rank)
+    ranks.emplace_back([&, rank] {
+      ThreadLauncher launcher(meeting, rank);
+      messaging::Engine engine(launcher, false, false, [](const std::exception& error) { FAIL() << error.what(); });
+      collective::Resources resources(engine);
+      collective::Team team(resources, {}, messaging::Traffic::collective, 0, messaging::PeerList::range(0, size),
+                            rank);
+      work(team);
+      team.run(collective::barrier);
+      launcher.fence();
+    });
+}
+
+Ints numbers_from(int first, int count) {
+  Ints numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
+}
+
+constexpr int counts[] = {0, 2, 300, 4096, 5000, 70'000};
+
+TEST(RanksAsThreads, MessagesGoRoundARing) {
+  for (const int size : {1, 2, 3, 5})
+    run_job(size, [size](collective::Team& team) {
+      const int rank = team.rank(), left = (rank + size - 1) % size;
+      for (int round = 0; round < 300; ++round) {
+        const int count = counts[round % 50 < 6 ? round % 50 : round % 3];
+        const Ints sent = numbers_from(rank + round, count);
+        Ints received(count);
+        messaging::Send send((rank + 1) % size, {0, rank, round}, Buffer::of_all(sent));
+        messaging::Receive receive({0, left, round}, Buffer::of_all(received));
+        team.lane().start(send);
+        if (messaging::Probed taken; !team.engine().try_receive({}, left, receive.pattern(), receive.space, taken))
+          team.lane().start(receive);
+        team.engine().wait({}, [&] { return send.is_done() && receive.is_done(); });
+        EXPECT_TRUE(received == numbers_from(left + round, count)) << "round " << round;
+        if (round % 100 == 0 && rank == 0) std::this_thread::sleep_for(std::chrono::milliseconds(8));
+      }
+    });
+}
+
+TEST(RanksAsThreads, CollectivesFollowEachOtherOnOneBoard) {
+  const datatype::Reducer sum{sizeof(int), find_kernel(datatype::Reduction::sum, datatype::Representation::int32)};
+  for (const int size : {2, 3, 18})
+    run_job(size, [&](collective::Team& team) {
+      for (int round = 0; round < 12; ++round) {
+        const int count = counts[round % 6], root = round % size;
+        Ints data = numbers_from(team.rank(), count), result(count);
+        const Ints ones(count, 1);
+        const Buffer input = Buffer::of_all(ones), output = Buffer::of_all(result);
+        team.run([&](Call call) { return collective::broadcast(call, Buffer::of_all(data), root); });
+        EXPECT_TRUE(data == numbers_from(root, count));
+        if (team.rank() % 2 && collective::at_once::serves(team, input.size))
+          collective::at_once::allreduce(team, input.base, output.base, input.size, sum);
+        else
+          team.run([&](Call call) { return collective::allreduce(call, input, output, sum); },
+                   {diagnosis::Collective::allreduce, diagnosis::Signature::none, input.size});
+        EXPECT_TRUE(result == Ints(count, size));
+        team.run([&](Call call) { return collective::scan(call, input, output, sum, true); });
+        EXPECT_TRUE(result == Ints(count, team.rank() + 1));
+      }
+    });
+}
+
+}  // namespace
+}  // namespace weft

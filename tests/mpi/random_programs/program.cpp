@@ -1,0 +1,82 @@
+// TEST_SEED=N runs one program, and TEST_SEEDS=N the first N. TEST_SECONDS=N draws new ones for that long.
+#include "random_programs/program.hpp"
+
+#include <unistd.h>
+
+#include <random>
+#include <thread>
+
+namespace weft::test {
+
+Program::Program(MPI_Comm comm, int seed, int depth)
+    : comm_(comm),
+      self_(ask(MPI_Comm_rank, comm)),
+      size_(ask(MPI_Comm_size, comm)),
+      seed_(seed),
+      depth_(depth),
+      common_{seed},
+      own_{seed, self_, 1} {}
+
+void Program::run(int steps) {
+  for (int step = 0; step < steps; ++step) {
+    dawdle();
+    const int kind = common_.between(0, depth_ < 2 ? 19 : 17);
+    if (kind < 7) exchange_messages();
+    if (kind >= 7 && kind < 15) start_collective();
+    if (kind == 15 || kind == 16) use_window();
+    if (kind == 17) use_file();
+    if (kind == 18) run_on_part();
+    if (kind == 19) run_in_threads();
+  }
+  finish_collectives(0);
+}
+
+void Program::run_on_part() {
+  Ints colours(size_);
+  for (int& colour : colours) colour = common_.between(0, 1);
+  const int key = common_.permutation(size_)[self_];
+  const Comm part(MPI_Comm_split, comm_, colours[self_], key);
+  Program(part, draw_seed() + colours[self_], depth_ + 1).run(5);
+}
+
+void Program::run_in_threads() {
+  if (ask(MPI_Query_thread) != MPI_THREAD_MULTIPLE) return;
+  std::list<Comm> comms;
+  std::vector<std::jthread> threads;
+  for (int count = common_.between(2, 3); count > 0; --count)
+    threads.emplace_back([comm = MPI_Comm(comms.emplace_back(MPI_Comm_dup, comm_)), seed = draw_seed(), this] {
+      Program(comm, seed, depth_ + 1).run(4);
+    });
+}
+
+int Program::draw_count(int most) {
+  const int bits = common_.one_in(8) ? common_.between(10, 19) : common_.between(0, 10);
+  return std::min(most, common_.one_in(2) ? common_.between(0, 1 << bits) : (1 << bits) + common_.between(-1, 1));
+}
+
+// Now and then for so long that those who wait fall asleep.
+void Program::dawdle() {
+  if (own_.one_in(8)) std::this_thread::yield();
+  if (own_.one_in(40))
+    std::this_thread::sleep_for(std::chrono::microseconds(own_.one_in(20) ? 7000 : own_.between(1, 200)));
+}
+
+TEST(RandomPrograms, AgreeWithTheirSerialModels) {
+  const auto play = [](int seed) {
+    alarm(120);
+    SCOPED_TRACE("TEST_SEED=" + std::to_string(seed));
+    Program(world, seed).run(12);
+  };
+  const char* seconds = std::getenv("TEST_SECONDS");
+  if (!seconds) {
+    for (const int seed : seeds(60 / ranks)) play(seed);
+    return;
+  }
+  int first = static_cast<int>(std::random_device()() >> 2), played = 0;
+  MPI_Bcast(&first, 1, MPI_INT, 0, world);
+  for (const double end = MPI_Wtime() + std::stod(seconds); sum_over(world, MPI_Wtime() > end) == 0;)
+    play(first + played++);
+  if (rank == 0) std::fprintf(stderr, "played %d programs\n", played);
+}
+
+}  // namespace weft::test

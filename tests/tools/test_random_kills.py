@@ -1,0 +1,13 @@
+from random_kills import RandomKills
+from support import MPIEXEC, SOURCE
+
+OVER_LOOPBACK = {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
+
+
+class OnOneMachine(RandomKills):
+    def test_one_host(self):
+        self.kill_in_jobs([MPIEXEC, "-n", 3], OVER_LOOPBACK, 4)
+
+    def test_mock_hosts(self):
+        shell = {"WEFT_REMOTE_SHELL": str(SOURCE / "tests/mpi/support/local_shell.sh")}
+        self.kill_in_jobs([MPIEXEC, "-hosts", "a:2,b"], OVER_LOOPBACK | shell, 4, longest_delay=1)
