@@ -55,6 +55,7 @@ endfunction()
 
 add_subdirectory(src)
 add_subdirectory(tools)
+add_subdirectory(packaging)
 if(WEFT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

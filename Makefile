@@ -9,10 +9,11 @@ INSTALL_PACKAGES ?= scripts/install-packages
 PEERS ?= build-peers
 BENCH_FLAGS ?= --only pair,group,types,windows,threads,lanes,crowded,tcp-pair,tcp-group,files,start-2,start-32
 
+BENCHED = "weft=$(BUILD)" "mpich-ucx=$(PEERS)/mpich" "openmpi=$(PEERS)/openmpi" "mvapich=$(PEERS)/mvapich"
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all with-tests demo test test-cluster test-gpu install lint format bench bench-gpu clean
+.PHONY: all with-tests demo test test-cluster test-gpu test-sanitizers install package lint format bench bench-gpu clean
 .NOTPARALLEL:
 
 all:
@@ -33,6 +34,12 @@ demo: all
 test: with-tests
 	@ctest --test-dir "$(BUILD)" --parallel $$((2 * $(JOBS))) --output-on-failure --no-label-summary
 
+# Each sanitizer has a build of its own.
+test-sanitizers:
+	@$(INSTALL_PACKAGES) build test
+	tests/sanitizers/run address,undefined "$(BUILD)-address" $(JOBS)
+	tests/sanitizers/run thread "$(BUILD)-thread" $(JOBS)
+
 # Needs root, to make hosts out of namespaces.
 test-cluster: with-tests
 	bench/install-peers "$(PEERS)"
@@ -47,6 +54,11 @@ install: export INSTALL_PREFIX = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 install: all
 	cmake --install "$(BUILD)" --prefix "$$INSTALL_PREFIX"
 
+package: all
+	@$(INSTALL_PACKAGES) package
+	cpack --config "$(BUILD)/CPackConfig.cmake" -B "$(BUILD)/packages"
+	packaging/make-tarball "$(BUILD)-portable" "$(BUILD)/packages"
+
 lint: with-tests
 	@$(INSTALL_PACKAGES) lint
 	scripts/lint "$(BUILD)" $(JOBS)
@@ -56,11 +68,19 @@ format: all
 	scripts/list-sources c | xargs -d '\n' clang-format -i
 	"$(BUILD)/bin/weft" settings --markdown >docs/settings.md
 	python3 -B api/generator/conformance.py >docs/conformance.md
+	scripts/write-manual-pages "$(BUILD)" docs/man
+	scripts/list-abi "$(BUILD)" --add-to api/released
 
 bench: all
-	bench/install-peers "$(PEERS)"
-	bench/compare "weft=$(BUILD)" "mpich-ofi=$(PEERS)/mpich" "mpich-ucx=$(PEERS)/mpich" "openmpi=$(PEERS)/openmpi" \
-	  "mvapich=$(PEERS)/mvapich" $(BENCH_FLAGS)
+	@$(INSTALL_PACKAGES) bench
+	bench/install-peers "$(PEERS)" applications
+	$(CC) -O2 bench/limits.c -o "$(BUILD)/limits"
+	"$(BUILD)/limits"
+	bench/compare $(BENCHED) "mpich-ofi=$(PEERS)/mpich" $(BENCH_FLAGS)
+	bench/sweep $(BENCHED) --plots docs
+	bench/applications "$(BUILD)" "$(PEERS)/applications"
+	"$(BUILD)/bin/mpicc" -O2 bench/scaling.c -o "$(BUILD)/scaling"
+	for ranks in 2 8 80; do "$(BUILD)/bin/mpiexec" -n $$ranks "$(BUILD)/scaling" || exit; done
 	"$(BUILD)/bin/upcxx" -O bench/pgas_latency.cpp -o "$(BUILD)/pgas_latency"
 	"$(BUILD)/bin/upcxx-run" -n 2 "$(BUILD)/pgas_latency"
 	"$(BUILD)/bin/mpicc" -O2 bench/call_cost.c -o "$(BUILD)/call_cost"

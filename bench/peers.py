@@ -51,7 +51,8 @@ class Installation:
                        env=os.environ | COMMON, check=True)
         return program
 
-    def run(self, command: Sequence[str | Path], ranks: int, limit: float, folder: Path, tcp: bool = False) -> str | None:
+    def run(self, command: Sequence[str | Path], ranks: int, limit: float, folder: Path,
+            tcp: bool = False) -> str | None:
         """What the command prints, or None if it fails or takes more than `limit` seconds."""
         flags, env = tuning(self.name, ranks, tcp)
         launcher = ["timeout", "-k", "2", str(limit), str(self.prefix / "bin/mpiexec"), *flags, "-n", str(ranks)]

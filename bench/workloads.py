@@ -4,9 +4,9 @@ import sys
 from ctypes import byref, c_int, c_long, c_void_p
 from typing import Any, Callable
 
-import numpy  # type: ignore
-from mpi4py import MPI  # type: ignore
-from petsc4py import PETSc  # type: ignore
+import numpy
+from mpi4py import MPI
+from petsc4py import PETSc
 
 WORLD = MPI.COMM_WORLD
 
@@ -58,16 +58,18 @@ def scalapack(order: int = 4000, block: int = 32) -> None:
     for layout, columns in zip(layouts, (n, one)):
         api.descinit_(layout, n, columns, nb, nb, zero, zero, byref(context), byref(c_int(rows)), byref(info))
     timed(f"ScaLAPACK, LU of order {order}", lambda: api.pdgesv_(
-        n, one, address(matrix), one, one, layouts[0], address(pivots), address(vector), one, one, layouts[1], byref(info)))
+        n, one, address(matrix), one, one, layouts[0], address(pivots), address(vector), one, one, layouts[1],
+        byref(info)))
     assert info.value == 0 and numpy.allclose(vector, 1, atol=1e-5)
 
 
 def petsc(edge: int = 200, solves: int = 10) -> None:
-    """Each iteration exchanges a halo and makes three reductions. The size is a rank's share in a strongly scaled run."""
+    """Each iteration exchanges a halo and makes three reductions. A rank has as much as in a strongly scaled run."""
     matrix = PETSc.Mat().createAIJ(edge * edge, nnz=(5, 2))
     for row in range(*matrix.getOwnershipRange()):
         y, x = divmod(row, edge)
-        near = [j * edge + i for i, j in ((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)) if 0 <= i < edge and 0 <= j < edge]
+        near = [j * edge + i for i, j in ((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1))
+                if 0 <= i < edge and 0 <= j < edge]
         matrix.setValues([row], [row, *near], [4] + [-1] * len(near))
     matrix.assemble()
     solution, source = matrix.createVecs()

@@ -45,6 +45,8 @@ WaitingThread this_threads_call() {
   for (int i = 0; i < depth && thread.frames.size() < most_frames; ++i) {
     Frame frame = frame_at(addresses[i]);
     const std::string& symbol = frame.symbol;
+    // A sanitizer puts itself in front of `backtrace`.
+    if (i == 0 && !is_in(frame, {"libweft"})) continue;
     if (!thread.frames.empty() || !is_in(frame, {"libweft", "libmpi", "libmpi_abi", "libmpifort", "libupcxx"}))
       thread.frames.push_back(std::move(frame));
     else if (is_in(frame, {"libupcxx"}))

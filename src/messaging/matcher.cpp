@@ -1,5 +1,6 @@
 #include "messaging/matcher.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "messaging/protocol.hpp"
@@ -14,7 +15,7 @@ Arrival& owner_of(Link& link, int shape) { return *reinterpret_cast<Arrival*>(&l
 Arrival::Owner Arrival::copy_of(transport::Packet packet) {
   Owner arrival(new (operator new(sizeof(Arrival) + packet.length)) Arrival);
   auto* payload = reinterpret_cast<std::byte*>(arrival.get() + 1);
-  std::memcpy(payload, packet.payload, packet.length);
+  std::copy_n(packet.payload, packet.length, payload);
   arrival->packet = packet;
   arrival->packet.payload = payload;
   return arrival;

@@ -22,7 +22,7 @@ def report(rank: int, nodes: str) -> str:
 class LauncherTest(ToolTest):
     def settings(self, env: Optional[Variables]) -> dict[str, Any]:
         """Nothing is inherited from a launcher that runs the tests."""
-        kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
+        kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS") if name in os.environ}
         return super().settings(None) | {"env": kept | (env or {})}
 
     def start_tasks(self, count: int, variables: Variables, *command: Word) -> list[Task]:

@@ -11,8 +11,9 @@
 
 #include "collective/at_once.hpp"
 
-// Every rank is given the first one's mapping of a segment, which stays.
-extern "C" void* mmap(void* address, std::size_t size, int protection, int flags, int file, off_t offset) {
+// Every rank is given the first one's mapping of a segment, which stays. The sanitizer calls this before it is ready.
+extern "C" [[gnu::no_sanitize_thread]] void* mmap(void* address, std::size_t size, int protection, int flags, int file,
+                                                  off_t offset) {
   const auto real = reinterpret_cast<decltype(&mmap)>(dlsym(RTLD_NEXT, "mmap"));
   struct stat status {};
   if (flags != (MAP_SHARED | MAP_FIXED) || fstat(file, &status) != 0)
@@ -23,7 +24,7 @@ extern "C" void* mmap(void* address, std::size_t size, int protection, int flags
   void*& mapping = mappings[{status.st_ino, offset}];
   return mapping ? mapping : mapping = real(nullptr, size, protection, MAP_SHARED, file, offset);
 }
-extern "C" int munmap(void*, std::size_t) { return 0; }
+extern "C" [[gnu::no_sanitize_thread]] int munmap(void*, std::size_t) { return 0; }
 
 namespace weft {
 namespace {

@@ -55,6 +55,15 @@ class OwnHeaders(unittest.TestCase):
         allowed = {"libm", "libgcc_s", "libc", "libdl", "libpthread", *(file.stem for file in libraries)}
         self.assertEqual([name for name in needed if name not in allowed and not name.startswith("ld-")], [])
 
+    def test_nothing_that_was_released_has_changed(self):
+        check = [ROOT / "scripts/list-abi", BUILD, "--check"]
+        self.assertEqual(subprocess.run([*check, ROOT / "api/released"], capture_output=True, text=True).stderr, "")
+        with tempfile.TemporaryDirectory() as folder:
+            for listed in (ROOT / "api/released").iterdir():
+                Path(folder, listed.name).write_text(listed.read_text().replace("MPI_ANY_TAG=", "MPI_ANY_TAG=7"))
+            self.assertIn("no longer hold: MPI_ANY_TAG",
+                          subprocess.run([*check, folder], capture_output=True, text=True).stderr)
+
     def test_the_conformance_page_is_up_to_date(self):
         self.assertEqual((ROOT / "docs/conformance.md").read_text(),
                          output(sys.executable, "-B", ROOT / "api/generator/conformance.py"), "run `make format`")

@@ -70,7 +70,7 @@ class Deadlocks(ToolTest):
         report = self.assert_report(many, "ranks 0-99 are in MPI_Recv", "ranks 3-99 wait likewise", r"\(94 more\) -> 0")
         self.assertLess(len(report.splitlines()), 9)
         self.assert_report(in_a_tree, "ranks 0-3 are in MPI_Allreduce", "rank 4 is in MPI_Recv")
-        self.assert_report(in_upcxx, r"ranks 0-1 are in a UPC\+\+ wait, called at pgas_jobs")
+        self.assert_report(in_upcxx, r"ranks 0-1 are in a UPC\+\+ wait, called at (pgas_jobs|jobs\.cpp)")
         self.assertTrue(any("left running" in line for line in left_running.stderr))
         self.assertIn("ranks 0-1 are in MPI_Recv", self.output(WEFT, "status"))
         self.assertIsNone(left_running.poll())

@@ -38,7 +38,7 @@ class RandomKills(ToolTest):
                 self.assertNotIn("FAILED", errors)
                 if name != "launcher":
                     self.assertRegex(errors, "weft: .*(killed|lost|signal|cannot start)", name)
-                self.assert_soon(lambda: not processes_with(mark), f"a process outlives the job after the end of {name}")
+                self.assert_soon(lambda: not processes_with(mark), f"a process is left after the end of {name}")
                 self.assertEqual(set(os.listdir("/dev/shm")) - in_shared_memory, set())
                 # The program's own files may stay.
                 self.assertEqual([file for file in os.listdir(self.folder) if not file.startswith("weft-random")], [])

@@ -13,8 +13,8 @@ class Limits(ToolTest):
         outcomes = set()
         for value in values:
             with self.subTest(value):
-                result = self.run_command(MPIEXEC, "-n", ranks, "bash", "-c", f'ulimit {flag} {value}; exec "$0"', PROBE,
-                                          env={"WEFT_SHM": "on"} | (env or {}))
+                result = self.run_command(MPIEXEC, "-n", ranks, "bash", "-c", f'ulimit {flag} {value}; exec "$0"',
+                                          PROBE, env={"WEFT_SHM": "on"} | (env or {}))
                 if re.search("error while loading shared|cannot allocate TLS", result.stderr):
                     continue
                 outcomes.add(result.returncode == 0)

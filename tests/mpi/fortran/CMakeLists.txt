@@ -2,6 +2,9 @@
 if(NOT WEFT_GFORTRAN)
   return()
 endif()
+if(WEFT_SANITIZE)
+  set(sanitizer_flag -fsanitize=${WEFT_SANITIZE})
+endif()
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(built ${CMAKE_CURRENT_BINARY_DIR})
 
@@ -11,7 +14,7 @@ function(add_fortran_file name)
   set(sources ${ARGN})
   list(FILTER sources INCLUDE REGEX "^/")
   add_custom_command(OUTPUT ${built}/${name} WORKING_DIRECTORY ${built}/${name}.modules VERBATIM
-                     COMMAND mpifort -fc=${WEFT_GFORTRAN} ${ARGN} -o ${built}/${name}
+                     COMMAND mpifort -fc=${WEFT_GFORTRAN} ${ARGN} ${sanitizer_flag} -o ${built}/${name}
                      DEPENDS ${sources} ${here}/binding.inc ${PROJECT_BINARY_DIR}/include/mpi_f08.mod)
   add_custom_target(fortran_${name} ALL DEPENDS ${built}/${name})
   add_dependencies(fortran_${name} mpifort_library fortran_modules)
