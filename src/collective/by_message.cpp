@@ -75,7 +75,7 @@ Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
                           input.size > transport::shm::Channel::largest_payload;
       const std::int64_t rest = splits ? input.size / 2 : 0, first_part = input.size - rest;
       copy_own_block(call, input.part(0, first_part), output);
-      co_await exchange.finish_receives();
+      if (splits) co_await exchange.finish_receives();
       if (splits) datatype::copy(input.part(first_part, rest), output.part(first_part, rest));
     }
     co_await exchange.finish();

@@ -9,6 +9,7 @@
 #include "messaging/context.hpp"
 #include "messaging/lane.hpp"
 #include "messaging/peer_list.hpp"
+#include "messaging/seat.hpp"
 
 namespace weft::messaging {
 
@@ -178,6 +179,7 @@ class Engine {
   std::atomic<bool> is_attended_ = false;  // whether the program has polled since the caretaker last looked
   std::atomic<bool> is_shutting_down_ = false;
   std::atomic<std::chrono::microseconds> hold_;
+  Seat seat_{node_.self(), node_.size()};
   std::optional<Caretaker> caretaker_;
 };
 

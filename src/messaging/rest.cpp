@@ -41,6 +41,8 @@ class Engine::Rest {
     if (began_ == Clock::time_point()) began_ = last_beat_ = now;
     if (ticket_) return sleep(*ticket_, now);
     if (now < began_ + yield_time) {
+      if (engine_.node_.is_crowded() && !engine_.is_threaded() && !engine_.node_.has_sleepers())
+        engine_.seat_.return_to(now);
       sched_yield();
     } else {
       ++engine_.node_.sleepers();
