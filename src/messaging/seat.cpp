@@ -11,7 +11,8 @@ void Seat::look(Clock::time_point now) {
   cpu_set_t allowed, own;
   const int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
   bool has_moved = false;
-  if (count > 1 && count < residents_) {
+  // With one rank too many, any split that leaves no CPU idle is even.
+  if (count > 1 && residents_ > count + 1) {
     int cpu = 0;
     for (int skipped = resident_ % count; !CPU_ISSET(cpu, &allowed) || skipped-- > 0;) ++cpu;
     CPU_ZERO(&own);
