@@ -68,6 +68,7 @@ void run_job(int size, const std::function<void(collective::Team&)>& work) {
   setenv("WEFT_SHM", "on", 1);
   Meeting meeting(size);
   std::vector<std::jthread> ranks;
+  ranks.reserve(size);
   for (int rank = 0; rank < size; ++rank)
     ranks.emplace_back([&, rank] {
       ThreadLauncher launcher(meeting, rank);

@@ -156,7 +156,7 @@ TEST(Fuzz, PmiRequests) {
          Job job(plan, nullptr);
          Talker rank(input);
          PmiConnection(job, 1, std::move(rank.near)).serve();
-         if (job.failure() && !job.failure()->message.empty()) throw *job.failure();
+         if (job.failure() && !job.failure()->message.empty()) stop(1, "{}", job.failure()->message);
        });
 }
 
