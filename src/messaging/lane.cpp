@@ -158,10 +158,14 @@ bool Lane::serve_outside(bool is_busy_locally) {
 
 void Lane::poll() {
   polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  port_.local().poll([this](const Packet& packet) {
+  const bool was_idle = was_idle_.load(std::memory_order_relaxed);
+  was_idle_.store(false, std::memory_order_relaxed);
+  port_.local().poll([this, was_idle](const Packet& packet) {
     const bool had_posted = matcher_.has_posted();
     // The copy keeps the usual packet in registers.
     is_eager(packet) ? on_message(packet) : handle(Packet(packet));
+    // An active message that ends a pause is likely to be alone, and looking for another would cost it a cache miss.
+    if (was_idle && is_eager(packet) && is_active(packet)) return false;
     // After the last receive has its message, the next is best left in place: its receive will copy it only once.
     return !had_posted || matcher_.has_posted();
   });
@@ -187,7 +191,7 @@ void Lane::poll() {
 }
 
 void Lane::on_message(const Packet& message) {
-  if (taker_ && header_of<Envelope>(message).context == active_context_) return on_active_message(message);
+  if (is_active(message)) return on_active_message(message);
   Receive* receive = matcher_.find_posted(header_of<Envelope>(message));
   if (!receive && kind_of(message) == PacketKind::push) pushes_.keep(message);
   if (!receive) return matcher_.keep(Arrival::copy_of(message));
@@ -196,7 +200,7 @@ void Lane::on_message(const Packet& message) {
   deliver(*receive, message);
 }
 
-[[gnu::noinline]] void Lane::on_active_message(Packet message) {
+void Lane::on_active_message(Packet message) {
   const Probed summary = summary_of(message);
   if (is_eager(message)) {
     statistics_.count_received(summary.size);

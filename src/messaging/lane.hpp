@@ -73,6 +73,7 @@ class alignas(memory::line_pair) Lane {
   // Handles arrived packets and sends waiting ones. Returns whether there were any.
   bool progress() {
     const bool advanced = (port_.local().ready_reader() || outbox_.has_backlog()) && exchange_packets();
+    if (!advanced && !was_idle_.load(std::memory_order_relaxed)) was_idle_.store(true, std::memory_order_relaxed);
     return (port_.reaches_outside() && serve_outside(advanced)) || advanced;
   }
   bool has_backlog() const { return outbox_.has_backlog(); }
@@ -82,6 +83,9 @@ class alignas(memory::line_pair) Lane {
 
  private:
   bool has_nothing_in_hand() const { return !matcher_.has_posted() && !matcher_.has_arrivals() && !has_backlog(); }
+  bool is_active(const transport::Packet& message) const {
+    return taker_ && header_of<Envelope>(message).context == active_context_;
+  }
   transport::shm::ChannelReader* await_packet(int spins);
   bool try_eager(int peer, Envelope envelope, const Buffer& data);
   bool exchange_packets();
@@ -110,6 +114,7 @@ class alignas(memory::line_pair) Lane {
   Pushes pushes_{port_, outbox_};
   Matcher matcher_;
   std::atomic<unsigned> polls_ = 0;
+  std::atomic<bool> was_idle_ = false;  // since the last poll
   unsigned busy_rounds_ = 0;
   ActiveMessages* taker_ = nullptr;
   std::uint64_t active_context_ = 0;

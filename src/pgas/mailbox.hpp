@@ -33,7 +33,7 @@ class Mailbox final : messaging::ActiveMessages {
   explicit Mailbox(messaging::Engine& engine);
 
   // Never waits.
-  void post(int peer, Tag tag, upcxx::detail::outgoing message) {
+  [[gnu::flatten]] void post(int peer, Tag tag, upcxx::detail::outgoing message) {
     if (!lane_.try_send(peer, envelope(tag), datatype::Buffer::contiguous(message.bytes, message.size)))
       return start_send(peer, tag, message);
     if (message.is_from_malloc) std::free(message.bytes);
