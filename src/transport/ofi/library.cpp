@@ -1,5 +1,7 @@
 #include "transport/ofi/library.hpp"
 
+#include <link.h>
+
 #include <cstdlib>
 
 #include "base/error.hpp"
@@ -9,6 +11,24 @@ namespace {
 
 // The oldest that a Cray system is likely to have is 1.11. Asking for 1.9 gives every version the same structures.
 constexpr std::uint32_t api_version = FI_VERSION(1, 9);
+
+// How many libraries the process has loaded so far.
+unsigned long long count_loads() {
+  unsigned long long count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* result) {
+        *static_cast<unsigned long long*>(result) = object->dlpi_adds;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+// Only Weft's first load can tell.
+bool was_loaded_by_another(unsigned long long loads_before) {
+  static const bool answer = count_loads() == loads_before;
+  return answer;
+}
 
 }  // namespace
 
@@ -44,8 +64,10 @@ void ProviderSetup::set_default(const char* name, const std::string& value) {
 }
 
 Library::Library()
-    : file_(settings::libfabric,
+    : loads_before_(count_loads()),
+      file_(settings::libfabric,
             {"libfabric.so.1", "/opt/cray/libfabric/*/lib64/libfabric.so.1", "/opt/amazon/efa/lib*/libfabric.so.1"}),
+      was_loaded_(was_loaded_by_another(loads_before_)),
       getinfo_(file_.find<decltype(fi_getinfo)>("fi_getinfo", "FABRIC_1.3")),
       dupinfo_(file_.find<decltype(fi_dupinfo)>("fi_dupinfo", "FABRIC_1.3")),
       freeinfo_(file_.find<decltype(fi_freeinfo)>("fi_freeinfo", "FABRIC_1.3")),
@@ -70,6 +92,16 @@ Library::InfoList Library::find_endpoints() const {
   if (result == -FI_ENODATA) result = getinfo_(api_version, nullptr, nullptr, 0, hints.get(), &found);
   if (result != -FI_ENODATA) check(result, "list the networks");
   return {found, freeinfo_};
+}
+
+fid* Library::open_registration_cache() const try {
+  using Open = int(std::uint32_t, const char*, void*, std::size_t, std::uint64_t, fid**, void*);
+  fid* cache = nullptr;
+  if (takes_monitors())
+    file_.find<Open>("fi_open", "FABRIC_1.5")(FI_VERSION(1, 13), "mr_cache", nullptr, 0, 0, &cache, nullptr);
+  return cache;
+} catch (const Error&) {
+  return nullptr;
 }
 
 void Library::check(long result, const char* action) const {

@@ -45,13 +45,22 @@ class Library {
     return fabric_(attributes, fabric, nullptr);
   }
 
+  // 1.13 takes one too, but deadlocks with it.
+  bool takes_monitors() const { return version_() >= FI_VERSION(1, 14); }
+  // The object that imports a monitor of memory, or null.
+  fid* open_registration_cache() const;
+  // libfabric reads most variables once. If the program had loaded it, it may have read them before Weft set any.
+  bool may_have_started_before() const { return was_loaded_; }
+
   // `code` may have either sign.
   std::string describe(long code) const { return strerror_(static_cast<int>(code < 0 ? -code : code)); }
   // Fails with "cannot <action>" if `result` is an error.
   void check(long result, const char* action) const;
 
  private:
+  const unsigned long long loads_before_;
   SharedLibrary file_;
+  const bool was_loaded_;
   decltype(&fi_getinfo) getinfo_;
   decltype(&fi_dupinfo) dupinfo_;
   decltype(&fi_freeinfo) freeinfo_;

@@ -14,9 +14,9 @@
 #include "base/error.hpp"
 #include "base/lock.hpp"
 #include "base/random.hpp"
-#include "transport/ofi/agreement.hpp"
 #include "transport/ofi/burst.hpp"
 #include "transport/ofi/endpoint.hpp"
+#include "transport/ofi/selection.hpp"
 #include "transport/ofi/sequencer.hpp"
 
 namespace weft::transport::ofi {
@@ -78,13 +78,12 @@ struct Peer {
 
 class Fabric final : public Network {
  public:
-  Fabric(bootstrap::Launcher& launcher, const Placement& placement, std::uint64_t key,
-         std::function<void()> ask_for_poll)
+  Fabric(bootstrap::Launcher& launcher, const Placement& placement, std::function<void()> ask_for_poll)
       : launcher_(launcher),
         self_(placement.self()),
-        key_(key),
         ask_for_poll_(std::move(ask_for_poll)),
-        endpoint_(library_, agree_on_network(launcher, placement, Providers(library_))),
+        selection_(launcher, placement),
+        endpoint_(library_, selection_.info()),
         memory_(new std::byte[(receive_frames_ + send_frames) * frame_size]),
         frames_(receive_frames_ + send_frames) {
     region_ = endpoint_.register_memory(memory_.get(), frames_.size() * frame_size,
@@ -95,6 +94,7 @@ class Fabric final : public Network {
       frames_[i].memory = memory_.get() + i * frame_size;
       receives ? submit(frames_[i]) : spare_frames_.push_back(&frames_[i]);
     }
+    selection_.finish_setup();
     launcher.put("endpoint", endpoint_.address());
     launcher.fence();
   }
@@ -430,9 +430,10 @@ class Fabric final : public Network {
 
   bootstrap::Launcher& launcher_;
   const int self_;
-  const std::uint64_t key_;
   const std::function<void()> ask_for_poll_;
-  const Library library_;
+  Selection selection_;
+  const std::uint64_t key_ = selection_.job_key();
+  const Library& library_ = selection_.library();
   Endpoint endpoint_;
   const bool is_over_sockets_ = uses_ip(endpoint_.provider());
   const std::size_t receive_frames_ = is_over_sockets_ ? socket_receive_frames : card_receive_frames;
@@ -459,14 +460,7 @@ class Fabric final : public Network {
 
 std::unique_ptr<Network> Network::open(bootstrap::Launcher& launcher, const Placement& placement,
                                        std::function<void()> ask_for_poll) {
-  // The number is for providers, which may show it. The key stays within the ranks.
-  if (placement.self() == 0) launcher.put("keys", text("{}-{}", random_number(), random_number()));
-  launcher.fence();
-  const std::string job = launcher.get(0, "keys");
-  const ProviderSetup setup(std::stoull(job), placement.resident_of(placement.self()),
-                            std::ssize(placement.residents()));
-  return std::make_unique<Fabric>(launcher, placement, std::stoull(job.substr(job.find('-') + 1)),
-                                  std::move(ask_for_poll));
+  return std::make_unique<Fabric>(launcher, placement, std::move(ask_for_poll));
 }
 
 }  // namespace weft::transport::ofi

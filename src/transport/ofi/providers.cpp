@@ -13,18 +13,10 @@
 
 #include "base/error.hpp"
 #include "transport/ofi/endpoint.hpp"
+#include "transport/ofi/provider_cache.hpp"
 
 namespace weft::transport::ofi {
 namespace {
-
-constexpr std::array<std::string_view, 11> ranking{"cxi", "gni", "opx", "psm2", "psm3",   "verbs",
-                                                   "efa", "tcp", "net", "udp",  "sockets"};
-constexpr std::size_t first_over_ip = 7;
-
-// A layered provider, such as "verbs;ofi_rxm", ranks as its core does.
-std::size_t rank_of(const std::string& provider) {
-  return std::find(ranking.begin(), ranking.end(), provider.substr(0, provider.find(';'))) - ranking.begin();
-}
 
 template <class T>
 bool contains(const std::vector<T>& values, const T& value) {
@@ -33,7 +25,7 @@ bool contains(const std::vector<T>& values, const T& value) {
 
 std::string ip_address_of(const fi_info& info) {
   std::array<char, NI_MAXHOST> digits{};
-  if (info.src_addr)
+  if (info.src_addr && info.addr_format >= FI_SOCKADDR && info.addr_format <= FI_SOCKADDR_IN6)
     getnameinfo(static_cast<const sockaddr*>(info.src_addr), info.src_addrlen, digits.data(), digits.size(), nullptr, 0,
                 NI_NUMERICHOST);
   return digits.data();
@@ -81,8 +73,12 @@ std::string first_fast_card() {
 
 }  // namespace
 
-bool uses_ip(const std::string& provider) {
-  return rank_of(provider) >= first_over_ip && rank_of(provider) < ranking.size();
+bool uses_ip(const std::string& provider) { return traits_of(provider).uses_ip; }
+
+std::string describe(const fi_info& card) {
+  const std::string address = ip_address_of(card);
+  return text("{} on {}{}", card.fabric_attr->prov_name, card.domain_attr->name,
+              address.empty() ? "" : text(" ({})", address));
 }
 
 Providers::Providers(const Library& library) : library_(library), list_(library.find_endpoints()) {}
@@ -103,13 +99,16 @@ std::vector<std::string> Providers::usable(std::string& problems) const {
   std::vector<std::string> names;
   for (const fi_info* info = list_.get(); info; info = info->next)
     if (const std::string name = info->fabric_attr->prov_name;
-        !contains(names, name) && (is_chosen || (rank_of(name) < ranking.size() && !is_stopgap(*info))))
+        !contains(names, name) && (is_chosen || (!traits_of(name).provider.empty() && !is_stopgap(*info))))
       names.push_back(name);
-  std::stable_sort(names.begin(), names.end(), [](const auto& a, const auto& b) { return rank_of(a) < rank_of(b); });
+  std::stable_sort(names.begin(), names.end(),
+                   [](const auto& a, const auto& b) { return preference_for(a) < preference_for(b); });
 
   // Hardware may be listed and yet refuse this job, as Slingshot does without a VNI.
   std::erase_if(names, [&](const std::string& name) {
     try {
+      ProviderCache cache(library_);
+      cache.prepare_for(traits_of(name));
       if (!uses_ip(name)) const Endpoint trial(library_, nearest_card(name, 0));
       return false;
     } catch (const Error& error) {

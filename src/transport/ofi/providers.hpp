@@ -8,6 +8,9 @@ namespace weft::transport::ofi {
 // Whether the provider runs over the kernel's IP sockets.
 bool uses_ip(const std::string& provider);
 
+// For messages, as in "verbs;ofi_rxm on rxe0 (192.0.2.1)".
+std::string describe(const fi_info& card);
+
 class Providers {
  public:
   explicit Providers(const Library& library);

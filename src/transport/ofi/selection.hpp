@@ -1,0 +1,49 @@
+// Everything up to the point where a rank opens its first endpoint: the library, the provider and the card.
+#pragma once
+
+#include <optional>
+
+#include "bootstrap/launcher.hpp"
+#include "transport/ofi/provider_cache.hpp"
+#include "transport/ofi/providers.hpp"
+#include "transport/placement.hpp"
+
+namespace weft::transport::ofi {
+
+// It must outlive all that is opened from it.
+class Selection {
+ public:
+  // Collective over the job. Loads libfabric with the right variables, and agrees on a provider and this rank's card.
+  Selection(bootstrap::Launcher& launcher, const Placement& placement);
+  // Once the first endpoint is open. Takes the providers' variables and signal handlers away again.
+  void finish_setup() { setup_.reset(); }
+
+  const Library& library() const { return library_; }
+  // Stays valid, for further endpoints. Its `caps` have FI_RMA if the provider has that, and FI_ATOMIC if the card has.
+  fi_info& info() const { return *info_; }
+  const Traits& traits() const { return traits_of(info_->fabric_attr->prov_name); }
+  // A secret that stays within the job's ranks.
+  std::uint64_t job_key() const { return keys_.secret; }
+  // For messages, as in "verbs;ofi_rxm on rxe0 (192.0.2.1)".
+  std::string describe_card() const { return describe(*info_); }
+  // The bytes that Weft itself may keep registered, after the provider's own needs. INT64_MAX without a limit.
+  std::int64_t pinning_budget() const { return pinning_budget_; }
+  ProviderCache& provider_cache() { return cache_; }
+
+ private:
+  struct Keys {
+    std::uint64_t job_number;  // for providers, which may show it
+    std::uint64_t secret;
+  };
+  static Keys share_keys(bootstrap::Launcher& launcher, const Placement& placement);
+
+  const Keys keys_;
+  std::optional<ProviderSetup> setup_;
+  const Library library_;
+  ProviderCache cache_{library_};
+  const Providers providers_{library_};
+  fi_info* info_;
+  std::int64_t pinning_budget_;
+};
+
+}  // namespace weft::transport::ofi
