@@ -2,8 +2,10 @@
 #pragma once
 
 #include <list>
+#include <unordered_map>
 
 #include "messaging/engine.hpp"
+#include "pgas/flow_control.hpp"
 #include "upcxx/detail/library.hpp"
 
 namespace weft::pgas {
@@ -25,23 +27,35 @@ class Bytes {
   upcxx::detail::outgoing message_;
 };
 
-// Safe for threads.
-class Mailbox final : messaging::ActiveMessages {
+// Safe for threads. Its activity keeps the senders of calls going while the program is in MPI.
+class Mailbox final : messaging::ActiveMessages, messaging::Activity {
  public:
-  enum Tag { call, reply };
+  // The last two carry a count of FlowControl.
+  enum Tag { call, reply, request, grant };
 
   explicit Mailbox(messaging::Engine& engine);
 
   // Never waits.
   [[gnu::flatten]] void post(int peer, Tag tag, upcxx::detail::outgoing message) {
+    if (tag == call) flow_.count_sent(peer, message.size);
     expects_answer_.store(engine_.node().reaches(peer), std::memory_order_relaxed);
     if (!lane_.try_send(peer, envelope(tag), datatype::Buffer::contiguous(message.bytes, message.size)))
       return start_send(peer, tag, message);
     if (message.is_from_malloc) std::free(message.bytes);
   }
-  // For a program's own sends, which may not pile up without bound.
-  void keep_up() {
-    if (departing_bytes_.load(std::memory_order_relaxed) > 0) relieve();
+  // Before a call: waits while the peer has too many of this rank's calls still to run.
+  void wait_for_room(int peer) {
+    if (!flow_.has_room(peer) && peer != engine_.self()) [[unlikely]]
+      stall(peer);
+  }
+  // After a call or a reply: waits while too many have not left this rank.
+  void limit_departures() {
+    if (departing_bytes_.load(std::memory_order_relaxed) > 0) push_departures();
+  }
+  // When a call begins to run.
+  void count_run(int peer, std::int64_t size) {
+    if (const auto limit = flow_.count_run(peer, size)) [[unlikely]]
+      post_count(peer, grant, *limit);
   }
 
   // After a call to a neighbour its reply is likely to come next, and after a reply another call. This watches for that
@@ -49,10 +63,10 @@ class Mailbox final : messaging::ActiveMessages {
   bool catch_answer();
 
   // Frees what has left, and passes on what has come. Returns whether there was any.
-  bool sweep() { return has_unfinished_.load(std::memory_order_relaxed) && sweep_lists(false); }
+  bool sweep() { return has_unfinished_.load(std::memory_order_relaxed) && sweep_queues(); }
   // Whether a message would be stuck if this rank stopped making progress.
   bool needs_sender();
-  bool is_drained() { return sweep_lists(true), !has_unfinished_; }
+  bool is_drained();
 
  private:
   struct Departure {
@@ -61,6 +75,7 @@ class Mailbox final : messaging::ActiveMessages {
 
     Bytes bytes;
     messaging::Send send;
+    bool needs_sender = true;
   };
   struct Arrival {
     Arrival(messaging::Envelope envelope, std::int64_t size);
@@ -68,22 +83,31 @@ class Mailbox final : messaging::ActiveMessages {
     upcxx::detail::message* message;
     messaging::Receive receive;
   };
+  // What is under way with one peer. It ends more or less in order, so a sweep looks only at the oldest.
+  struct Queues {
+    std::list<Departure> departures;
+    std::list<Arrival> arrivals;
+  };
 
   messaging::Envelope envelope(Tag tag) const { return {pgas_context.value, engine_.self(), tag}; }
   void start_send(int peer, Tag tag, upcxx::detail::outgoing message);
-  void relieve();
-  bool sweep_lists(bool is_thorough);
+  void post_count(int peer, Tag tag, std::int64_t count);
+  void stall(int peer);
+  void push_departures();
+  bool sweep_queues();
+  void pass_on(upcxx::detail::message* received, int tag);
+  Outcome advance() override;
   void take(messaging::Envelope envelope, const std::byte* bytes, std::int64_t size) override;
   messaging::Receive& expect(messaging::Envelope envelope, std::int64_t size) override;
 
   messaging::Engine& engine_;
   messaging::Lane& lane_;
-  std::mutex mutex_;
-  std::list<Departure> departures_;
-  std::list<Arrival> arrivals_;
-  std::atomic<std::int64_t> departing_bytes_ = 0;
+  FlowControl flow_;
+  std::mutex mutex_;                         // guards the queues
+  std::unordered_map<int, Queues> by_peer_;  // only those that have something
+  std::atomic<std::int64_t> departure_count_ = 0, departing_bytes_ = 0, needing_sender_ = 0;
   std::atomic<bool> has_unfinished_ = false, expects_answer_ = false;
-  std::atomic<std::uint8_t> answers_ = 0;
+  std::atomic<std::uint8_t> answers_ = 0;  // it may wrap
 };
 
 }  // namespace weft::pgas

@@ -43,7 +43,7 @@ foreach(double cuda rocm5 rocm6)
 endforeach()
 
 set(jobs $<TARGET_FILE:pgas_jobs>)
-foreach(job mpi_first upcxx_first one_after_the_other)
+foreach(job mpi_first upcxx_first one_after_the_other floods_without_progress)
   add_pgas_runs(${job} RANKS 3 UNDER ${support}/jobs/quietly.sh COMMAND ${jobs} ${job})
   add_pgas_runs(${job}_without_shm RANKS 2 UNDER ${without_shm} COMMAND ${jobs} ${job})
 endforeach()

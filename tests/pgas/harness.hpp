@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include <numeric>
 #include <upcxx/upcxx.hpp>
@@ -27,6 +28,12 @@ inline Ints counting(std::size_t count, int first) {
 template <class Condition>
 void progress_until(Condition condition) {
   while (!condition()) upcxx::progress();
+}
+
+// In bytes. Under a sanitizer it never changes.
+inline long heap_in_use() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
 }
 
 // An array of zeros on each rank.

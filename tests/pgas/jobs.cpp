@@ -30,6 +30,27 @@ void use_both() {
   while (calls == 0) upcxx::progress();  // NOLINT(bugprone-infinite-loop): it runs the RPC
 }
 
+// More than a rank may have waiting at its target, while that runs none of them.
+void flood(int target, void (*wait_for_sender)()) {
+  constexpr int count = 6000;
+  static int calls = 0;
+  const int expected = calls + (rank_me() == target ? count * (rank_n() - 1) : 0);
+  MPI_Barrier(MPI_COMM_WORLD);
+  const std::string text(5000, 't');
+  for (int i = 0; rank_me() != target && i < count; ++i)
+    upcxx::rpc_ff(
+        target, [](const std::string&) { ++calls; }, text);
+  wait_for_sender();
+  while (calls < expected) upcxx::progress();  // NOLINT(bugprone-infinite-loop): it runs the RPCs
+}
+
+void barrier_in_internal_progress() {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(MPI_COMM_WORLD, &request);
+  for (int is_done = 0; !is_done; MPI_Test(&request, &is_done, MPI_STATUS_IGNORE))
+    upcxx::progress(upcxx::progress_level::internal);
+}
+
 upcxx::global_ptr<int> of_rank_zero() { return upcxx::broadcast(upcxx::new_<int>(), 0).wait(); }
 
 void read_past_the_heap() {
@@ -69,6 +90,15 @@ const std::map<std::string, void (*)()> whole_jobs{
          UPCXX_ASSERT_ALWAYS(sum_by_upcxx() == size);
          upcxx::finalize();
        }
+     }},
+    {"floods_without_progress",
+     [] {
+       MPI_Init(nullptr, nullptr);
+       upcxx::init();
+       flood(0, [] { sum_by_mpi(); });
+       flood(1, barrier_in_internal_progress);
+       upcxx::finalize();
+       MPI_Finalize();
      }},
     {"before_init", [] { upcxx::new_<int>(); }},
 };

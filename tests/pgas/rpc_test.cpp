@@ -1,6 +1,8 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 
+#include <thread>
+
 #include "harness.hpp"
 
 namespace weft::test {
@@ -73,6 +75,40 @@ TEST(Rpc, AFloodFromEveryRankArrivesWhole) {
   upcxx::discharge();
   progress_until([&] { return tally->first == count; });
   EXPECT_EQ(tally->second, count / 2000 * (2000 * 2001 / 2));
+}
+
+// A sweep that looked at every call under way would take minutes over these.
+TEST(Rpc, ManyCallsAndThenOneWait) {
+  constexpr long count = 150000;
+  long sum = 0;
+  const promise<> promised;
+  future<> conjoined = upcxx::make_future();
+  for (long i = 0; i < count / rank_n(); ++i) {
+    upcxx::rpc(neighbour(), operation_cx::as_promise(promised), [] {});
+    conjoined = upcxx::when_all(conjoined, upcxx::rpc(neighbour(-1), add_rank, 1).then([&](int got) { sum += got; }));
+  }
+  upcxx::when_all(promised.finalize(), conjoined).wait();
+  EXPECT_EQ(sum, count / rank_n() * (1 + neighbour(-1)));
+}
+
+TEST(Rpc, ASenderFarAheadIsHeldBack) {
+  if (rank_n() == 1) GTEST_SKIP();
+  constexpr int count = 20000;
+  static int calls;
+  calls = 0;
+  const long before = heap_in_use();
+  long most = 0;
+  upcxx::barrier();
+  if (rank_me() == 1) std::this_thread::sleep_for(std::chrono::milliseconds(400));
+  const std::string text(10000, 't');
+  for (int i = 0; rank_me() == 0 && i < count; ++i) {
+    upcxx::rpc_ff(
+        1, [](const std::string& got) { calls += got.back() == 't'; }, text);
+    if (i % 1000 == 0) most = std::max(most, heap_in_use());
+  }
+  if (rank_me() == 1) most = heap_in_use();
+  progress_until([] { return rank_me() != 1 || calls == count; });
+  EXPECT_LT(most - before, 60 << 20);
 }
 
 TEST(Rpc, SeveralCompletionsEachGetTheResult) {
