@@ -1,4 +1,4 @@
-add_executable(core_test core_test.cpp hardware_test.cpp)
+add_executable(core_test arena_test.cpp core_test.cpp hardware_test.cpp)
 target_link_libraries(core_test PRIVATE weft GTest::gtest_main Threads::Threads)
 add_test(NAME core COMMAND core_test)
 
@@ -13,7 +13,8 @@ foreach(sanitizer thread address)
     break()
   endif()
   set(target core_under_${sanitizer})
-  add_executable(${target} core_test.cpp ${source}/memory/arena.cpp ${source}/messaging/matcher.cpp)
+  add_executable(${target} core_test.cpp ${source}/memory/arena.cpp ${source}/memory/free_map.cpp
+                 ${source}/messaging/matcher.cpp)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
   target_compile_options(${target} PRIVATE -fsanitize=${sanitizer},undefined -fno-sanitize-recover=all
                          -Wno-subobject-linkage)
