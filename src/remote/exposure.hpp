@@ -26,6 +26,7 @@ class Exposure {
   bool take_refusal(int origin);
 
   Control& control;
+  std::span<Control> controls;  // the array that it is in, if the part can be locked
 
  private:
   const bool has_attachments_;

@@ -3,6 +3,10 @@
 // A request is one small message. What does not fit in it follows under the request's own tag: the layout, and then the
 // operand in pieces. Each piece of an answer comes under that tag too, and is empty if the access was out of range.
 // A target carries out each origin's requests in order, so the answer to a flush vouches for all before it.
+//
+// For the same reason a tag may be used again while an old access still has it: both sides send and receive under it in
+// the order of the requests. Only a request for a lock lets later ones pass. Its tag is the id of the thread that
+// waits for the answer, which no other request can have meanwhile.
 #pragma once
 
 #include "datatype/gpu/gpus.hpp"
@@ -16,6 +20,7 @@ inline const messaging::Context service_context =
     messaging::Context::make(messaging::Context::service, messaging::service_lane);
 
 inline constexpr int request_tag = 0;
+inline constexpr int first_ordered_tag = 1 << 22;      // Linux's PID_MAX_LIMIT, which is above every thread's id
 inline constexpr std::int64_t largest_request = 4096;  // every transport takes this much at once
 
 inline messaging::Envelope to_target(int origin, int tag) {

@@ -1,6 +1,10 @@
 #include "remote/requester.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cassert>
 
 #include "datatype/layout_coding.hpp"
 
@@ -78,7 +82,9 @@ AccessPtr Requester::submit(Target target, Request request, const Place& place, 
 }
 
 AccessPtr Requester::ask(Target target, Request::Kind kind, LockMode mode) {
-  const Request request{.segment = segment_, .kind = kind, .mode = mode, .tag = service_.next_tag()};
+  const int tag = kind == Request::Kind::lock ? static_cast<int>(syscall(SYS_gettid)) : service_.next_tag();
+  assert(tag != request_tag && (tag < first_ordered_tag) == (kind == Request::Kind::lock));
+  const Request request{.segment = segment_, .kind = kind, .mode = mode, .tag = tag};
   post(target.peer, Buffer::of(request));
   AccessPtr access = new_access(target, request.tag);
   access->receive_confirmation();
@@ -90,7 +96,11 @@ void Requester::post(int peer, const Buffer& message) {
   const auto has_left = [&] { return lane_.try_send(peer, to_target(engine_.self(), request_tag), message); };
   if (has_left()) return;
   Reminder reminder(engine_.node(), peer);
-  engine_.wait(service_context, [&] { return has_left() || (reminder.ring_if_due(), false); });
+  engine_.wait(service_context, [&] {
+    if (has_left()) return true;
+    reminder.ring_if_due();
+    return false;
+  });
 }
 
 AccessPtr Requester::new_access(Target target, int tag) {

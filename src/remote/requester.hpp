@@ -20,6 +20,7 @@ class Requester {
   // `before` is empty if the old values are not wanted.
   AccessPtr update(Target target, const Place& place, const Update& update, const Buffer& operand, const Buffer& before,
                    bool is_confirmed = false);
+  // A thread that asks for a lock must wait for it.
   AccessPtr ask(Target target, Request::Kind kind, LockMode mode = {});
   AccessPtr new_access(Target target, int tag);
 

@@ -9,8 +9,10 @@
 namespace weft::remote {
 namespace {
 
-// Smaller blocks keep their pages when they are freed, for the next segment.
+// Each rank allocates its own pages of a large block, and they go back to the system when it is freed.
 constexpr std::int64_t least_large_block = 1 << 20;
+// Blocks of this size are too few to exhaust a process's mappings, so each has its own.
+constexpr std::int64_t least_mapped_alone = 32 << 20;
 constexpr std::int64_t largest_part = std::int64_t{1} << 46;  // keeps sums from overflowing
 
 template <class T>
@@ -116,28 +118,42 @@ class Segment::Builder {
       fail(ErrorClass::no_mem, "this node's ranks ask for {:.0f} bytes but it has only {:.0f} left", wanted, headroom);
   }
 
-  void allocate() {
+  std::byte* address_of(memory::Offset block) {
+    if (block_size() < least_mapped_alone) return node_.arena().at(block);
+    if (!segment_.mapping_) segment_.mapping_ = node_.arena().map(block, block_size());
+    return segment_.mapping_.get();
+  }
+
+  void allocate() try {
     memory::Arena& arena = node_.arena();
     const std::int64_t size = segment_.block_size_ = block_size();
-    if (size >= least_large_block) check_headroom();
-    const memory::Offset block = size >= least_large_block ? arena.reserve(size) : arena.allocate(size);
-    if (size >= least_large_block) arena.populate(block, controls_size());
-    std::uninitialized_default_construct_n(arena.at<Control>(block), sharers_.size());
-    segment_.block_ = block;
+    if (size < least_large_block) {
+      segment_.block_ = arena.allocate_zeroed(size);
+    } else {
+      check_headroom();
+      segment_.block_ = arena.reserve_unmapped(size);
+      arena.populate(segment_.block_, controls_size());
+    }
+    std::uninitialized_default_construct_n(reinterpret_cast<Control*>(address_of(segment_.block_)), sharers_.size());
+  } catch (const Error&) {
+    segment_.free_block();
+    throw;
   }
 
   void settle_in(memory::Offset block) {
     memory::Arena& arena = node_.arena();
     Part& own = segment_.parts_[parent_.rank()];
     own.base = static_cast<std::byte*>(own_.base);
-    Control* control = arena.at<Control>(block);
+    std::byte* const first = address_of(block);
+    auto* control = reinterpret_cast<Control*>(first);
+    segment_.controls_ = {control, sharers_.size()};
     memory::Offset next = block + controls_size();
     for (const int rank : sharers_) {
       Part& part = segment_.parts_[rank];
       part.control = control++;
       if (!is_allocated()) continue;
       next += -next % wishes_[rank].alignment;
-      part.base = arena.at(block) + (next - block);
+      part.base = first + (next - block);
       // Pages lie near the core that allocates them.
       if (&part == &own && block_size() >= least_large_block) arena.populate(next, part.size);
       next += part.size;
@@ -147,6 +163,7 @@ class Segment::Builder {
     if (needs_service || own_.kind == Contribution::Kind::attached)
       segment_.exposure_ = std::make_unique<Exposure>(*own.control, own_.kind == Contribution::Kind::attached);
     if (!needs_service) return;
+    segment_.exposure_->controls = segment_.controls_;
     segment_.service_.server().add(segment_.name(), *segment_.exposure_, segment_.has_far_origins_);
     segment_.client_ = std::make_unique<Client>(segment_.service_, segment_.name());
     if (transport::ofi::Network* network = segment_.engine_.network();
@@ -189,8 +206,19 @@ void Segment::close() {
 void Segment::give_memory_back() {
   if (client_) service_.server().remove(name(), has_far_origins_);
   if (parts_[team_->rank()].key) engine_.network()->conceal(name());
+  free_block();
+  engine_.node().arena().unmap_unused();
+}
+
+void Segment::free_block() {
+  mapping_.reset();
+  const memory::Offset block = std::exchange(block_, 0);
+  if (!block) return;
   memory::Arena& arena = engine_.node().arena();
-  if (block_) block_size_ >= least_large_block ? arena.release(block_, block_size_) : arena.free(block_, block_size_);
+  if (block_size_ >= least_large_block)
+    arena.release(block, block_size_);
+  else
+    arena.free(block, block_size_);
 }
 
 // Of this rank's own part, since no other that is opaque is mapped.
@@ -204,26 +232,26 @@ void Segment::lock(const Part& part, LockMode mode) {
   TicketLock& lock = part.control->lock;
   const TicketLock::Ticket ticket = lock.ask(mode);
   if (lock.is_granted(ticket)) return;
-  ++lock.waiters;
+  const LockWait wait(controls_, *parts_[team_->rank()].control, engine_.node().self(), *part.control, ticket);
   engine_.wait(
       team_->context(), [&] { return lock.is_granted(ticket); },
       [&](diagnosis::Needs& needs) {
         needs.add({diagnosis::Need::Kind::window, team_->context().value, team_->members()[part.rank]});
       });
-  --lock.waiters;
 }
 
 void Segment::unlock(const Part& part, LockMode mode) {
-  if (!part.control) return client_->unlock(part, mode);
   struct Release {
-    ~Release() { lock.release(mode, node); }
-    TicketLock& lock;
+    ~Release() { unlock_and_wake(segment.controls_, control, mode, segment.engine_.node()); }
+    Segment& segment;
+    Control& control;
     LockMode mode;
-    transport::shm::Node& node;
   };
-  {
-    const Release even_if_refused{part.control->lock, mode, engine_.node()};
+  if (part.control) {
+    const Release even_if_refused{*this, *part.control, mode};
     if (!part.is_mapped) client_->finish_there(&part);
+  } else {
+    client_->unlock(part, mode);
   }
   poll_now_and_then();
 }

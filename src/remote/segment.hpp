@@ -13,7 +13,7 @@ struct Contribution {
   enum class Kind {
     given,      // `size` bytes at `base`
     attached,   // nothing yet
-    allocated,  // `size` new bytes
+    allocated,  // `size` new bytes, all zero
     shared,     // the same, mapped by all the ranks, each part after the one before
   };
 
@@ -53,6 +53,7 @@ class Segment {
   // `before` is empty if the old values are not wanted.
   AccessPtr update(const Part& part, const Place& place, const Update& update, const Buffer& operand,
                    const Buffer& before) {
+    if (before.size > 0) poll_now_and_then();
     if (!part.is_mapped) return client_->update(part, place, update, operand, before);
     apply(engine_.node(), *part.control, update, at_hand(part, place), 0, place.data.size, operand, before);
     return nullptr;
@@ -74,6 +75,15 @@ class Segment {
     poll_now_and_then();
   }
 
+  // For every call that a program may repeat in order to wait, since every wait must move all traffic along. Threads
+  // may lose each other's counts, which only delays a poll.
+  void poll_now_and_then() const {
+    const std::uint8_t calls = calls_.load(std::memory_order_relaxed) + 1;
+    calls_.store(calls, std::memory_order_relaxed);
+    if (calls % 32 == 0) [[unlikely]]
+      engine_.poll(team_->context());
+  }
+
   void lock(const Part& part, LockMode mode);
   // Finishes the accesses to the part first.
   void unlock(const Part& part, LockMode mode);
@@ -83,19 +93,13 @@ class Segment {
 
   Buffer at_hand(const Part& part, const Place& place) const { return part.is_opaque ? examine(place) : place.data; }
   Buffer examine(Place place) const;
-  // A program that polls a window is waiting, and every wait must move all traffic along.
-  void poll_now_and_then() {
-    const std::uint8_t calls = calls_.load(std::memory_order_relaxed) + 1;
-    calls_.store(calls, std::memory_order_relaxed);
-    if (calls % 32 == 0) [[unlikely]]
-      engine_.poll(team_->context());
-  }
   std::uint64_t name() const { return team_->context().value; }
   void give_memory_back();
+  void free_block();
 
   Service& service_;
   messaging::Engine& engine_;
-  std::atomic<std::uint8_t> calls_ = 0;
+  mutable std::atomic<std::uint8_t> calls_ = 0;
   bool has_far_origins_ = false;
   std::vector<Part> parts_;
   std::vector<int> mapped_ranks_;
@@ -106,6 +110,8 @@ class Segment {
   // The first of the ranks that share memory owns one block for them all.
   memory::Offset block_ = 0;
   std::int64_t block_size_ = 0;
+  memory::Arena::Mapping mapping_;  // of a very large block
+  std::span<Control> controls_;     // at the start of the block
 };
 
 }  // namespace weft::remote

@@ -69,7 +69,8 @@ class Server::Job {
       const TicketLock::Ticket ticket = lock.ask(request_.mode);
       co_await until([&] { return lock.is_granted(ticket); });
     }
-    if (request_.kind == Request::Kind::unlock) lock.release(request_.mode, server_.engine_.node());
+    if (request_.kind == Request::Kind::unlock)
+      unlock_and_wake(exposure_->controls, exposure_->control, request_.mode, server_.engine_.node());
     const bool is_good = request_.kind == Request::Kind::lock || !exposure_->take_refusal(origin_);
     std::atomic_thread_fence(std::memory_order_seq_cst);
     co_await answer(is_good ? Buffer::of(is_good) : Buffer());

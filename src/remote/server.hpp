@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <thread>
 #include <unordered_map>
 
@@ -37,7 +38,7 @@ class Server final : messaging::Activity {
   messaging::Receive inbox_;
 
   std::mutex mutex_;
-  std::unordered_map<std::uint64_t, Exposure*> exposures_;
+  std::map<std::uint64_t, Exposure*> exposures_;
   std::atomic<int> far_segments_ = 0;
 
   std::unordered_map<int, std::list<Job>> queues_;  // by origin; the first job of each is under way

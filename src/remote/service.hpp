@@ -16,15 +16,18 @@ class Service {
     std::call_once(has_started_, [this] { server_.emplace(engine(), gpus); });
     return *server_;
   }
-  int next_tag() { return 1 + static_cast<int>(tags_used_++ % INT_MAX); }
+  // See protocol.hpp for why a tag may come round again.
+  int next_tag() { return first_ordered_tag + static_cast<int>(tags_used_++ % ordered_tags); }
 
   collective::Resources& collectives;
   datatype::Gpus& gpus;
 
  private:
+  static constexpr std::uint64_t ordered_tags = INT_MAX - first_ordered_tag;
+
   std::once_flag has_started_;
   std::optional<Server> server_;
-  std::atomic<std::uint64_t> tags_used_ = 0;
+  std::atomic<std::uint64_t> tags_used_ = ordered_tags - 20;  // so that every test crosses the wrap
 };
 
 }  // namespace weft::remote

@@ -1,6 +1,7 @@
 // One-sided access, on each kind of window.
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <thread>
 
 #include "support/harness.hpp"
@@ -249,6 +250,74 @@ TEST_P(Windows, PollingOneWindowStarvesNoOther) {
   }
 }
 
+// Rank 1 sets the flag only after a send that needs progress on rank 0, which does nothing but look at the flag.
+TEST_P(Windows, EveryWayToPollMovesMessagesAlong) {
+  SKIP_BELOW_RANKS(2);
+  const IntWindow window(GetParam(), 1);
+  const MPI_Aint flag = window.at(0, 0);
+  const int zero = 0, never = -2;
+  int seen = untouched, round = 0;
+  const auto load = [&] { seen = std::atomic_ref(*window.data()); };
+  const std::function<void()> looks[] = {
+      [&] { wait_for(post(MPI_Rget, &seen, 1, MPI_INT, 0, flag, 1, MPI_INT, window)); },
+      [&] {
+        wait_for(
+            post(MPI_Rget_accumulate, nullptr, 0, MPI_INT, &seen, 1, MPI_INT, 0, flag, 1, MPI_INT, MPI_NO_OP, window));
+      },
+      [&] {
+        MPI_Request request = post(MPI_Raccumulate, &zero, 1, MPI_INT, 0, flag, 1, MPI_INT, MPI_SUM, window);
+        MPI_Test(&request, &seen, MPI_STATUS_IGNORE);
+        load();
+      },
+      [&] { MPI_Fetch_and_op(&zero, &seen, MPI_INT, 0, flag, MPI_SUM, window); },
+      [&] { MPI_Compare_and_swap(&never, &never, &seen, MPI_INT, 0, flag, window); },
+      [&] {
+        MPI_Get(&seen, 1, MPI_INT, 0, flag, 1, MPI_INT, window);
+        MPI_Win_flush_local(0, window);
+      },
+      [&] {
+        MPI_Win_sync(window);
+        load();
+      }};
+  MPI_Win_lock_all(0, window);
+  for (const auto& look : looks) {
+    int received = untouched;
+    const MPI_Request receive = post(MPI_Irecv, &received, 1, MPI_INT, rank == 0 ? 1 : MPI_PROC_NULL, 0, world);
+    MPI_Barrier(world);
+    if (rank == 1) {
+      sleep_milliseconds(5);
+      MPI_Ssend(&round, 1, MPI_INT, 0, 0, world);
+      window.fetch_and(MPI_REPLACE, round, 0);
+    }
+    while (rank == 0 && seen != round) look();
+    wait_for(receive);
+    EXPECT_EQ(received, rank == 0 ? round : untouched);
+    ++round;
+  }
+  MPI_Win_unlock_all(window);
+}
+
+// The waits are long enough for sleep, and each thread waits for the lock of another target.
+TEST_P(Windows, ThreadsWaitForDifferentLocks) {
+  const IntWindow window(GetParam(), 1);
+  {
+    std::vector<std::jthread> workers;
+    for (int target = 0; target < std::min(ranks, 3); ++target)
+      workers.emplace_back([&window, target] {
+        Ints counter{0};
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, window);
+        window.get(counter, target);
+        MPI_Win_flush(target, window);
+        sleep_milliseconds(8);
+        ++counter[0];
+        window.put(counter, target);
+        MPI_Win_unlock(target, window);
+      });
+  }
+  MPI_Barrier(world);
+  EXPECT_EQ(window.read(rank, 1), Ints{untouched + (rank < 3 ? ranks : 0)});
+}
+
 TEST_P(Windows, WorkOnOneProcessAndWhenEmpty) {
   const IntWindow own(GetParam(), 2, MPI_COMM_SELF), all_empty(GetParam(), 0), some_empty(GetParam(), rank % 2 ? 0 : 2);
   own.write({5, 6}, 0);
@@ -306,6 +375,17 @@ TEST(SharedWindows, PartsAreAdjacentAndSeenByLoads) {
     next = base + peer;
   }
   MPI_Win_unlock_all(window);
+}
+
+TEST(NewWindows, HoldZerosWhateverWasThereBefore) {
+  const Comm node(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL);
+  for (const int size : {1, 4000, 4000, 100'001, 70'000, 1'100'003, 4000, 1'100'003, rank == 0 ? 34'000'001 : 5, 4000})
+    for (const auto allocate : {MPI_Win_allocate, MPI_Win_allocate_shared}) {
+      char* bytes = nullptr;
+      const Win window(allocate, size, 1, MPI_INFO_NULL, node, &bytes);
+      EXPECT_TRUE(bytes[0] == 0 && std::memcmp(bytes, bytes + 1, size - 1) == 0) << size;
+      std::memset(bytes, 7, size);
+    }
 }
 
 class WindowErrors : public ErrorsReturn {};

@@ -59,6 +59,7 @@ inline bool fetch_and_op(Process& process, const void* address, void* result, co
   const BasicType* basic = signature.count == 1 ? signature.pattern->basic : nullptr;
   if (!basic || basic->category != Category::integer) [[unlikely]]
     return false;
+  window->segment.poll_now_and_then();
   return remote::try_fetch_add(process.runtime().engine.node(), *window->segment.part(rank).control, there,
                                type->size(), static_cast<const std::byte*>(address), static_cast<std::byte*>(result));
 }

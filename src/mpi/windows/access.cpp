@@ -133,7 +133,9 @@ class AccessOperation final : public Operation {
   std::shared_ptr<Window> window_;
 };
 
+// A wait for a request that is done makes no progress, so a loop of such accesses must make some here.
 Handle<Request> request_for(AccessPtr access, Window& window) {
+  window.segment.poll_now_and_then();
   Requests& requests = window.runtime.requests;
   return access ? requests.make<AccessOperation>(nullptr, false, std::move(access), window) : requests.already_done();
 }

@@ -229,7 +229,10 @@ bool Epochs::end_exposure(bool waits) {
     const std::lock_guard lock(mutex_);
     explain_signals(team, completions_, needs);
   };
-  if (waits) return team.engine().wait(team.context(), has_ended, explain), true;
+  if (waits) {
+    team.engine().wait(team.context(), has_ended, explain);
+    return true;
+  }
   team.engine().poll(team.context());
   return has_ended();
 }
