@@ -23,7 +23,7 @@ constexpr unsigned most_neglect = 1024, neglect_when_idle = 64;
 
 Engine::Track::Track(Engine& engine, int number)
     : lane(engine.node_, engine.kernel_, engine.outside_, number,
-           engine.is_threaded_ || engine.caretaker_ || number == service_lane, engine.is_profiled_),
+           engine.is_threaded_ || engine.has_lane_locks_ || number == service_lane, engine.is_profiled_),
       activities_lock(engine.is_threaded_ || number == service_lane) {}
 
 Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled, Fatal fatal)
@@ -48,14 +48,14 @@ void Engine::open_network() {
 }
 
 void Engine::start_caretaker() {
-  for (const auto& track : owned_tracks_) track->lane.enable_lock();
+  enable_locks(false);
   if (!caretaker_) caretaker_.emplace([this](bool is_alarmed) { return serve_in_background(is_alarmed); });
   outside_.is_in_use = true;
   if (!is_profiled_) untimed_spins_ = spin_limit();
 }
 
 transport::socket::Links& Engine::open_links() {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(switch_mutex_);
   if (links_) return *links_;
   links_ = std::make_unique<transport::socket::Links>(name_of(self()), node_.placement().size(),
                                                       [this] { caretaker_->set_alarm(hold_); });
@@ -133,21 +133,30 @@ std::chrono::milliseconds Engine::serve_in_background(bool is_alarmed) try {
 }
 
 Context Engine::new_context() {
-  // Each rank has a range of numbers, and each job's ranges start at a random place.
-  constexpr int count_bits = 33;
-  const std::uint64_t count = contexts_made_++,
-                      first = node_.job() + (static_cast<std::uint64_t>(self()) << count_bits);
-  return Context::make(first + count, is_threaded_ ? (count + self() + 1) % service_lane : 0);
+  // The ranks' numbers are interleaved, from a random place for each job.
+  const std::uint64_t count = contexts_made_++;
+  return Context::make(node_.job() + count * node_.placement().size() + self(),
+                       is_threaded_ ? (count + self() + 1) % service_lane : 0);
 }
 
 void Engine::allow_threads() {
-  const std::lock_guard lock(mutex_);
-  if (is_threaded_) return;
-  for (const auto& track : owned_tracks_) {
-    track->lane.enable_lock();
-    track->activities_lock.enable();
-  }
+  const std::lock_guard lock(switch_mutex_);
   is_threaded_ = true;
+  enable_locks(true);
+}
+
+// A thread that is inside a lane may open another, so `mutex_` is not held while that thread is waited for.
+void Engine::enable_locks(bool for_activities) {
+  std::vector<Lock*> locks;
+  {
+    const std::lock_guard lock(mutex_);
+    has_lane_locks_ = true;
+    for (const auto& track : owned_tracks_) {
+      locks.push_back(&track->lane.lock());
+      if (for_activities) locks.push_back(&track->activities_lock);
+    }
+  }
+  Lock::enable(locks);
 }
 
 Lane& Engine::open_lane(Context context) {

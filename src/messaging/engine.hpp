@@ -39,7 +39,7 @@ class Engine {
   int self() const { return node_.placement().self(); }
   bool is_threaded() const { return is_threaded_.load(std::memory_order_relaxed); }
   diagnosis::Notice& notice() { return notice_; }
-  // Unless threads are allowed already, no other of the program's may be inside the library.
+  // Another thread may be inside the library meanwhile.
   void allow_threads();
 
   // Collective over the job, before any lane is opened. Does nothing if shared memory reaches every peer.
@@ -153,6 +153,7 @@ class Engine {
   }
   void check_launcher() const;
   void start_caretaker();
+  void enable_locks(bool for_activities);
   bool is_busy_outside() const;
   std::chrono::milliseconds serve_in_background(bool is_alarmed);
 
@@ -173,7 +174,8 @@ class Engine {
 
   std::atomic<unsigned> activities_finished_ = 0;
 
-  std::mutex mutex_;
+  std::mutex mutex_, switch_mutex_;
+  bool has_lane_locks_ = false;
   std::vector<std::unique_ptr<Track>> owned_tracks_;
   std::atomic<std::uint64_t> contexts_made_ = 0;
   std::atomic<bool> is_attended_ = false;  // whether the program has polled since the caretaker last looked

@@ -35,7 +35,7 @@ class alignas(memory::line_pair) Lane {
   Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const transport::Outside& outside, int number,
        bool is_threaded, bool is_profiled);
 
-  void enable_lock() { lock_.enable(); }
+  Lock& lock() { return lock_; }
   // Before any peer sends in that context.
   void hand_over(std::uint64_t context, ActiveMessages& taker);
 

@@ -22,6 +22,7 @@ Outbox::Account& Outbox::open_account(int peer) {
   const std::int64_t window = route.resident == transport::Route::by_link ? MiB : window_;
   if (peer >= std::ssize(accounts_)) accounts_.resize(peer + 1);
   accounts_[peer] = std::make_unique<Account>(Account{route, route.largest_instant(), window, window});
+  if (!route.is_remote()) accounts_[peer]->outlet = &port_.local().outlet_to(route.resident);
   return *accounts_[peer];
 }
 

@@ -31,7 +31,6 @@ class Outbox {
     const auto fill = [&](std::byte* payload) { to.writer.pack(data, 0, data.size, payload); };
     if (!port_.try_send(to.route, kind_of(PacketKind::eager), to_header(envelope), data.size, fill)) return false;
     to.credit -= cost_of(data.size);
-    if (!to.outlet && !to.route.is_remote()) to.outlet = port_.local().final_outlet_to(to.route.resident);
     return true;
   }
   // The same for the usual case of it: a few bytes to a busy peer on this node.
@@ -91,7 +90,7 @@ class Outbox {
     transport::Route route;
     std::int64_t largest_instant, window, credit, owed = 0;
     std::unique_ptr<std::deque<Pending>> backlog;  // null when empty
-    transport::shm::Outlet* outlet = nullptr;      // once it is final
+    transport::shm::Outlet* outlet = nullptr;      // null for a remote peer
     transport::shm::BulkWriter writer;
   };
 

@@ -11,10 +11,10 @@ namespace weft::transport {
 // Lanes are independent streams between the same processes, so that threads need not share one.
 inline constexpr int lane_count = 16;
 
-// The header means nothing to a transport, and nor does the kind, apart from two that are its own.
+// The header means nothing to a transport, and nor does the kind, below those that it keeps for itself.
 using Kind = std::uint8_t;
 using Header = std::array<std::uint64_t, 2>;
-inline constexpr Kind released = 254, open_ring = 255;
+inline constexpr Kind released = 249, first_transport_kind = 250;
 
 // Valid only while its handler runs.
 struct Packet {

@@ -110,6 +110,66 @@ TEST(RanksAsThreads, MessagesGoRoundARing) {
     });
 }
 
+// Four ranks on 15 lanes want 60 of the receiver's 32 rings.
+TEST(RanksAsThreads, ALateBusySenderGetsAnIdleOnesRingAndOrderIsKept) {
+  constexpr int size = 4, burst = 100;
+  run_job(size, [](collective::Team& team) {
+    messaging::Engine& engine = team.engine();
+    const auto holders_on = [&](int lane) {
+      return std::ranges::count_if(engine.node().resident(0).rings.rings, [&](const auto& ring) {
+        return ring.holder.load().is_somebody && ring.holder.load().lane == lane;
+      });
+    };
+    for (int round = 0; round < 2 * messaging::service_lane; ++round) {
+      const auto context = messaging::Context::make(9, round % messaging::service_lane);
+      messaging::Lane& lane = engine.open_lane(context);
+      int has_rings = 0;
+      for (int tries = 0; tries < 2000 && !has_rings; ++tries) {
+        for (int number = 0; number < burst; ++number) {
+          messaging::Send send(0, {context.value, team.rank(), 0}, Buffer::of(number));
+          lane.start(send);
+          engine.wait(context, [&] { return send.is_done(); });
+        }
+        for (int i = 0; team.rank() == 0 && i < size * burst; ++i) {
+          int number = -1;
+          messaging::Receive receive({context.value, i / burst, 0}, Buffer::of(number));
+          lane.start(receive);
+          engine.wait(context, [&] { return receive.is_done(); });
+          EXPECT_EQ(number, i % burst);
+        }
+        has_rings = holders_on(context.lane()) == size;
+        team.run([&](Call call) { return collective::broadcast(call, Buffer::of(has_rings), 0); });
+        engine.catch_up();
+        if (!has_rings) std::this_thread::sleep_for(std::chrono::milliseconds(4));
+      }
+      EXPECT_TRUE(has_rings) << "round " << round;
+    }
+  });
+}
+
+TEST(Lock, IsEnabledOnlyOnceItsUserHasLeft) {
+  for (int round = 0; round < 20; ++round) {
+    Lock lock(false);
+    std::atomic<bool> has_entered = false;
+    int count = 0;
+    const auto add = [&] {
+      for (int i = 0; i < 5; ++i) {
+        const std::lock_guard guard(lock);
+        const int before = count;
+        has_entered = true;
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+        count = before + 1;
+      }
+    };
+    std::thread first(add);
+    spin_until([&] { return has_entered.load(); });
+    Lock::enable(std::array{&lock});
+    add();
+    first.join();
+    EXPECT_EQ(count, 10);
+  }
+}
+
 TEST(RanksAsThreads, CollectivesFollowEachOtherOnOneBoard) {
   const datatype::Reducer sum{sizeof(int), find_kernel(datatype::Reduction::sum, datatype::Representation::int32)};
   for (const int size : {2, 3, 18})

@@ -25,7 +25,7 @@ class Models(unittest.TestCase):
         self.check("channel", [2], "-DWRITERS=2", "-DPACKETS=2")
 
     def test_switch_to_ring(self):
-        self.check("switch_to_ring", [1])
+        self.check("switch_to_ring", [1, 2])
 
     def test_sleep_and_wake(self):
         self.check("doorbell", [1])

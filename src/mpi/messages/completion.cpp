@@ -264,9 +264,10 @@ void startall(Process&, int count, Handles requests) {
   for (int i = 0; i < count; ++i) start_one(requests[i]);
 }
 
-void cancel(Process&, InOut<Handle<Request>> handle) {
+void cancel(Process& process, InOut<Handle<Request>> handle) {
   const Request& request = in_use(handle.get());
   if (request.is_active) on_behalf_of(request, [&] { request.operation->cancel(); });
+  process.runtime().engine.wake();
 }
 
 void request_free(Process& process, InOut<Handle<Request>> handle) {

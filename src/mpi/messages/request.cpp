@@ -17,9 +17,18 @@ Requests::Requests(ObjectTable& table, messaging::Engine& engine) : table_(table
   already_done_ = &*make<Operation>(nullptr, false);
 }
 
-Request& Requests::add_request() {
+void Requests::allow_threads() {
+  std::array<Lock*, transport::lane_count> locks;
+  std::ranges::transform(pools_, locks.begin(), [](const auto& pool) { return &pool->lock; });
+  Lock::enable(locks);
+}
+
+void Requests::remove_request(Request& request) { table_.drop_user_reference(request); }
+
+Request& Requests::add_request(Pool& pool) {
   const auto request = std::make_shared<Request>();
   table_.add_user_reference(*request);
+  --pool.room;
   return *request;
 }
 

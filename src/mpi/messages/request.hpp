@@ -31,7 +31,7 @@ class Operation {
 class ReceiveOperation;
 class UserTask;
 
-// A request and its handle are made once and then used again and again, for one operation after another.
+// A request and its handle are used again and again, for one operation after another.
 class Request final : public Object {
  public:
   // Null unless the user holds the request.
@@ -65,9 +65,7 @@ class Requests {
  public:
   Requests(ObjectTable& table, messaging::Engine& engine);
 
-  void allow_threads() {
-    for (const auto& pool : pools_) pool->lock.enable();
-  }
+  void allow_threads();
 
   // `comm` may be null. A request that is not persistent is started at once.
   template <class O, class... Arguments>
@@ -112,12 +110,14 @@ class Requests {
 
     Lock lock;
     Request* first = nullptr;
+    int room = 1024;  // for more spare requests. The rest of a burst goes back to the heap.
   };
 
   Request& take(messaging::Context context) {
     Pool& pool = *pools_[context.lane()];
     const std::lock_guard lock(pool.lock);
-    Request& request = pool.first ? *pool.first : add_request();
+    Request& request = pool.first ? *pool.first : add_request(pool);
+    ++pool.room;
     pool.first = request.next_;
     request.context = context;
     return request;
@@ -128,9 +128,13 @@ class Requests {
     request.comm.reset();
     Pool& pool = *pools_[request.context.lane()];
     const std::lock_guard lock(pool.lock);
+    if (pool.room == 0) [[unlikely]]
+      return remove_request(request);
+    --pool.room;
     request.next_ = std::exchange(pool.first, &request);
   }
-  [[gnu::cold]] Request& add_request();
+  [[gnu::cold]] Request& add_request(Pool& pool);
+  [[gnu::cold]] void remove_request(Request& request);
 
   ObjectTable& table_;
   std::array<std::unique_ptr<Pool>, transport::lane_count> pools_;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <cassert>
 
 #include "base/prefetch.hpp"
 #include "memory/arena.hpp"
@@ -14,13 +15,14 @@ namespace weft::transport::shm {
 
 using memory::cache_line;
 
-// All zero bytes is an empty channel.
+// The counts wrap. That is safe because no writer is more than a lap ahead of `consumed`, and every lap writes every
+// slot: a slot holds either the stamp that the reader expects, or the one from a lap before.
 struct Channel {
   static constexpr std::int64_t largest_payload = 16 * 1024;
   static constexpr std::uint32_t slot_count = 256, data_size = 128 * 1024;
 
   struct alignas(cache_line) Slot {
-    std::atomic<std::uint16_t> stamp;  // the packet's number, written last
+    std::atomic<std::uint16_t> stamp = 0;  // the packet's number, written last
     std::uint16_t length;
     std::uint16_t sender;
     Kind kind;
@@ -47,6 +49,9 @@ struct Channel {
     }
   };
 
+  // Just short of the wrap, so that every busy channel crosses it. No packet of the first lap has the stamp zero.
+  static constexpr Cursor start{0 - 2 * slot_count, 0 - data_size};
+
   // Both are for the packet that ends at `end`.
   Slot& slot(Cursor end) { return slots[(end.slots - 1) % slot_count]; }
   std::byte* payload(Cursor end, std::uint32_t length) {
@@ -54,9 +59,10 @@ struct Channel {
   }
 
   // The gaps are there because processors fetch lines in pairs.
-  alignas(cache_line) std::atomic<Cursor> reserved;  // by the writers of an inbox
+  alignas(cache_line) std::atomic<Cursor> reserved = start;  // by the writers of an inbox
   Slot first_gap;
-  alignas(cache_line) std::atomic<Cursor> consumed;  // read by a ring's writer only when it seems to have no room
+  alignas(cache_line) std::atomic<Cursor> consumed =
+      start;  // read by a ring's writer only when it seems to have no room
   Slot second_gap;
   std::array<Slot, slot_count> slots;
   std::array<std::byte, data_size> data;
@@ -64,19 +70,21 @@ struct Channel {
 
 class ChannelWriter {
  public:
-  ChannelWriter() = default;
-  ChannelWriter(Channel* channel, bool is_inbox) : channel_(channel), is_inbox_(is_inbox) {}
+  // A ring must be empty.
+  ChannelWriter(Channel* channel, bool is_inbox)
+      : channel_(channel), end_(channel->consumed), consumed_(end_), is_inbox_(is_inbox) {}
 
-  bool is_open() const { return channel_ != nullptr; }
   bool is_inbox() const { return is_inbox_; }
 
   // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room.
   template <class Fill>
   bool try_write(int sender, Kind kind, const Header& header, std::uint32_t length, Fill fill) {
+    assert(length <= Channel::largest_payload);
     if (!(is_inbox_ ? reserve_among_others(length) : reserve_alone(length))) [[unlikely]]
       return false;
     const Channel::Cursor end = end_;
     Channel::Slot& slot = channel_->slot(end);
+    assert(slot.stamp == static_cast<std::uint16_t>(end.slots - Channel::slot_count) || slot.stamp == 0);
     fill(channel_->payload(end, length));
     slot.length = length;
     slot.sender = sender;
@@ -109,39 +117,49 @@ class ChannelWriter {
     return true;
   }
 
-  Channel* channel_ = nullptr;
-  Channel::Cursor end_{}, consumed_{};
-  bool is_inbox_ = false;
+  Channel* channel_;
+  Channel::Cursor end_, consumed_;
+  bool is_inbox_;
 };
 
 class ChannelReader {
  public:
-  void open(Channel* channel) { channel_ = channel; }
+  // It goes on where the channel's last reader stopped.
+  void open(Channel* channel) {
+    const Channel::Cursor consumed = channel->consumed;
+    read_slots_.store(consumed.slots, std::memory_order_relaxed);
+    read_bytes_ = consumed.bytes;
+    channel_.store(channel, std::memory_order_release);
+  }
+  Channel* channel() const { return channel_.load(std::memory_order_acquire); }
 
   // Any thread may ask, though the answer may be out of date.
   bool has_packet() const {
     const std::uint32_t next = read_slots_.load(std::memory_order_relaxed) + 1;
-    return channel_->slot({next}).stamp.load(std::memory_order_acquire) == static_cast<std::uint16_t>(next);
+    return channel()->slot({next}).stamp.load(std::memory_order_acquire) == static_cast<std::uint16_t>(next);
   }
 
   // Shows the next packet, which must be there, to `take`. Its `peer` is the writer's `sender`.
   // Returns what `take` does: whether the packet is dealt with. If not, it stays.
   template <class Take>
   bool read(Take take) {
+    assert(has_packet());
+    Channel& from = *channel();
     const Channel::Cursor start{read_slots_.load(std::memory_order_relaxed), read_bytes_};
-    const Channel::Slot& slot = channel_->slot({start.slots + 1});
+    const Channel::Slot& slot = from.slot({start.slots + 1});
     const std::uint32_t length = slot.length;
     const Channel::Cursor end = start.after(length);
-    if (!take(Packet{slot.sender, slot.kind, slot.header, channel_->payload(end, length), length})) [[unlikely]]
+    if (!take(Packet{slot.sender, slot.kind, slot.header, from.payload(end, length), length})) [[unlikely]]
       return false;
     read_slots_.store(end.slots, std::memory_order_relaxed);
     read_bytes_ = end.bytes;
-    channel_->consumed.store(end, std::memory_order_release);
+    assert(from.consumed.load().slots == start.slots && "a channel has one reader");
+    from.consumed.store(end, std::memory_order_release);
     return true;
   }
 
  private:
-  Channel* channel_ = nullptr;
+  std::atomic<Channel*> channel_ = nullptr;
   std::atomic<std::uint32_t> read_slots_ = 0;
   std::uint32_t read_bytes_ = 0;
 };

@@ -8,6 +8,7 @@
 #include "transport/packet.hpp"
 #include "transport/placement.hpp"
 #include "transport/shm/doorbell.hpp"
+#include "transport/shm/rings.hpp"
 
 namespace weft::transport::shm {
 
@@ -20,7 +21,7 @@ struct alignas(memory::cache_line) Resident {
   const void* secret_address;
 
   alignas(memory::cache_line) std::array<std::atomic<memory::Offset>, lane_count> inboxes;
-  std::array<std::atomic<int>, lane_count> rings_granted;
+  Rings rings;
 
   // For one-sided access: what wakes the rank's serving thread, and how many atomic updates the rank is making.
   alignas(memory::cache_line) Doorbell service_bell;

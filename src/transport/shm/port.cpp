@@ -1,44 +1,52 @@
 #include "transport/shm/port.hpp"
 
+#include <algorithm>
+#include <span>
+
 namespace weft::transport::shm {
+namespace {
+
+// For a reader that is no longer in use, but that another thread may have just chosen.
+Channel* always_empty() {
+  static Channel channel;
+  return &channel;
+}
+
+}  // namespace
 
 Port::Port(Node& node, int lane)
     : node_(node), peers_(node.placement().residents().data()), lane_(lane), outlets_(node.size()) {
-  add_reader(inbox_of(node.self()));
+  readers_[0].open(inbox_of(node, node.self(), lane));
 }
 
-// Whoever needs an inbox first makes it, its owner or a sender.
-memory::Offset Port::inbox_of(int resident) {
-  auto& inbox = node_.resident(resident).inboxes[lane_];
-  memory::Offset existing = inbox;
-  if (existing) return existing;
-  const memory::Offset made = node_.arena().allocate_zeroed(sizeof(Channel));
-  if (inbox.compare_exchange_strong(existing, made)) return made;
-  node_.arena().free(made, sizeof(Channel));
-  return existing;
+Outlet& Port::outlet_to(int local_rank) {
+  std::unique_ptr<Outlet>& outlet = outlets_[local_rank];
+  if (!outlet) outlet = std::make_unique<Outlet>(node_, local_rank, lane_);
+  return *outlet;
 }
 
-// The ring is announced by this sender's last packet in the inbox, so nothing in the ring can overtake.
-void Port::improve(Outlet& outlet, int resident) {
-  memory::Arena& arena = node_.arena();
-  if (!outlet.writer.is_open())
-    outlet = {{arena.at<Channel>(inbox_of(resident)), true}, &node_.resident(resident).doorbell, node_.self()};
-  if (outlet.packets_until_ring > 0) {
-    --outlet.packets_until_ring;
+void Port::on_ring_packet(Kind kind, int index, int receiver, const std::function<bool(const Packet&)>& handle) {
+  if (kind == recall_ring) return outlet_to(receiver).on_recall(index);
+  Rings::Ring& ring = node_.resident(node_.self()).rings.rings[index];
+  assert(ring.holder.load().is_somebody && ring.holder.load().lane == lane_);
+  Channel* const channel = node_.arena().at<Channel>(ring.channel);
+  const std::span in_use(readers_.data(), reader_count_);
+  const auto reader = std::ranges::find(in_use, channel, &ChannelReader::channel);
+  assert((reader == in_use.end()) == (kind == open_ring));
+  if (kind == open_ring) {
+    readers_[reader_count_].open(channel);
+    ++reader_count_;
     return;
   }
-  if (!outlet.ring && node_.resident(resident).rings_granted[lane_]++ < most_rings)
-    outlet.ring = arena.allocate_zeroed(sizeof(Channel));
-  if (outlet.ring) {
-    if (!outlet.writer.try_write(node_.self(), open_ring, {outlet.ring}, 0, [](std::byte*) {})) return;
-    outlet.writer = {arena.at<Channel>(outlet.ring), false};
-  }
-  outlet.packets_until_ring = -1;
-}
-
-void Port::add_reader(memory::Offset channel) {
-  readers_[reader_count_].open(node_.arena().at<Channel>(channel));
-  ++reader_count_;
+  while (reader->has_packet())
+    read(*reader, [&](const Packet& packet) {
+      handle(packet);
+      return true;
+    });
+  reader->open(in_use.back().channel());
+  in_use.back().open(always_empty());
+  --reader_count_;
+  ring.holder = Rings::Ring::Holder{};
 }
 
 }  // namespace weft::transport::shm

@@ -1,45 +1,21 @@
-// One lane's end of shared memory: an inbox that every rank may write to, and a ring from each of the busiest.
+// One lane's end of shared memory: an inbox that every local rank may write to, and a ring from each of the busiest.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <vector>
 
-#include "transport/shm/channel.hpp"
-#include "transport/shm/node.hpp"
+#include "transport/shm/outlet.hpp"
 
 namespace weft::transport::shm {
-
-// The way from one lane to one resident.
-struct Outlet {
-  // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room now.
-  template <class Fill>
-  bool try_send(Kind kind, const Header& header, std::int64_t length, Fill fill) {
-    if (!writer.try_write(sender, kind, header, length, fill)) return false;
-    doorbell->ring();
-    return true;
-  }
-  bool is_final() const { return packets_until_ring < 0; }
-
-  ChannelWriter writer;
-  Doorbell* doorbell = nullptr;
-  int sender = 0;
-  int packets_until_ring = 16;
-  memory::Offset ring = 0;  // allocated but not yet announced
-};
 
 // Only `ready_reader` may be called by several threads at once.
 class Port {
  public:
   Port(Node& node, int lane);
 
-  // For the next packet.
-  Outlet& outlet_to(int resident) {
-    Outlet& outlet = outlets_[resident];
-    if (!outlet.is_final()) [[unlikely]]
-      improve(outlet, resident);
-    return outlet;
-  }
-  // For all packets from now on. Null while it may still change.
-  Outlet* final_outlet_to(int resident) { return outlets_[resident].is_final() ? &outlets_[resident] : nullptr; }
+  // It stays in place.
+  Outlet& outlet_to(int local_rank);
 
   // The first that has a packet, if any.
   ChannelReader* ready_reader() {
@@ -66,10 +42,10 @@ class Port {
       bool wants_more = true;
       for (std::uint32_t n = 0; wants_more && n < Channel::slot_count && readers_[i].has_packet(); ++n) {
         read(readers_[i], [&](const Packet& packet) {
-          if (packet.kind == open_ring)
-            add_reader(packet.header[0]);
-          else
+          if (packet.kind < first_transport_kind) [[likely]]
             wants_more = handle(packet);
+          else
+            on_ring_packet(packet.kind, packet.header[0], packet.header[1], handle);
           return true;
         });
       }
@@ -77,19 +53,15 @@ class Port {
   }
 
  private:
-  // The cap keeps a rank's memory and polling time from growing with the node.
-  static constexpr int most_rings = 32;
-
-  memory::Offset inbox_of(int resident);
-  void improve(Outlet& outlet, int resident);
-  void add_reader(memory::Offset channel);
+  [[gnu::cold]] void on_ring_packet(Kind kind, int index, int receiver,
+                                    const std::function<bool(const Packet&)>& handle);
 
   Node& node_;
-  const int* peers_;  // by resident
-  int lane_;
-  std::vector<Outlet> outlets_;
-  std::atomic<int> reader_count_ = 0;
-  std::array<ChannelReader, 1 + most_rings> readers_;
+  const int* peers_;  // by local rank
+  const int lane_;
+  std::vector<std::unique_ptr<Outlet>> outlets_;
+  std::atomic<int> reader_count_ = 1;
+  std::array<ChannelReader, 1 + Rings::count> readers_;  // the inbox's, and then the rings'
 };
 
 }  // namespace weft::transport::shm
