@@ -35,6 +35,7 @@ void Hints::set(std::string_view key, std::string_view value) {
   if (key == "collective_buffering" && value == "false") reads = writes = Aggregation::disable;
   if (key == "collective_buffering" && value == "true" && reads == Aggregation::disable && writes == reads)
     reads = writes = Aggregation::automatic;
+  if (key == "weft_sync_on_close" && (value == "true" || value == "false")) syncs_on_close = value == "true";
   if (key == "striping_unit") parse(value, striping.size, 1);
   if (key == "striping_factor") parse(value, striping.count, -1);
   if (key == "file_perm") parse(value, permissions, 0, 0777, 8);

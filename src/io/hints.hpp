@@ -19,6 +19,7 @@ struct Hints {
   // Zero leaves these three to Weft.
   std::int64_t buffer_size = 0, aggregators = 0, aggregators_per_node = 0;
   Aggregation reads = Aggregation::automatic, writes = Aggregation::automatic;
+  bool syncs_on_close = true;
 
   // For a file that is being made.
   Striping striping;

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "base/descriptor.hpp"
+#include "io/paths.hpp"
 
 namespace weft::io::lustre {
 namespace {
@@ -34,8 +35,7 @@ struct Description {
 
 bool create(const std::string& path, mode_t permissions, Striping striping) {
   struct statfs system {};
-  if (statfs((path.substr(0, path.rfind('/') + 1) + ".").c_str(), &system) != 0 || system.f_type != file_system_type)
-    return false;
+  if (statfs(folder_of(path).c_str(), &system) != 0 || system.f_type != file_system_type) return false;
   const Descriptor file(
       TEMP_FAILURE_RETRY(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC | delay_stripes, permissions)));
   if (!file.is_open()) return false;

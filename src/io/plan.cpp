@@ -76,7 +76,10 @@ std::vector<int> choose_aggregators(const Candidates& candidates, const Hints& h
 Plan::Plan(const collective::Team& team, const Geometry& geometry, const Hints& hints)
     : geometry(geometry), hints(hints) {
   const Candidates candidates(team);
-  is_local = candidates.nodes() == 1 && geometry.striping.count == 0 && geometry.block_size <= largest_local_block;
+  is_on_one_node = candidates.nodes() == 1;
+  is_whole_job = team.engine().is_in_job(team.members()) && team.size() == team.engine().node().placement().size();
+  is_local = is_on_one_node && !geometry.is_on_nfs && geometry.striping.count == 0 &&
+             geometry.block_size <= largest_local_block;
   window_size = choose_window(geometry, hints, is_local);
   aggregators = choose_aggregators(candidates, hints, geometry.striping.count);
   call_cost = is_local ? 4 * KiB : 64 * KiB;
@@ -102,6 +105,7 @@ std::vector<std::pair<std::string, std::string>> Plan::describe() const {
                                                            {"cb_nodes", std::to_string(aggregators.size())},
                                                            {"romio_cb_read", name_of(hints.reads)},
                                                            {"romio_cb_write", name_of(hints.writes)}};
+  entries.emplace_back("weft_sync_on_close", hints.syncs_on_close ? "true" : "false");
   if (geometry.striping.count == 0) return entries;
   entries.emplace_back("striping_unit", std::to_string(geometry.striping.size));
   entries.emplace_back("striping_factor", std::to_string(geometry.striping.count));

@@ -26,6 +26,8 @@ struct Plan {
 
   Geometry geometry;
   Hints hints;
+  // Of the file's ranks.
+  bool is_on_one_node, is_whole_job;
   // Whether one kernel's page cache serves all ranks, so that a system call is cheap.
   bool is_local;
   // The file is cut into windows of this size, which go to the aggregators in turn. It also bounds other buffers.

@@ -7,9 +7,13 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstring>
 #include <system_error>
 
 #include "base/error.hpp"
+#include "base/units.hpp"
+#include "io/nfs.hpp"
+#include "io/pages.hpp"
 
 namespace weft::io {
 namespace {
@@ -58,28 +62,66 @@ struct stat status_of(const Descriptor& file, const std::string& path) {
   return status;
 }
 
+int open_path(const std::string& path, int flags, mode_t permissions) {
+  nfs::revalidate_folder_of(path);
+  return TEMP_FAILURE_RETRY(open(path.c_str(), flags | O_CLOEXEC, permissions));
+}
+
 }  // namespace
 
 Storage::Storage(std::string_view name, int flags, mode_t permissions, Striping striping) : path_(path_of(name)) {
   if ((flags & O_CREAT) && (striping.size != 0 || striping.count != 0) && lustre::create(path_, permissions, striping))
     flags &= ~O_EXCL;
-  const int number = TEMP_FAILURE_RETRY(open(path_.c_str(), flags | O_CLOEXEC, permissions));
-  if (number < 0) fail_on(path_, errno, "open");
-  file_ = Descriptor(number);
+  adopt(open_path(path_, flags, permissions));
+}
+
+Storage::Storage(std::string_view name, int flags) : path_(path_of(name)) {
+  int descriptor = open_path(path_, flags & O_ACCMODE, 0);
+  if (descriptor < 0 && errno == ENOENT && (flags & O_CREAT))
+    descriptor = nfs::open_if_on_server(path_, flags & O_ACCMODE);
+  adopt(descriptor);
+}
+
+void Storage::adopt(int descriptor) {
+  if (descriptor < 0) fail_on(path_, errno, "open");
+  file_ = Descriptor(descriptor);
+  is_on_nfs_ = nfs::holds(descriptor);
+  refresh();
 }
 
 void Storage::remove(std::string_view name) {
   const std::string path = path_of(name);
+  nfs::revalidate_folder_of(path);
   if (unlink(path.c_str()) != 0) fail_on(path, errno, "delete");
 }
 
 Geometry Storage::geometry() const {
   const struct stat status = status_of(file_, path_);
   if (S_ISDIR(status.st_mode)) fail_on(path_, EISDIR, "open");
-  return {status.st_blksize, lustre::striping_of(file_.number())};
+  return {status.st_blksize, lustre::striping_of(file_.number()), is_on_nfs_};
 }
 
-std::int64_t Storage::size() const { return status_of(file_, path_).st_size; }
+std::int64_t Storage::size() const {
+  revalidate_attributes();
+  return status_of(file_, path_).st_size;
+}
+
+std::int64_t Storage::device() const { return static_cast<std::int64_t>(status_of(file_, path_).st_dev); }
+
+void Storage::expect_other_writers() {
+  if (is_on_nfs_ && !nfs::bypass_cache(file_.number())) fail_on(path_, errno, "bypass NFS's cache of");
+  is_direct_ = is_on_nfs_;
+}
+
+void Storage::refresh() {
+  if (!is_on_nfs_ || is_direct_) return;
+  revalidate_attributes();
+  nfs::drop_pages(file_.number());
+}
+
+void Storage::revalidate_attributes() const {
+  if (is_on_nfs_ && !nfs::revalidate_attributes(file_.number())) fail_on(path_, errno, "examine");
+}
 
 std::int64_t Storage::read(std::int64_t offset, std::int64_t length, std::byte* bytes) const {
   std::int64_t done = 0;
@@ -103,22 +145,46 @@ void Storage::write(std::int64_t offset, std::int64_t length, const std::byte* b
   }
 }
 
+// An NFS client does nothing if it believes that the file has this size already.
 void Storage::resize(std::int64_t size) {
+  revalidate_attributes();
   if (TEMP_FAILURE_RETRY(ftruncate(file_.number(), size)) != 0) fail_on(path_, errno, "resize");
   has_changes_ = true;
 }
 
 void Storage::allocate(std::int64_t size) {
-  int cause = size > 0 ? EINTR : 0;
-  while (cause == EINTR) cause = posix_fallocate(file_.number(), 0, size);
-  if (cause != 0) fail_on(path_, cause, text("allocate {} bytes for", size));
+  if (size > 0 && TEMP_FAILURE_RETRY(fallocate(file_.number(), 0, 0, size)) != 0) {
+    if (const int cause = errno; cause != EOPNOTSUPP) fail_on(path_, cause, text("allocate {} bytes for", size));
+    allocate_by_writing(size);
+  }
   has_changes_ = true;
+}
+
+// posix_fallocate would make a call for each page, and write zeros past a stale size. The holes in a file that cannot
+// be read stay.
+void Storage::allocate_by_writing(std::int64_t size) {
+  constexpr std::int64_t piece = 4 * MiB;
+  const std::int64_t old_size = this->size();
+  const bool is_readable = (fcntl(file_.number(), F_GETFL) & O_ACCMODE) != O_WRONLY;
+  Pages buffer;
+  std::byte* bytes = buffer.reserve(std::min(size, piece));
+  for (std::int64_t offset = is_readable ? 0 : old_size; offset < size; offset += piece) {
+    const std::int64_t length = std::min(size - offset, piece);
+    const std::int64_t found = offset < old_size ? read(offset, length, bytes) : 0;
+    std::memset(bytes + found, 0, length - found);
+    write(offset, length, bytes);
+  }
 }
 
 // A device such as /dev/null has nothing to synchronise, and says so with EINVAL.
 void Storage::sync() {
   if (has_changes_.exchange(false) && TEMP_FAILURE_RETRY(fdatasync(file_.number())) != 0 && errno != EINVAL)
-    fail_on(path_, errno, "synchronise");
+    sync_error_ = errno;
+  require_no_failed_sync();
+}
+
+void Storage::require_no_failed_sync() const {
+  if (sync_error_ != 0) fail_on(path_, sync_error_, "synchronise");
 }
 
 void Storage::close() {

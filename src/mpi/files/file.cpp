@@ -43,6 +43,32 @@ void change_size(File& file, Count size, void (io::Storage::*change)(Count)) {
   });
 }
 
+// Writes may stay in a cache only if every rank that could write has that same cache.
+void choose_caching(collective::Team& team, io::Storage& storage, const io::Plan& plan, AccessMode mode) {
+  if (mode.has(AccessMode::read_only)) return;
+  bool has_one_cache = plan.is_on_one_node && (plan.is_whole_job || mode.has(AccessMode::unique_open));
+  team.run([&](collective::Call call) -> collective::Task {
+    if (has_one_cache) {
+      std::int64_t device = 0;
+      io::attempt(call.run.failure, [&] { device = storage.device(); });
+      std::array bounds{device, ~device};
+      co_await io::agree(call, bounds);
+      has_one_cache = bounds[0] == ~bounds[1];
+    }
+    if (has_one_cache) co_return;
+    io::attempt(call.run.failure, [&] { storage.expect_other_writers(); });
+    co_await io::agree(call);
+  });
+}
+
+void close_storage(File& file) {
+  if (!file.mode.has(AccessMode::delete_on_close)) {
+    if (file.plan()->hints.syncs_on_close) file.storage->sync();
+    file.storage->require_no_failed_sync();
+  }
+  file.storage->close();
+}
+
 }  // namespace
 
 void broadcast(collective::Team& team, const Buffer& data, int root) {
@@ -62,7 +88,7 @@ io::Hints with_info(io::Hints hints, const Info* info) {
 }
 
 File::File(Process& process, std::shared_ptr<Communicator> own_comm, std::string_view name, AccessMode mode,
-           std::unique_ptr<io::Storage> opened, const io::Geometry& geometry, const io::Hints& hints, Count position)
+           std::unique_ptr<io::Storage> opened, std::shared_ptr<const io::Plan> plan, Count position)
     : comm(std::move(own_comm)),
       name(name),
       mode(mode),
@@ -70,7 +96,7 @@ File::File(Process& process, std::shared_ptr<Communicator> own_comm, std::string
       two_phase(team(), *storage),
       shared(*comm, position),
       individual_pointer(position),
-      plan_(std::make_shared<io::Plan>(team(), geometry, hints)) {
+      plan_(std::move(plan)) {
   auto& byte = process.predefined<Datatype>("MPI_BYTE");
   set_view(std::make_shared<FileView>(process, 0, byte, byte, "native", true));
   set_error_handler(process.null_file().error_handler());
@@ -124,10 +150,12 @@ void file_open(Process& process, Handle<Communicator> parent, std::string_view f
   });
   broadcast(team, Buffer::of(common));
   together(team, [&] {
-    if (!storage) storage = std::make_unique<io::Storage>(filename, flags & O_ACCMODE, 0, io::Striping());
+    if (!storage) storage = std::make_unique<io::Storage>(filename, flags);
   });
-  fh.set(process.publish(std::make_shared<File>(process, comm, filename, amode, std::move(storage), common.geometry,
-                                                common.hints, common.position)));
+  const auto plan = std::make_shared<const io::Plan>(team, common.geometry, common.hints);
+  choose_caching(team, *storage, *plan, amode);
+  fh.set(process.publish(
+      std::make_shared<File>(process, comm, filename, amode, std::move(storage), plan, common.position)));
 }
 
 // The handle is gone even if this fails.
@@ -137,7 +165,7 @@ void file_close(Process& process, InOut<Handle<File>> fh) {
   try {
     file->shared.close();
     file->team().run([&](collective::Call call) -> collective::Task {
-      io::attempt(call.run.failure, [&] { file->storage->close(); });
+      io::attempt(call.run.failure, [&] { close_storage(*file); });
       co_await io::agree(call);
       if (!file->mode.has(AccessMode::delete_on_close)) co_return;
       if (file->is_root()) io::attempt(call.run.failure, [&] { io::Storage::remove(file->storage->path()); });
@@ -189,6 +217,9 @@ void file_sync(Process&, Handle<File> fh) {
   together(fh->team(), [&] {
     fh->require_no_split_access();
     fh->storage->sync();
+    // A reader has no other reason to call this.
+    if (fh->mode.has(AccessMode::read_only)) fh->storage->expect_other_writers();
+    fh->storage->refresh();
   });
 }
 

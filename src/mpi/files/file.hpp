@@ -44,7 +44,7 @@ class File final : public HandlerOwner {
  public:
   // Collective over `comm`, which is the file's own.
   File(Process& process, std::shared_ptr<Communicator> comm, std::string_view name, AccessMode mode,
-       std::unique_ptr<io::Storage> storage, const io::Geometry& geometry, const io::Hints& hints, Count position);
+       std::unique_ptr<io::Storage> storage, std::shared_ptr<const io::Plan> plan, Count position);
 
   collective::Team& team() const { return comm->team(); }
   bool is_root() const { return comm->rank() == 0; }

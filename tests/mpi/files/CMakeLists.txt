@@ -1,5 +1,6 @@
-add_mpi_program(files "files_test.cpp;access_test.cpp;random_views_test.cpp;file_systems_test.cpp;file_system_double.cpp"
-                harness)
+set(sources files_test.cpp access_test.cpp random_views_test.cpp file_systems_test.cpp nfs_test.cpp
+    file_system_double.cpp nfs_client_double.cpp)
+add_mpi_program(files "${sources}" harness)
 foreach(abi IN LISTS abis)
   set_target_properties(files_${abi} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()

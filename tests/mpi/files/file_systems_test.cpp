@@ -56,6 +56,55 @@ TEST_F(FileSystems, OneRanksFullDiskIsAnErrorOnAll) {
   write_and_read_in_turns(file, 3, 9000, true);
 }
 
+TEST_F(FileSystems, AFailedSyncFailsAgainAndSoDoesTheClose) {
+  for (const char* syncs_on_close : {"true", "false"}) {
+    MPI_File file = MPI_FILE_NULL;
+    MPI_File_open(world, path.c_str(), create_mode, info_with({{"weft_sync_on_close", syncs_on_close}}), &file);
+    MPI_File_write_at(file, rank, "x", 1, MPI_CHAR, no_status);
+    if (rank == ranks - 1) file_system.sync_error = ENOSPC;
+    EXPECT_CLASS(MPI_File_sync(file), MPI_ERR_NO_SPACE);
+    EXPECT_CLASS(MPI_File_sync(file), MPI_ERR_NO_SPACE);
+    MPI_File_write_at(file, rank, "y", 1, MPI_CHAR, no_status);
+    EXPECT_CLASS(MPI_File_sync(file), MPI_ERR_NO_SPACE);
+    EXPECT_CLASS(MPI_File_close(&file), MPI_ERR_NO_SPACE);
+  }
+}
+
+TEST_F(FileSystems, CloseReportsWhatItCouldNotSynchronise) {
+  MPI_File file = MPI_FILE_NULL;
+  MPI_File_open(world, path.c_str(), create_mode, MPI_INFO_NULL, &file);
+  MPI_File_write_at(file, rank, "x", 1, MPI_CHAR, no_status);
+  if (rank == ranks - 1) file_system.sync_error = EIO;
+  EXPECT_CLASS(MPI_File_close(&file), MPI_ERR_IO);
+  EXPECT_EQ(file, MPI_FILE_NULL);
+}
+
+TEST_F(FileSystems, CloseSynchronisesWhatWasChangedAndWillBeKept) {
+  const auto syncs_after = [&](const auto& action, int mode = create_mode, const Hints& hints = {}) {
+    file_system.sync_calls = 0;
+    action(open(mode, hints));
+    return sum_over(world, file_system.sync_calls);
+  };
+  const auto write = [](MPI_File file) { MPI_File_write_at(file, rank, "x", 1, MPI_CHAR, no_status); };
+  const auto write_and_sync = [&](MPI_File file) {
+    write(file);
+    MPI_File_sync(file);
+  };
+  const auto write_and_hint = [&](MPI_File file) {
+    write(file);
+    EXPECT_EQ(hint_of(file, "weft_sync_on_close"), "true");
+    MPI_File_set_info(file, info_with({{"weft_sync_on_close", "false"}}));
+    EXPECT_EQ(hint_of(file, "weft_sync_on_close"), "false");
+  };
+  EXPECT_EQ(syncs_after(write), ranks);
+  EXPECT_EQ(syncs_after(write_and_sync), ranks);
+  EXPECT_EQ(syncs_after([](MPI_File file) { MPI_File_set_size(file, 9); }), 1);
+  EXPECT_EQ(syncs_after([](MPI_File) {}), 0);
+  EXPECT_EQ(syncs_after(write_and_hint), 0);
+  EXPECT_EQ(syncs_after(write, create_mode, {{"weft_sync_on_close", "false"}}), 0);
+  EXPECT_EQ(syncs_after(write, create_mode | MPI_MODE_DELETE_ON_CLOSE), 0);
+}
+
 TEST_F(FileSystems, SequentialFilesNeedNoLocks) {
   {
     const File file = open(MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_SEQUENTIAL);
