@@ -1,7 +1,6 @@
 #include "mpi/attributes.hpp"
 
 #include <map>
-#include <unordered_map>
 
 #include "mpi/calls.hpp"
 #include "mpi/communicators/communicator.hpp"
@@ -27,7 +26,7 @@ struct Attributes::Table {
   }
 
   std::mutex mutex;
-  std::unordered_map<const Keyval*, Entry> entries;
+  std::map<const Keyval*, Entry> entries;
   std::uint64_t next_serial = 0;
 };
 

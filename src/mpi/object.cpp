@@ -1,6 +1,6 @@
 #include "mpi/object.hpp"
 
-#include <algorithm>
+#include <cassert>
 
 #include "base/error.hpp"
 
@@ -51,7 +51,7 @@ Object::~Object() {
   if (table_) table_->vacate(index_);
 }
 
-void ObjectTable::reserve_predefined(std::uint32_t count) { used_ = count; }
+void ObjectTable::reserve_predefined(std::uint32_t count) { predefined_ = used_ = count; }
 
 void ObjectTable::predefine(std::uint32_t index, std::shared_ptr<Object> object) {
   const std::lock_guard lock(mutex_);
@@ -62,7 +62,7 @@ void ObjectTable::predefine(std::uint32_t index, std::shared_ptr<Object> object)
 
 void ObjectTable::withdraw(Object& object) {
   const std::lock_guard lock(mutex_);
-  slots_.load()[object.index_] = nullptr;
+  slots_.set(object.index_, nullptr);
   object.table_ = nullptr;
   object.kept_for_user_.reset();
 }
@@ -70,12 +70,14 @@ void ObjectTable::withdraw(Object& object) {
 void ObjectTable::add_user_reference(Object& object) {
   if (object.is_predefined_) return;
   const std::lock_guard lock(mutex_);
+  while (!object.table_ && !vacant_.empty() && vacant_.back() >= used_) vacant_.pop_back();
   if (!object.table_ && !vacant_.empty()) {
     place(vacant_.back(), object);
     vacant_.pop_back();
   } else if (!object.table_) {
     if (used_ == 1U << index_bits) fail(ErrorClass::no_mem, "all {} handles of this kind are in use", used_);
-    place(used_++, object);
+    place(used_, object);
+    ++used_;
   }
   if (object.user_references_++ == 0) object.kept_for_user_ = object.shared_from_this();
 }
@@ -95,22 +97,23 @@ bool ObjectTable::has_user_references(const Object& object) {
 }
 
 void ObjectTable::place(std::uint32_t index, Object& object) {
-  if (index >= capacity_) {
-    std::vector<Slot> larger(std::max(128U, 2 * index));
-    for (std::uint32_t i = 0; i < capacity_; ++i) larger[i].store(find(i), std::memory_order_relaxed);
-    generations_.push_back(std::move(larger));
-    slots_ = generations_.back().data();
-    capacity_ = generations_.back().size();
-  }
+  assert(index < predefined_ || !find(index));
+  slots_.set(index, &object);
   object.index_ = index;
   object.table_ = this;
-  slots_.load()[index] = &object;
 }
 
 void ObjectTable::vacate(std::uint32_t index) {
+  constexpr std::size_t kept_entries = 1024;
   const std::lock_guard lock(mutex_);
-  slots_.load()[index] = nullptr;
-  vacant_.push_back(index);
+  slots_.set(index, nullptr);
+  if (index < predefined_) return;
+  if (index + 1 < used_) return vacant_.push_back(index);
+  while (used_ > predefined_ && !find(used_ - 1)) --used_;
+  slots_.trim(used_);
+  if (vacant_.capacity() <= kept_entries + 4 * std::size_t{used_}) return;
+  std::erase_if(vacant_, [this](std::uint32_t entry) { return entry >= used_; });
+  vacant_.shrink_to_fit();
 }
 
 }  // namespace weft::mpi

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "mpi/constants.hpp"
+#include "mpi/handle_slots.hpp"
 
 namespace weft::mpi {
 
@@ -47,11 +48,7 @@ class ObjectTable {
  public:
   static constexpr int index_bits = 26;
 
-  Object* find(std::uint32_t index) const {
-    if (index >= capacity_.load(std::memory_order_acquire)) [[unlikely]]
-      return nullptr;
-    return slots_.load(std::memory_order_acquire)[index].load(std::memory_order_relaxed);
-  }
+  Object* find(std::uint32_t index) const { return slots_.get(index); }
 
   // The first `count` indices belong to predefined objects.
   void reserve_predefined(std::uint32_t count);
@@ -67,17 +64,16 @@ class ObjectTable {
 
  private:
   friend class Object;
-  using Slot = std::atomic<Object*>;
 
   void place(std::uint32_t index, Object& object);
   void vacate(std::uint32_t index);
 
-  std::atomic<Slot*> slots_ = nullptr;
-  std::atomic<std::uint32_t> capacity_ = 0;
+  HandleSlots slots_;
   std::mutex mutex_;
-  std::uint32_t used_ = 0;
+  std::uint32_t predefined_ = 0, used_ = 0;
+  // Every empty slot from `predefined_` to `used_`, once. Entries from `used_` on are stale, and all of them are gone
+  // before `used_` rises again.
   std::vector<std::uint32_t> vacant_;
-  std::vector<std::vector<Slot>> generations_;  // outgrown arrays stay, since another thread may be reading one
 };
 
 [[noreturn]] void fail_null_handle(ObjectKind kind, const char* null_name);
