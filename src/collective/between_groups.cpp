@@ -31,8 +31,8 @@ Task broadcast(Call call, Buffer data, int root) {
 }
 
 Task reduce(Call call, Buffer input, Buffer output, const Reducer& reducer, int root) {
-  Exchange exchange(call);
   std::vector<std::byte> result(call.team.rank() == 0 ? input.size : 0);
+  Exchange exchange(call);
   if (root == own_root) {
     exchange.receive(call.team.partners()[0], output);
   } else {

@@ -1,8 +1,14 @@
 // The shared memory through which a team's ranks on one node run collectives.
 //
 // A collective is a sequence of steps, which all members count alike. In a step a member may post once, and may read
-// the others' posts. Every word has a single writer. A member can run `depth` steps ahead of the slowest.
+// the others' posts. Every word has a single writer. Steps have 64 bits, and so never wrap.
+//
+// A member has `depth` slots, and step s uses slot s % depth. It writes a slot, and the slot's staging memory, only
+// once every member has finished step s - depth, and publishes both with a release of the slot's step. It reads a post
+// only after an acquire has shown that step there, and before it releases a `finished` of that step or a later one.
 #pragma once
+
+#include <cassert>
 
 #include "diagnosis/need.hpp"
 #include "messaging/peer_list.hpp"
@@ -34,7 +40,7 @@ struct Purpose {
 
   Kind kind;
   diagnosis::Collective call{};  // of which this is a step; set when it is posted
-  std::uint16_t dissenter = 0;   // in a tree, a member below the poster that has another purpose
+  std::uint16_t dissenter = 0;   // in a tree, a member below with another purpose; else 1 if the run is spoiled
   std::int32_t root;
   std::int64_t size;
 };
@@ -58,6 +64,7 @@ class Board {
   // Where to write the `length` bytes of the post, once there is room.
   std::byte* stage(Step step, std::int64_t length) {
     Slot& own = slot(rank_, step);
+    assert(may_write(step));
     return length <= inline_size ? own.payload.data() : stage_outside(own, step, length);
   }
   void fill(std::byte* staged, const datatype::Buffer& data, std::int64_t position, std::int64_t length) {
@@ -65,6 +72,7 @@ class Board {
   }
   void post(Step step, const Purpose& purpose, diagnosis::Collective call) {
     Slot& own = slot(rank_, step);
+    assert(may_write(step));
     own.purpose = purpose;
     own.purpose.call = call;
     own.step.store(step, std::memory_order_release);
@@ -78,6 +86,7 @@ class Board {
   // `length` is the one that the member staged.
   const std::byte* payload(int member, Step step, std::int64_t length) const {
     const Slot& posted = slot(member, step);
+    assert(has_posted(member, step) && members_[rank_].finished < step);
     return length <= inline_size ? posted.payload.data() : node_.arena().at(posted.outside);
   }
 
@@ -86,6 +95,7 @@ class Board {
   void note_all_posted(Step step) { all_finished_ = std::max(all_finished_ + 2, step) - 2; }
   // This member will read nothing more of `step` or of earlier ones.
   void finish(Step step) {
+    assert(members_[rank_].finished < step && step <= last_step_);
     members_[rank_].finished.store(step, std::memory_order_release);
     wake_members();
   }
@@ -94,6 +104,7 @@ class Board {
   std::int64_t staging_size() const { return staging_size_; }
   // Only while idle.
   void free_staging() {
+    assert(all_finished_ >= last_step_);
     free_staging(members_[rank_]);
     staging_size_ = 0;
   }
@@ -124,6 +135,9 @@ class Board {
   };
 
   Slot& slot(int member, Step step) const { return members_[member].slots[step % depth]; }
+  bool may_write(Step step) const {
+    return slot(rank_, step).step < step && step <= last_step_ && step <= all_finished_ + depth;
+  }
   bool have_all_finished(Step step);
   std::byte* stage_outside(Slot& own, Step step, std::int64_t length);
   void free_staging(Member& member);

@@ -48,6 +48,7 @@ Task broadcast(Call call, Buffer data, int root) {
   Purpose purpose{Purpose::Kind::broadcast, root, data.size};
   bool is_by_message = call.team.rank() == root && is_better_sent(call.team, data);
   if (is_by_message) purpose = {Purpose::Kind::broadcast_by_message, root};
+  purpose.dissenter = call.run.is_spoiled;
   std::int64_t position = 0;
   do {
     const Step step = board.next_step();
@@ -63,6 +64,7 @@ Task broadcast(Call call, Buffer data, int root) {
       const Collective operation = call.run.signature->operation;
       is_by_message = posted.is({Purpose::Kind::broadcast_by_message, root}, operation);
       if (!posted.is(purpose, operation) && !is_by_message) note_disagreement(call, root, posted, purpose);
+      if (posted.dissenter) note_spoiled(call, root);
       purpose.size = posted.kind == purpose.kind ? posted.size : 0;
       const std::int64_t length = length_at(position, chunk_for(purpose.size), purpose.size);
       data.unpack(position, length_at(position, length, data.size), board.payload(root, step, length));

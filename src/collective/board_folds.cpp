@@ -4,6 +4,7 @@
 #include "base/units.hpp"
 #include "collective/board_steps.hpp"
 #include "collective/on_board.hpp"
+#include "collective/on_gpus.hpp"
 
 namespace weft::collective::on_board {
 namespace {
@@ -34,6 +35,20 @@ std::vector<int> children_of(int rank, int size) {
 
 }  // namespace
 
+// In a team of two, the leaf of a reduction posts all its chunks and reads nothing, so the root must count as many
+// steps. From the size at which members vote on GPUs, the leaf notices by itself.
+void finish_in_disagreement(Call call, const Fold& fold, Step step) {
+  Board& board = *call.team.board;
+  Step last = step;
+  if (call.team.size() == 2 && fold.purpose.kind == Purpose::Kind::reduce) {
+    const Purpose& theirs = board.purpose(1 - call.team.rank(), step);
+    const std::int64_t chunk_size = fold.whole_elements(direct_chunk);
+    if (theirs.kind == Purpose::Kind::reduce && theirs.root == call.team.rank() && theirs.size < on_gpus::least_size)
+      for (std::int64_t position = chunk_size; position < theirs.size; position += chunk_size) last = board.next_step();
+  }
+  board.finish(last);
+}
+
 Task fold_directly(Call call, Fold fold, int contributors) {
   co_await open_board(call);
   Board& board = *call.team.board;
@@ -45,21 +60,32 @@ Task fold_directly(Call call, Fold fold, int contributors) {
   const bool is_root = fold.purpose.kind == Purpose::Kind::reduce && fold.purpose.root == call.team.rank();
   const bool reads_alone = fold.purpose.kind == Purpose::Kind::reduce_scatter && reads_own_input;
   std::vector<std::byte> packed_result;
-  bool agreed = true;
-  for (std::int64_t position = 0; agreed && (position == 0 || position < all.end); position += chunk_size) {
+  for (std::int64_t position = 0; position == 0 || position < all.end; position += chunk_size) {
     const Span chunk = Span{position, position + chunk_size}.within(all), part = chunk.within(fold.wanted());
     const Step step = board.next_step();
-    if (!is_root || !reads_own_input) {
+    const bool has_post = !is_root || !reads_own_input;
+    if (has_post) {
       co_await room(call, step);
       std::byte* const staged = board.stage(step, chunk.length());
       if (!reads_alone || part.length() < chunk.length()) board.fill(staged, fold.input, position, chunk.length());
       post(call, step, fold.purpose);
     }
-    if (part.length() > 0) {
+    bool agreed = true;
+    // The first posts show a disagreement, even to a member that wants none of their bytes.
+    if (part.length() > 0 || (position == 0 && (is_root || fold.purpose.kind != Purpose::Kind::reduce))) {
       co_await posts(call, step, 0, contributors);
       agreed = agree(call, step, contributors, fold.purpose);
     }
-    if (part.length() > 0 && agreed) {
+    if (!agreed) {
+      // A member with another size may run an algorithm that waits for every post.
+      if (!has_post) {
+        co_await room(call, step);
+        post(call, step, fold.purpose);
+      }
+      finish_in_disagreement(call, fold, step);
+      break;
+    }
+    if (part.length() > 0) {
       const std::byte* own =
           reads_own_input ? fold.input.base + position : board.payload(call.team.rank(), step, chunk.length());
       const std::int64_t place = part.begin - fold.position;

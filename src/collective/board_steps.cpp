@@ -16,6 +16,7 @@ Signature signature_of(Call call, const Purpose& purpose) {
 
 void note_difference(Call call, int member, const Purpose& theirs, const Purpose& ours, const char* when) {
   const bool is_same_step = theirs.kind == ours.kind && theirs.call == ours.call;
+  call.run.is_spoiled = true;
   call.fail_later(
       !is_same_step              ? ErrorClass::other
       : theirs.root != ours.root ? ErrorClass::root
@@ -37,6 +38,13 @@ Task make_board(Call call) {
 [[gnu::noinline]] void note_disagreement(Call call, int member, const Purpose& theirs, Purpose ours) {
   ours.call = call.run.signature->operation;
   note_difference(call, member, theirs, ours, "the collectives do");
+}
+
+[[gnu::noinline]] void note_spoiled(Call call, int member) {
+  call.run.is_spoiled = true;
+  call.fail_later(ErrorClass::truncate,
+                  text("the collectives do not match: this rank called {} but rank {} has found one that differs",
+                       call.run.signature->in_words(), call.run.team->rank_of(call.team.members()[member])));
 }
 
 // A root reads nothing, so two ranks that both take themselves for the root find out only here.

@@ -49,6 +49,7 @@ T posted_value(Call call, int member, Step step) {
 }
 
 void note_disagreement(Call call, int member, const Purpose& theirs, Purpose ours);
+void note_spoiled(Call call, int member);
 void check_last_broadcast(Call call);
 
 // Whether the member's post, which must be there, is for `purpose`.

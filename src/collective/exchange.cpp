@@ -1,21 +1,48 @@
 #include "collective/exchange.hpp"
 
 #include <algorithm>
-#include <new>
+#include <bit>
 
 namespace weft::collective {
 
 namespace {
 
-// In a tag. The root is one more, so that `none` fits.
-constexpr int operation_bits = 6;
+// What the tag of a message says of its run. From the bottom: the operation; whether the run is spoiled; the last bits
+// of its number; the root plus one, in as few bits as the team needs; and in the rest, a hash of the size. Messages
+// match by their order alone, so these bits only reveal mistakes, and may wrap.
+class Stamp {
+ public:
+  Stamp(const Run& run, int tag)
+      : tag_(tag),
+        size_shift_(
+            std::min<int>(root_shift + (run.team->is_inter() ? 0 : std::bit_width<unsigned>(run.team->size())), 31)) {}
+  explicit Stamp(const Run& run) : Stamp(run, 0) {
+    const Signature& signature = *run.signature;
+    // The library's own runs need not be counted alike.
+    const unsigned number = signature.operation == Collective::other ? 0 : run.number;
+    const unsigned hash = static_cast<std::uint64_t>(signature.bytes) * 0x9e3779b97f4a7c15 >> 32;
+    tag_ = static_cast<unsigned>(signature.operation) | unsigned{run.is_spoiled} << spoiled_shift |
+           (number << number_shift & below(root_shift)) | ((signature.root + 1U) << root_shift & below(size_shift_)) |
+           (hash >> 1 & ~below(size_shift_));
+  }
 
-int tag_of(const Signature& signature) {
-  return static_cast<int>((signature.root + 1U) << operation_bits & INT_MAX) | static_cast<int>(signature.operation);
-}
-Signature signature_in(int tag) {
-  return {static_cast<Collective>(tag % (1 << operation_bits)), (tag >> operation_bits) - 1};
-}
+  int tag() const { return static_cast<int>(tag_); }
+  Signature signature() const {
+    return {static_cast<Collective>(bits(0, spoiled_shift)), static_cast<int>(bits(root_shift, size_shift_)) - 1};
+  }
+  unsigned number() const { return bits(number_shift, root_shift); }
+  unsigned size_hash() const { return tag_ >> size_shift_; }
+
+ private:
+  static constexpr int spoiled_shift = 5, number_shift = 6, root_shift = 10;
+  static_assert(static_cast<int>(Collective::exscan) < 1 << spoiled_shift);
+
+  static unsigned below(int bit) { return (1U << bit) - 1; }
+  unsigned bits(int first, int end) const { return (tag_ & below(end)) >> first; }
+
+  unsigned tag_;
+  int size_shift_;
+};
 
 // A rank can leave a collective that has a root without hearing from anyone, so the mismatch may lie in that one.
 std::string suspect_before(Run& run) {
@@ -38,20 +65,35 @@ void copy_own_block(Call call, const Buffer& input, const Buffer& output) {
   datatype::copy(input.part(0, std::min(input.size, output.size)), output);
 }
 
-// Messages are left only if an exception has cut the collective short. One that cannot be cancelled must stay in place.
+// Messages are left only if an exception has cut the collective short. Their memory is about to be freed, so those that
+// are matched already must end first. A nonblocking run is inside a round of progress, and may drive only the lane.
 Exchange::~Exchange() {
-  for (messaging::Send& send : sends_) call_.team.lane().cancel(send);
-  for (messaging::Receive& receive : receives_) call_.team.lane().cancel(receive);
-  if (std::ranges::all_of(sends_, &messaging::Send::is_done) &&
-      std::ranges::all_of(receives_, &messaging::Receive::is_done))
-    return;
-  new (std::nothrow) auto(std::move(sends_));
-  new (std::nothrow) auto(std::move(receives_));
+  if (sends_.empty() && receives_.empty()) return;
+  const Team& team = call_.team;
+  if (call_.run.is_blocking) {
+    team.engine().wait(team.context(), [this] { return abandon(); });
+  } else {
+    spin_until([&] {
+      team.lane().progress();
+      return abandon();
+    });
+  }
+}
+
+// Cancels what it can. Returns whether nothing is left.
+bool Exchange::abandon() {
+  if (!std::exchange(is_abandoned_, true)) {
+    for (messaging::Send& send : sends_) call_.team.lane().cancel(send);
+    for (messaging::Receive& receive : receives_) call_.team.lane().cancel(receive);
+  }
+  while (!sends_.empty() && sends_.front().is_done()) sends_.pop_front();
+  while (!receives_.empty() && receives_.front().is_done()) receives_.pop_front();
+  return sends_.empty() && receives_.empty();
 }
 
 void Exchange::send(int peer, const Buffer& data, bool works_meanwhile) {
   const Team& team = call_.team;
-  const messaging::Envelope envelope = team.envelope_from(team.engine().self(), tag_of(*call_.run.signature));
+  const messaging::Envelope envelope = team.envelope_from(team.engine().self(), Stamp(call_.run).tag());
   if (team.lane().try_send(peer, envelope, data)) return;
   sends_.emplace_front(peer, envelope, data).is_awaited = call_.run.is_blocking && !works_meanwhile;
   team.lane().start(sends_.front());
@@ -71,30 +113,46 @@ void Exchange::receive_promptly(int peer, const Buffer& space) {
 }
 
 void Exchange::check(int peer, const messaging::Probed& message, const Buffer& space) const {
-  const int tag = message.envelope.tag();
-  const Signature& ours = *call_.run.signature;
-  if (call_.team.signs_messages() && tag != tag_of(ours)) {
-    const Signature theirs = signature_in(tag);
-    call_.fail_later(theirs.operation == ours.operation ? ErrorClass::root : ErrorClass::other,
-                     text("the collectives do not match: this rank called {} but rank {} called {}{}", ours.in_words(),
-                          call_.run.team->rank_of(peer), theirs.in_words(), suspect_before(call_.run)));
-    call_.run.is_astray = true;
-  } else if (ours.bytes != Signature::none && message.size != space.size) {
-    call_.fail_later(ErrorClass::truncate,
-                     text("the collectives do not match: this rank called {} but rank {} called it with another size, "
-                          "and sent {} bytes in place of {}",
-                          ours.in_words(), call_.run.team->rank_of(peer), message.size, space.size));
-  }
+  const Signature& signature = *call_.run.signature;
+  const int own_tag = Stamp(call_.run).tag(), tag = call_.team.signs_messages() ? message.envelope.tag() : own_tag;
+  // An all-to-all may have more room than it needs.
+  const bool has_other_size =
+      signature.bytes != Signature::none && signature.operation != Collective::alltoall && message.size != space.size;
+  if (tag != own_tag || has_other_size) [[unlikely]]
+    note_mismatch(peer, tag,
+                  has_other_size ? text(", and sent {} bytes in place of {}", message.size, space.size) : "");
   check_room(call_, peer, message.size, space);
 }
 
+void Exchange::note_mismatch(int peer, int tag, const std::string& sizes) const {
+  Run& run = call_.run;
+  const Stamp ours(run), theirs(run, tag);
+  const auto fail_with = [&](ErrorClass error_class, const std::string& what) {
+    call_.fail_later(error_class, text("the collectives do not match: this rank called {} but rank {} {}",
+                                       run.signature->in_words(), run.team->rank_of(peer), what));
+  };
+  if (theirs.signature() != ours.signature()) {
+    fail_with(theirs.signature().operation == run.signature->operation ? ErrorClass::root : ErrorClass::other,
+              text("called {}{}", theirs.signature().in_words(), suspect_before(run)));
+    run.is_astray = true;
+  } else if (theirs.number() != ours.number()) {
+    fail_with(ErrorClass::other, "is in an earlier or a later call of it: one of the two has left out a collective");
+    run.is_astray = true;
+  } else {
+    const bool is_its_own = theirs.size_hash() != ours.size_hash() || !sizes.empty();
+    fail_with(ErrorClass::truncate, is_its_own ? "called it with another size" + sizes : "has found one that differs");
+    run.is_spoiled = true;
+  }
+}
+
 bool Exchange::drop_finished() {
-  for (; !receives_.empty() && receives_.front().is_done(); receives_.pop_front()) {
+  for (; !call_.run.is_astray && !receives_.empty() && receives_.front().is_done(); receives_.pop_front()) {
     const messaging::Receive& done = receives_.front();
     check(done.pattern().source(), {done.envelope(), done.size}, done.space);
   }
+  if (call_.run.is_astray) return abandon();
   while (!sends_.empty() && sends_.front().is_done()) sends_.pop_front();
-  if ((receives_.empty() && sends_.empty()) || call_.run.is_astray) return true;
+  if (receives_.empty() && sends_.empty()) return true;
   call_.run.await(receives_.empty() ? sends_.front().peer : receives_.front().pattern().source());
   return false;
 }

@@ -12,6 +12,7 @@ void copy_own_block(Call call, const Buffer& input, const Buffer& output);
 // Notes an error if `size` bytes from `peer` are more than `space` holds.
 void check_room(Call call, int peer, std::int64_t size, const Buffer& space);
 
+// Declare it after the memory that its messages use, since its destructor may have to wait for them.
 class Exchange {
  public:
   explicit Exchange(Call call) : call_(call) {}
@@ -32,9 +33,12 @@ class Exchange {
 
  private:
   void check(int peer, const messaging::Probed& message, const Buffer& space) const;
+  [[gnu::cold]] void note_mismatch(int peer, int tag, const std::string& sizes) const;
   bool drop_finished();
+  bool abandon();
 
   Call call_;
+  bool is_abandoned_ = false;
   std::forward_list<messaging::Send> sends_;
   std::forward_list<messaging::Receive> receives_;
 };

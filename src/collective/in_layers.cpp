@@ -72,7 +72,8 @@ Task fold(Call call, Fold fold) {
   }
   if (!has_root) {
     co_await within_group::broadcast(on_node(call), whole, 0);
-    if (!fold.wants_all()) fold.output.unpack(0, fold.output.size, spare.data() + fold.position);
+    if (!fold.wants_all() && !call.run.is_spoiled)
+      fold.output.unpack(0, fold.output.size, spare.data() + fold.position);
   } else if (root_here.value_or(0) != 0) {
     const Team& node = *call.team.layers().node;
     Exchange exchange(call);

@@ -21,6 +21,8 @@ Task alltoall_by_kernel(Call call, Blocks inputs, const Blocks& outputs);
 
 // Each member posts its input, and reduces the first `contributors` inputs by itself.
 Task fold_directly(Call call, Fold fold, int contributors);
+// Finishes the first step of a reduction, in which every member has posted and some disagree.
+void finish_in_disagreement(Call call, const Fold& fold, Board::Step step);
 // Each member reduces a share of all the inputs and posts the result. The bits are the same as `fold_directly` gives.
 Task fold_in_shares(Call call, Fold fold);
 // Each member adds its input to the post of the one before, and posts that. The bits are those of `fold_directly`.

@@ -18,16 +18,19 @@ struct Ballot {
 };
 
 // Leaves `ballots` empty if the ranks are in different collectives, which is an error.
-Task vote(Call call, Purpose purpose, Ballot own, std::vector<Ballot>& ballots) {
+Task vote(Call call, Fold fold, Ballot own, std::vector<Ballot>& ballots) {
   co_await on_board::open_board(call);
   Board& board = *call.team.board;
   const Board::Step step = board.next_step();
   co_await on_board::room(call, step);
-  on_board::post_value(call, step, purpose, own);
+  on_board::post_value(call, step, fold.purpose, own);
   co_await on_board::posts(call, step, 0, call.team.size());
-  if (on_board::agree(call, step, call.team.size(), purpose))
-    for (int member = 0; member < call.team.size(); ++member)
-      ballots.push_back(on_board::posted_value<Ballot>(call, member, step));
+  if (!on_board::agree(call, step, call.team.size(), fold.purpose)) {
+    on_board::finish_in_disagreement(call, fold, step);
+    co_return;
+  }
+  for (int member = 0; member < call.team.size(); ++member)
+    ballots.push_back(on_board::posted_value<Ballot>(call, member, step));
   board.finish(step);
 }
 
@@ -136,7 +139,7 @@ Task allgather(Call call, Buffer input, const Blocks& outputs, std::int64_t larg
   std::vector<Ballot> ballots;
   bool is_on_gpu = false;
   for (int member = 0; member < call.team.size(); ++member) is_on_gpu |= shares_gpu_memory(outputs[member]);
-  co_await vote(call, {Purpose::Kind::allgather, 0, largest_block}, {is_on_gpu}, ballots);
+  co_await vote(call, {{Purpose::Kind::allgather, 0, largest_block}}, {is_on_gpu}, ballots);
   if (ballots.empty()) co_return;
   Task chosen =
       is_carried(ballots) ? by_message::allgather(call, input, outputs) : on_board::allgather(call, input, outputs);
@@ -150,7 +153,7 @@ Task fold(Call call, Fold fold, int contributors, Task on_host) {
       gpu->can_reduce(*fold.reducer))
     folder.emplace(call, fold, *gpu);
   std::vector<Ballot> ballots;
-  co_await vote(call, fold.purpose, {folder && folder->has_room(), contributors, fold.wanted()}, ballots);
+  co_await vote(call, fold, {folder && folder->has_room(), contributors, fold.wanted()}, ballots);
   if (ballots.empty()) co_return;
   Task chosen = is_carried(ballots) ? folder->run(ballots) : std::move(on_host);
   co_await chosen;

@@ -158,6 +158,16 @@ Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
     for (int distance = hop; distance < size; distance = (distance + 1) | hop, length += block)
       at(distance).unpack(0, block, incoming.data() + length);
   }
+  if (call.run.is_spoiled) {
+    // A rank with large blocks exchanges a message with every other, and would wait for those that no hop has brought.
+    for (int distance = 3; distance < size; ++distance) {
+      if (std::has_single_bit<unsigned>(distance)) continue;
+      exchange.send(peer_at(call.team, distance), Buffer());
+      exchange.receive(peer_at(call.team, -distance), Buffer());
+    }
+    co_await exchange.finish();
+    co_return;
+  }
   for (int distance = 0; distance < size; ++distance)
     copy_own_block(call, at(distance), outputs[(rank - distance + size) % size]);
 }

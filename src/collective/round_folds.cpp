@@ -11,9 +11,10 @@
 namespace weft::collective::in_rounds {
 namespace {
 
-void combine(const Fold& fold, const std::byte* left, const std::byte* right, std::byte* out, std::int64_t length) {
+void combine(Call call, const Fold& fold, const std::byte* left, const std::byte* right, std::byte* out,
+             std::int64_t length) {
   const std::array operands{left, right};
-  fold.reducer->fold(operands, out, length);
+  if (length > 0 && !call.run.is_spoiled) fold.reducer->fold(operands, out, length);
 }
 
 Buffer bytes_in(const std::byte* base, Span span) { return Buffer::contiguous(base + span.begin, span.length()); }
@@ -41,7 +42,7 @@ Task fold_segment(Call call, const Fold& fold, const std::byte* own, std::byte* 
   if (is_paired) {
     exchange.receive(members[rank + 1], bytes_in(incoming, all));
     co_await exchange.finish();
-    combine(fold, own, incoming, result, length);
+    combine(call, fold, own, incoming, result, length);
     own = result;
   }
 
@@ -62,9 +63,11 @@ Task fold_segment(Call call, const Fold& fold, const std::byte* own, std::byte* 
     exchange.receive(peer_at(place ^ distance), Buffer::contiguous(incoming, kept.length()));
     co_await exchange.finish();
     const std::byte* const ours = own + kept.begin;
-    combine(fold, is_lower ? ours : incoming, is_lower ? incoming : ours, result + kept.begin, kept.length());
+    combine(call, fold, is_lower ? ours : incoming, is_lower ? incoming : ours, result + kept.begin, kept.length());
     own = result;
   }
+  // So far the messages were the same for any size. By now every rank has heard of a disagreement, so all stop here.
+  if (call.run.is_spoiled) given.clear();
   for (int distance = places / 2; !given.empty(); distance /= 2, given.pop_back()) {
     exchange.send(peer_at(place ^ distance), bytes_in(result, kept));
     exchange.receive(peer_at(place ^ distance), bytes_in(result, given.back()));
@@ -77,21 +80,25 @@ Task fold_segment(Call call, const Fold& fold, const std::byte* own, std::byte* 
 
 }  // namespace
 
-// Segments bound the scratch memory, and keep it in the cache.
+// Segments bound the scratch memory, and keep it in the cache. With no bytes there is still one, so that a rank whose
+// count is zero by mistake stays in step.
 Task fold(Call call, Fold fold) {
   const Span all{0, fold.input.size};
   const std::int64_t segment_size = std::min(all.end, fold.whole_elements(std::max(1024, 64 * call.team.size()) * KiB));
   const bool is_direct = fold.wants_all() && fold.output.is_contiguous();
   const Scratch incoming(segment_size), spare(is_direct ? 0 : segment_size);
-  for (std::int64_t position = 0; position < all.end; position += segment_size) {
+  std::int64_t position = 0;
+  do {
     const Span segment = Span{position, position + segment_size}.within(all), part = segment.within(fold.wanted());
     std::byte* const result = is_direct ? fold.output.base + position : spare.data();
-    if (!fold.input.is_contiguous()) fold.input.pack(position, segment.length(), result);
+    if (!fold.input.is_contiguous() && all.end > 0) fold.input.pack(position, segment.length(), result);
     const std::byte* const own = fold.input.is_contiguous() ? fold.input.base + position : result;
     co_await fold_segment(call, fold, own, result, incoming.data(), segment.length());
+    if (call.run.is_spoiled) break;
     if (!is_direct && part.length() > 0)
       fold.output.unpack(part.begin - fold.position, part.length(), result + (part.begin - position));
-  }
+    position += segment_size;
+  } while (position < all.end);
 }
 
 // After each round, a rank's running result covers twice as many of the ranks up to itself.
@@ -107,9 +114,10 @@ Task scan(Call call, Fold fold, bool includes_self) {
     if (rank >= distance) exchange.receive(members[rank - distance], incoming.all());
     co_await exchange.finish();
     if (rank < distance) continue;
-    combine(fold, incoming.data(), with_self.data(), with_self.data(), size);
+    combine(call, fold, incoming.data(), with_self.data(), with_self.data(), size);
     if (!includes_self && distance == 1) datatype::copy(incoming.all(), before_self.all());
-    if (!includes_self && distance > 1) combine(fold, incoming.data(), before_self.data(), before_self.data(), size);
+    if (!includes_self && distance > 1)
+      combine(call, fold, incoming.data(), before_self.data(), before_self.data(), size);
   }
   fold.output.unpack(0, fold.output.size, (includes_self ? with_self : before_self).data());
 }

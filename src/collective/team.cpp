@@ -3,11 +3,21 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/units.hpp"
+
 namespace weft::collective {
 namespace {
 
 // Boards keep their staging memory for the next collective, up to this much in a process.
-constexpr std::int64_t staging_budget = std::int64_t{32} << 20;
+constexpr std::int64_t staging_budget = 32 * MiB;
+// Chunks need less than this on one board. Only a very large element takes more, and is not worth keeping it for.
+constexpr std::int64_t most_staging_kept = 4 * MiB;
+
+// A message's tag has 31 bits, and the rest of a team's move its context, as far and as randomly as another job's lies.
+std::uint64_t envelope_context_for(messaging::Context context, messaging::Traffic traffic, std::int64_t tag) {
+  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  return context.of(traffic) + messaging::Context::make((tag >> 31) * golden_ratio, 0).value;
+}
 
 }  // namespace
 
@@ -27,13 +37,14 @@ void explain(Run& run, diagnosis::Needs& needs) {
 
 [[gnu::noinline]] void rethrow_failure(const Run& run) { throw Error(*run.failure); }
 
-Team::Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, int tag, PeerList members,
-           int rank, PeerList remote)
+Team::Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, std::int64_t tag,
+           PeerList members, int rank, PeerList remote)
     : resources_(resources),
       lane_(resources.engine.open_lane(context)),
       context_(context),
       traffic_(traffic),
       tag_(tag),
+      envelope_context_(envelope_context_for(context, traffic, tag)),
       rank_(rank),
       members_(std::move(members)),
       remote_(std::move(remote)) {}
@@ -43,9 +54,8 @@ Team::~Team() {
 }
 
 std::unique_ptr<Team> Team::make_sibling() {
-  siblings_ = siblings_ % INT_MAX + 1;
-  return std::make_unique<Team>(resources_, context_, messaging::Traffic::persistent, siblings_, members_, rank_,
-                                remote_);
+  return std::make_unique<Team>(resources_, context_, messaging::Traffic::persistent, ++last_sibling_tag_, members_,
+                                rank_, remote_);
 }
 
 Team& Team::twin() {
@@ -93,7 +103,8 @@ Shape Team::find_shape() {
 }
 
 Task Team::account_for_staging(Call call) {
-  if (resources_.staging_size + board->staging_size() - staging_size_ > staging_budget) {
+  if (board->staging_size() > most_staging_kept ||
+      resources_.staging_size + board->staging_size() - staging_size_ > staging_budget) {
     co_await call.until([this] { return board->is_idle(); });
     board->free_staging();
   }
@@ -105,7 +116,7 @@ void Background::start() {
   run_ = Run(false, team_, team_.turns_taken_++, signature_);
   task_ = take_turn();
   is_done_ = false;
-  team_.engine().add(*this, team_.context());
+  team_.scheduler().start(*this, team_.background_runs_, team_.engine(), team_.context());
 }
 
 Task Background::take_turn() {
@@ -123,9 +134,7 @@ messaging::Activity::Outcome Background::advance() {
     run_.waiter.resume();
   else
     return Outcome::blocked;
-  if (!task_.is_done()) return Outcome::advanced;
-  is_done_.store(true, std::memory_order_release);
-  return Outcome::finished;
+  return task_.is_done() ? Outcome::finished : Outcome::advanced;
 }
 
 void Background::rethrow() const {

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "collective/board.hpp"
+#include "collective/scheduler.hpp"
 #include "collective/task.hpp"
 #include "messaging/engine.hpp"
 
@@ -20,7 +21,10 @@ using messaging::PeerList;
 struct Resources {
   explicit Resources(messaging::Engine& engine) : engine(engine) {}
 
+  Scheduler& scheduler(messaging::Context context) { return schedulers[context.lane()]; }
+
   messaging::Engine& engine;
+  std::array<Scheduler, transport::lane_count> schedulers;
   std::atomic<std::int64_t> staging_size = 0;  // of all boards
 };
 
@@ -36,6 +40,8 @@ struct Run {
   bool is_blocking;
   // It has met another collective, so what it has received means nothing, and it ends with its failure at once.
   bool is_astray = false;
+  // Some ranks disagree on the size. The run goes on, and its messages and broadcasts tell the others.
+  bool is_spoiled = false;
   int awaited = messaging::any;  // the peer that it last found missing
   const Team* team;              // the whole, of which a Call may have a part
   std::uint64_t number;
@@ -88,7 +94,7 @@ struct Call {
 class Team {
  public:
   // `remote` is the other group of an intercommunicator. Teams that share a context must differ in `tag`.
-  Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, int tag, PeerList members,
+  Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, std::int64_t tag, PeerList members,
        int rank, PeerList remote = {});
   ~Team();
 
@@ -116,7 +122,7 @@ class Team {
     return traffic_ == messaging::Traffic::collective || traffic_ == messaging::Traffic::nonblocking;
   }
   messaging::Envelope envelope_from(int peer, int signature) const {
-    return {context_.of(traffic_), peer, signs_messages() ? signature : tag_};
+    return {envelope_context_, peer, signs_messages() ? signature : static_cast<int>(tag_ & INT_MAX)};
   }
   // For messages to the user.
   int rank_of(int peer) const { return members_.rank_of(peer).value_or(remote_.rank_of(peer).value_or(peer)); }
@@ -156,6 +162,7 @@ class Team {
     task.start();
     task.rethrow();
   }
+  Scheduler& scheduler() const { return resources_.scheduler(context_); }
   Shape find_shape();
   Task settle(Call call) {
     Team& owner = layers_ ? *layers_->node : *this;
@@ -167,12 +174,15 @@ class Team {
   messaging::Lane& lane_;
   const messaging::Context context_;
   const messaging::Traffic traffic_;
-  const int tag_, rank_;
+  const std::int64_t tag_;
+  const std::uint64_t envelope_context_;
+  const int rank_;
   const PeerList members_, remote_;
   std::optional<Shape> shape_;
   std::unique_ptr<Layers> layers_;
   std::unique_ptr<Team> twin_;
-  int siblings_ = 0;
+  std::int64_t last_sibling_tag_ = INT_MAX - 2;  // so that every test outgrows a message's tag
+  Scheduler::Queue background_runs_;
   std::int64_t staging_size_ = 0;
   std::array<Signature, 2> signatures_;  // of the last two blocking runs
   std::uint64_t turns_taken_ = 0;
@@ -203,13 +213,18 @@ auto Call::until(Condition condition) const {
 }
 
 // A collective that runs while its caller does other things. It may be started again when it is done.
-class Background final : messaging::Activity {
+class Background : Scheduler::Job {
  public:
   Background(Team& team, std::function<Task(Call)> algorithm, const Signature& signature = {})
       : team_(team), algorithm_(std::move(algorithm)), signature_(signature) {}
+  virtual ~Background() = default;
 
   void start();
-  bool is_done() const { return is_done_.load(std::memory_order_acquire); }
+  bool is_done() const {
+    if (is_done_.load(std::memory_order_acquire)) return true;
+    team_.scheduler().urge(team_.background_runs_);
+    return false;
+  }
   // Throws what the last run failed with, if anything.
   void rethrow() const;
   void explain(diagnosis::Needs& needs) const { collective::explain(run_, needs); }
@@ -217,6 +232,7 @@ class Background final : messaging::Activity {
  private:
   Task take_turn();
   Outcome advance() override;
+  void retire() override { is_done_.store(true, std::memory_order_release); }
 
   Team& team_;
   const std::function<Task(Call)> algorithm_;

@@ -49,21 +49,45 @@ std::pair<int, int> Teams::position_of_local_team() const {
   return {position, count};
 }
 
+// It belongs to the scheduler until it has finished, and then to the next sweep.
+class Teams::Running final : public collective::Background {
+ public:
+  Running(Teams& teams, const TeamCore& team, Algorithm algorithm, std::function<void()> finish)
+      : Background(*team.members, std::move(algorithm)),
+        finish(std::move(finish)),
+        teams_(teams),
+        members_(team.members) {}
+
+  const std::function<void()> finish;
+  Running* next = nullptr;
+
+ private:
+  void retire() override {
+    std::atomic<Running*>& finished = teams_.finished_;
+    next = finished.load(std::memory_order_relaxed);
+    while (!finished.compare_exchange_weak(next, this)) continue;
+  }
+
+  Teams& teams_;
+  const std::shared_ptr<collective::Team> members_;
+};
+
 void Teams::start(TeamCore& team, Algorithm algorithm, std::function<void()> finish) {
   require_master_persona();
-  std::list<Running> one;
-  one.emplace_back(team, std::move(algorithm), std::move(finish)).background.start();
-  const std::lock_guard lock(lock_);
-  running_.splice(running_.end(), one);
-  swept_at_ = -1;
+  (new Running(*this, team, std::move(algorithm), std::move(finish)))->start();
 }
 
-bool Teams::sweep_list() {
-  const std::lock_guard lock(lock_);
-  swept_at_ = resources_.engine.activities_finished();
-  return 0 < running_.remove_if([](const Running& each) {
-    return each.background.is_done() && (each.background.rethrow(), each.finish(), true);
-  });
+bool Teams::sweep_finished() {
+  Running* oldest = nullptr;
+  for (Running* next = finished_.exchange(nullptr); next;)
+    oldest = std::exchange(next, std::exchange(next->next, oldest));
+  const bool has_any = oldest != nullptr;
+  while (oldest) {
+    const std::unique_ptr<Running> finished(std::exchange(oldest, oldest->next));
+    finished->rethrow();
+    finished->finish();
+  }
+  return has_any;
 }
 
 namespace {

@@ -1,8 +1,6 @@
 // Teams and the collectives that run on them.
 #pragma once
 
-#include <list>
-
 #include "collective/team.hpp"
 #include "upcxx/team.hpp"
 
@@ -33,33 +31,21 @@ class Teams {
 
   // `finish` runs in a sweep, after the algorithm.
   void start(TeamCore& team, Algorithm algorithm, std::function<void()> finish);
-  bool sweep() {
-    return swept_at_.load(std::memory_order_relaxed) != resources_.engine.activities_finished() && sweep_list();
-  }
+  bool sweep() { return finished_.load(std::memory_order_relaxed) && sweep_finished(); }
 
   upcxx::team public_world, public_local;
 
  private:
-  struct Running {
-    Running(const TeamCore& team, Algorithm algorithm, std::function<void()> finish)
-        : members(team.members), background(*members, std::move(algorithm)), finish(std::move(finish)) {}
-
-    std::shared_ptr<collective::Team> members;
-    collective::Background background;
-    std::function<void()> finish;
-  };
+  class Running;
 
   bool are_neighbours(int peer, int other) const;
   TeamCore make_local();
-  bool sweep_list();
+  bool sweep_finished();
 
   collective::Resources& resources_;
   TeamCore world_, local_;
-  Lock lock_{true};
-  std::list<Running> running_;
-  // The engine's count at the last sweep. Taking the lock in every round of a barrier would delay the RPCs that it
-  // serves.
-  std::atomic<std::int64_t> swept_at_ = 0;
+  // A stack, the newest first. Any thread pushes, and a sweep takes it whole, so a push cannot meet a reused address.
+  std::atomic<Running*> finished_ = nullptr;
 };
 
 }  // namespace weft::pgas

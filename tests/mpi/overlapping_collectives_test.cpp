@@ -145,6 +145,36 @@ TEST_P(Outstanding, AWildcardReceiveTakesNothingOfTheirs) {
   EXPECT_EQ(token, left);
 }
 
+// More than a round of progress looks at. The first rank has them all under way, and the others take one at a time.
+TEST_P(Outstanding, ManyEndInAnyOrderOnManyCommunicators) {
+  constexpr int count = 150;
+  std::vector<Comm> comms;
+  std::vector<Operation> sums;
+  Ints values = sequence(0, count), order = values;
+  for (int& value : values)
+    sums.push_back(
+        allreduce(GetParam(), MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, comms.emplace_back(MPI_Comm_dup, world)));
+  std::shuffle(order.begin(), order.end(), std::mt19937(ranks));
+  if (rank == 0) {
+    for (Operation& sum : sums) sum.start();
+    for (Operation& sum : sums) sum.wait();
+  } else {
+    for (int index : order) sums[index].run();
+  }
+  EXPECT_INTS(values, sequence(0, count, ranks));
+}
+
+// If each round of progress looked at them all, these would take many minutes.
+TEST(NonblockingCollectives, VeryManyOnOneCommunicator) {
+  if (ranks > 2) GTEST_SKIP();
+  constexpr int count = 40'000;
+  Ints values = sequence(0, count);
+  Requests requests;
+  for (int& value : values) requests.push_back(post(MPI_Iallreduce, MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, world));
+  wait_for_all(requests);
+  EXPECT_INTS(values, sequence(0, count, ranks));
+}
+
 INSTANTIATE_TEST_SUITE_P(, Outstanding, testing::Values(Form::nonblocking, Form::persistent),
                          [](const auto& form) { return name_of(form.param); });
 

@@ -160,6 +160,29 @@ TEST_F(Partitioned, TheSenderMayBeRoundsAhead) {
   }
 }
 
+// More than a round of progress looks at.
+TEST_F(Partitioned, ManyRequestsEndInAnyOrder) {
+  constexpr int count = 300;
+  std::vector<Ints> sent, received(count, blank(2));
+  std::vector<Persistent> sends, receives;
+  for (int i = 0; i < count; ++i) {
+    sends.push_back(sender(sent.emplace_back(pattern(rank + i, 2)), 2));
+    receives.push_back(receiver(received[i], 2));
+    start({sends[i], receives[i]});
+  }
+  Ints order = sequence(0, count);
+  std::shuffle(order.begin(), order.end(), std::mt19937(rank));
+  for (const int partition : {1, 0}) {
+    for (const int i : order) MPI_Pready(partition, sends[i]);
+    for (const Persistent& receive : receives) await(receive, partition);
+  }
+  for (int i = 0; i < count; ++i) {
+    wait_for(sends[i]);
+    wait_for(receives[i]);
+    EXPECT_INTS(received[i], pattern(left + i, 2));
+  }
+}
+
 TEST_F(Partitioned, ThreadsMarkAndAwaitPartitionsWhileOneWaits) {
   constexpr int threads = 4, partitions = 20'000;
   const Comm comm(MPI_Comm_dup, world);

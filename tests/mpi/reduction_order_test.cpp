@@ -140,6 +140,109 @@ TEST_F(ErrorsReturn, EveryRankOfAWideTeamLearnsOfAMismatch) {
   }
 }
 
+// `collective(input, output, count)` is called with counts on both sides of the switches between algorithms. No rank
+// may hang, and the next collective must be right. `notices` is whether this rank must get an error.
+void disagree_on_count(bool notices, const std::function<int(const int*, int*, int)>& collective) {
+  constexpr std::array<std::pair<int, int>, 5> pairs{{{0, 1}, {2, 5000}, {7000, 9000}, {20'000, 40'000}, {3, 140'000}}};
+  for (const auto& [fewer, more] : pairs) {
+    const Ints input(more * ranks, 1);
+    Ints output = input;
+    for (const int odd_one : {0, ranks - 1})
+      for (const bool has_fewer : {false, true}) {
+        const int code = collective(input.data(), output.data(), (rank == odd_one) == has_fewer ? fewer : more);
+        if (notices) {
+          EXPECT_CLASS(code, MPI_ERR_TRUNCATE) << fewer << " and " << more << ", rank " << odd_one;
+        }
+        ASSERT_EQ(sum_over(world, more), more * ranks);
+      }
+  }
+}
+
+class Disagreement : public ErrorsReturn {
+  void SetUp() override {
+    if (ranks == 1 || ranks > 16) GTEST_SKIP();
+  }
+};
+
+TEST_F(Disagreement, OnTheCountOfAnAllreduce) {
+  disagree_on_count(
+      true, [](auto in, auto out, int count) { return MPI_Allreduce(in, out, count, MPI_INT, MPI_SUM, world); });
+}
+
+TEST_F(Disagreement, OnTheCountOfAReduce) {
+  disagree_on_count(
+      rank == 1, [](auto in, auto out, int count) { return MPI_Reduce(in, out, count, MPI_INT, MPI_SUM, 1, world); });
+}
+
+TEST_F(Disagreement, OnTheCountOfAReduceScatter) {
+  disagree_on_count(true, [](auto in, auto out, int count) {
+    return MPI_Reduce_scatter_block(in, out, count, MPI_INT, MPI_SUM, world);
+  });
+}
+
+TEST_F(Disagreement, OnTheCountOfAnAlltoall) {
+  disagree_on_count(
+      true, [](auto in, auto out, int count) { return MPI_Alltoall(in, count, MPI_INT, out, count, MPI_INT, world); });
+}
+
+TEST_F(Disagreement, OnTheRoomForALargeAlltoall) {
+  constexpr int count = 40'000;
+  const Ints input(count * ranks, 1);
+  Ints output = input;
+  for (const int room : {0, 1, count - 1}) {
+    const int code =
+        MPI_Alltoall(input.data(), count, MPI_INT, output.data(), rank == 1 ? room : count, MPI_INT, world);
+    EXPECT_CLASS(code, rank == 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+  }
+}
+
+TEST_F(Disagreement, OnWhetherThereIsAnyData) {
+  int value = 1;
+  const int count = rank > 0, last = ranks - 1;
+  const int scanned = MPI_Scan(MPI_IN_PLACE, &value, count, MPI_INT, MPI_SUM, world);
+  EXPECT_CLASS(scanned, rank > 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+  const int broadcast = MPI_Bcast(&value, count, MPI_INT, 0, world);
+  EXPECT_CLASS(broadcast, rank > 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+  const Comm both = uneven_intercommunicator();
+  int sum = 0;
+  EXPECT_CLASS(MPI_Allreduce(&last, &sum, rank % 3 == 0, MPI_INT, MPI_SUM, both), MPI_ERR_TRUNCATE);
+  EXPECT_EQ(sum_over(world, 1), ranks);
+}
+
+// The scattered message has been matched, and is still to be streamed, when the root meets the wrong call.
+TEST_F(Disagreement, LeavesNoReceiveBehind) {
+  SKIP_BELOW_RANKS(3);
+  const Comm three(MPI_Comm_split, world, rank < 3 ? 0 : MPI_UNDEFINED, 0);
+  const Ints sent = pattern(rank, 2 * large_count), counts{0, large_count, 1}, offsets{0, 0, large_count};
+  Ints received = blank(large_count + 1);
+  if (rank == 0) sleep_milliseconds(100);
+  if (rank < 2) {
+    const int code = MPI_Gatherv(sent.data(), rank, Type(MPI_Type_vector, large_count, 1, 2, MPI_INT), received.data(),
+                                 counts.data(), offsets.data(), MPI_INT, 0, three);
+    EXPECT_CLASS(code, rank == 0 ? MPI_ERR_OTHER : MPI_SUCCESS);
+  }
+  if (rank == 2) MPI_Gather(sent.data(), 1, MPI_INT, nullptr, 0, MPI_INT, 0, three);
+  overwrite(received, blank(large_count + 1));
+  MPI_Barrier(world);
+  EXPECT_INTS(received, blank(large_count + 1));
+}
+
+// A board stages whole elements.
+TEST(Staging, OfAVeryLargeElementIsGivenBack) {
+  if (ranks != 2) GTEST_SKIP();
+  constexpr int count = 3 << 20;
+  const Type element(MPI_Type_contiguous, count, MPI_INT);
+  const auto keep_right = [](void*, void*, int*, MPI_Datatype*) {};
+  const Op op(MPI_Op_create, +keep_right, 0);
+  const Comm comm(MPI_Comm_dup, world);
+  Ints values = pattern(rank, count);
+  const long before = process_kibibytes("RssShmem");
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), 1, element, op, comm);
+  MPI_Barrier(world);
+  EXPECT_LT(process_kibibytes("RssShmem") - before, 8 << 10);
+  EXPECT_INTS(values, pattern(1, count));
+}
+
 TEST(InPlaceIreduce, KeepsTheRootsOwnContribution) {
   for (int count = 1; count <= 1 << 18; count *= 2)
     for (int root = 0; root < ranks; ++root) {

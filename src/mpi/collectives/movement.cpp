@@ -106,7 +106,9 @@ void run_alltoall(Collective operation, Communicator& comm, const Operand& input
   if (!stays && inputs.are_equal() && inputs[0].size > 0 && inputs[0].base && inputs[0].base == outputs[0].base &&
       inputs[0].layout == outputs[0].layout)
     fail(ErrorClass::buffer, "sendbuf and recvbuf are both {}: pass MPI_IN_PLACE as sendbuf", input.address());
-  const Outline outline{{operation}, size_of(comm, stays ? outputs : inputs, count)};
+  const Blocks& sent = stays ? outputs : inputs;
+  Outline outline{{operation}, size_of(comm, sent, count)};
+  if (sent.are_equal() && !comm.is_inter()) outline.signature.bytes = sent[0].size;
   launch(comm, outline, form, {input.type(), output.type()},
          [stays, inputs = std::move(inputs), outputs = std::move(outputs),
           types = std::pair(input.listed_types(stays ? 0 : count), output.listed_types(count))](Call call) {

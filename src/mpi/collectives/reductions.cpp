@@ -15,10 +15,8 @@ Buffer input_of(const Communicator& comm, const void* in, void* out, Count count
   return type.buffer(is_in_place(comm, in) ? out : in, count);
 }
 
-// Between two groups, ranks differ in what they put in.
-Outline outline_of(Collective operation, const Communicator& comm, const Buffer& input,
-                   int root = collective::Signature::none) {
-  return {{operation, root, comm.is_inter() ? collective::Signature::none : input.size}, input.size};
+Outline outline_of(Collective operation, const Buffer& input) {
+  return {{operation, collective::Signature::none, input.size}, input.size};
 }
 
 // `count_of(rank)` is the number of elements that the rank gets.
@@ -32,7 +30,7 @@ void run_reduce_scatter(Collective operation, Communicator& comm, const void* in
     if (__builtin_add_overflow(total, count_of(rank), &total)) fail(ErrorClass::count, "the counts' sum is too large");
   }
   const Buffer input = input_of(comm, in, out, total, type), output = type.buffer(out, count_of(comm.rank()));
-  launch(comm, outline_of(operation, comm, input), form, {&type, &op},
+  launch(comm, outline_of(operation, input), form, {&type, &op},
          [input, output, position = before * type.size(), reducer = op.reducer(type)](Call call) {
            return collective::reduce_scatter(call, input, output, position, reducer);
          });
@@ -43,7 +41,7 @@ void run_scan(Communicator& comm, const void* in, void* out, Count count, Dataty
   comm.require_intra();
   const Buffer input = input_of(comm, in, out, count, type);
   const Buffer output = includes_self || comm.rank() > 0 ? type.buffer(out, count) : Buffer();
-  launch(comm, outline_of(includes_self ? Collective::scan : Collective::exscan, comm, input), form, {&type, &op},
+  launch(comm, outline_of(includes_self ? Collective::scan : Collective::exscan, input), form, {&type, &op},
          [input, output, includes_self, reducer = op.reducer(type)](Call call) {
            return collective::scan(call, input, output, reducer, includes_self);
          });
@@ -62,8 +60,8 @@ void reduce(Process&, const void* in, void* out, Count count, Type type, Handle<
   if (!role.takes_part()) return launch(*comm, {{Collective::reduce}}, form, {}, [](Call) { return Task(); });
   const Buffer input = role.is_leaf ? input_of(*comm, in, role.is_root ? out : in_place, count, *type) : Buffer();
   const Buffer output = role.is_root ? type->buffer(out, count) : Buffer();
-  launch(*comm, outline_of(Collective::reduce, *comm, input, role.common_root), form, {&*type, &*op},
-         [role, input, output, reducer = op->reducer(*type)](Call call) {
+  launch(*comm, {{Collective::reduce, role.common_root, (role.is_leaf ? input : output).size}, input.size}, form,
+         {&*type, &*op}, [role, input, output, reducer = op->reducer(*type)](Call call) {
            return collective::reduce(call, input, output, reducer, role.root);
          });
 }
@@ -71,7 +69,7 @@ void reduce(Process&, const void* in, void* out, Count count, Type type, Handle<
 void allreduce(Process&, const void* in, void* out, Count count, Type type, Handle<Op> op, Comm comm,
                const Form& form) {
   const Buffer input = input_of(*comm, in, out, count, *type), output = type->buffer(out, count);
-  launch(*comm, outline_of(Collective::allreduce, *comm, input), form, {&*type, &*op},
+  launch(*comm, outline_of(Collective::allreduce, input), form, {&*type, &*op},
          [input, output, reducer = op->reducer(*type)](Call call) {
            return collective::allreduce(call, input, output, reducer);
          });

@@ -32,8 +32,8 @@ inline bool is_bundle(messaging::Envelope envelope) { return envelope.tag() == 0
 inline int runs_in_bundle(messaging::Envelope envelope) { return envelope.source(); }
 inline Run run_of(messaging::Envelope envelope) { return {envelope.source(), envelope.tag()}; }
 
-// What the two sides have in common. A side is an activity of the engine from MPI_Start until its round is over.
-class Side : public Operation, protected messaging::Activity {
+// What the two sides have in common. A side is a job of the scheduler from MPI_Start until its round is over.
+class Side : public Operation, protected collective::Scheduler::Job {
  public:
   void cancel() override { fail(ErrorClass::request, "a partitioned operation cannot be cancelled"); }
 
@@ -48,18 +48,19 @@ class Side : public Operation, protected messaging::Activity {
         type_(retain(type)),
         buffer_(type.buffer(address, element_count(partitions, count))),
         partitions_(partitions),
-        partition_size_(partitions > 0 ? buffer_.size / partitions : 0) {}
+        partition_size_(partitions > 0 ? buffer_.size / partitions : 0),
+        scheduler_(comm.runtime().collectives.scheduler(comm.context())) {}
 
-  bool is_under_way() const { return is_under_way_.load(std::memory_order_acquire); }
+  bool is_under_way() const {
+    if (!is_under_way_.load(std::memory_order_acquire)) return false;
+    urge();
+    return true;
+  }
   void begin_round() {
     is_under_way_ = true;
-    comm_.runtime().engine.add(*this, comm_.context());
+    scheduler_.start(*this, queue_, comm_.runtime().engine, comm_.context());
   }
-  // Another thread may destroy this object from then on.
-  Outcome end_round() {
-    is_under_way_.store(false, std::memory_order_release);
-    return Outcome::finished;
-  }
+  void urge() const { scheduler_.urge(queue_); }
 
   Communicator& comm_;
   const std::shared_ptr<Datatype> type_;
@@ -77,6 +78,10 @@ class Side : public Operation, protected messaging::Activity {
     return total;
   }
 
+  void retire() override { is_under_way_.store(false, std::memory_order_release); }
+
+  collective::Scheduler& scheduler_;
+  mutable collective::Scheduler::Queue queue_;
   std::atomic<bool> is_under_way_ = false;
 };
 

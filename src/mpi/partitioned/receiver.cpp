@@ -143,7 +143,7 @@ class Receiver final : public Side {
       if (!message) break;
       accept(*message, *arrival);
     }
-    return taken_ == pair_.partitions && incoming_.empty() ? end_round() : outcome;
+    return taken_ == pair_.partitions && incoming_.empty() ? Outcome::finished : outcome;
   }
 
   std::vector<std::atomic<Count>> filled_;  // of each partition. Any thread may read them

@@ -48,6 +48,7 @@ class Sender final : public Side {
       const std::lock_guard lock(lock_);
       for (int i = 0; i < count; ++i) collect(run_at(i));
       if (unready_ == 0 || collected_bytes_ >= worth_a_message) is_stuck = flush() && comm_.lane().has_backlog();
+      urge();
     }
     if (is_stuck) engine.poll(context);
     engine.wake();
@@ -132,12 +133,11 @@ class Sender final : public Side {
   }
 
   Outcome advance() override {
-    std::unique_lock lock(lock_);
+    const std::lock_guard lock(lock_);
     const bool has_sent = flush();
     while (!departures_.empty() && departures_.front().send.is_done()) departures_.pop_front();
     if (unready_ > 0 || !departures_.empty()) return has_sent ? Outcome::advanced : Outcome::blocked;
-    lock.unlock();
-    return end_round();
+    return Outcome::finished;
   }
 
   Lock lock_{true};  // guards all but the announcement
