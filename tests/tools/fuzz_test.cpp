@@ -185,7 +185,7 @@ std::string on_the_wire(const std::vector<Message>& messages) {
 }
 
 Link link_that_has_read(Talker& other) {
-  Link link(std::move(other.near), "", 10);
+  Link link(std::move(other.near), 10);
   Poller poller;
   link.watch(poller);
   poller.wait();

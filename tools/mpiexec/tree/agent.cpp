@@ -32,14 +32,14 @@ std::string take_key(const Words& arguments) {
 // Answers the launcher's roll call, and waits for the parent's call.
 Link meet_parent(const std::string& launchers_address, const std::string& key) {
   Door door(key);
-  Link launcher(call(launchers_address), key, first_timeout());
+  Link launcher(launchers_address, key, first_timeout());
   launcher.send(Kind::present, {name_in_allocation(), std::to_string(door.port())});
   while (!launcher.loss()) {
     Poller poller;
     launcher.watch(poller);
     door.watch(poller);
     poller.wait();
-    if (auto parent = door.next_guest()) return {std::move(parent->socket), "", first_timeout()};
+    if (auto parent = door.next_guest()) return {std::move(parent->socket), first_timeout()};
   }
   if (launcher.is_established()) throw Failure{exit_status::failed};
   stop(exit_status::failed, "{} cannot reach the launcher at {}: {}. Give mpiexec another address with -localhost",

@@ -11,11 +11,6 @@
 namespace weft::tools {
 namespace {
 
-// Beyond this the one that has been silent longest is sent away, so strangers cannot use up the descriptors.
-constexpr size_t most_callers = 512;
-// Few enough that each is listened to before it could be sent away.
-constexpr int most_accepted_at_once = 64;
-
 // Sockets that a listener accepts inherit its options.
 Descriptor make_socket() {
   Descriptor made(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -25,55 +20,26 @@ Descriptor make_socket() {
   return made;
 }
 
-// Takes the same time wherever they differ.
-bool is_same_secret(std::string_view first, std::string_view second) {
-  int difference = 0;
-  for (size_t i = 0; i < first.size(); ++i) difference |= first[i] ^ second[i];
-  return difference == 0;
-}
-
 }  // namespace
 
-Door::Door(std::string key) : key_(std::move(key)), listener_(make_socket()) {
+Door::Door(std::string key) : gate_(std::move(key)) {
+  Descriptor listener = make_socket();
   sockaddr_in address{};
   socklen_t size = sizeof address;
-  if (listen(listener_.number(), SOMAXCONN) != 0 ||
-      getsockname(listener_.number(), reinterpret_cast<sockaddr*>(&address), &size) != 0)
+  if (listen(listener.number(), SOMAXCONN) != 0 ||
+      getsockname(listener.number(), reinterpret_cast<sockaddr*>(&address), &size) != 0)
     fail_with_errno("listen for other hosts");
   port_ = ntohs(address.sin_port);
+  gate_.guard(std::move(listener));
 }
 
-void Door::watch(Poller& poller) {
-  callers_.remove_if([](const Caller& caller) { return !caller.socket.is_open(); });
-  while (callers_.size() > most_callers) callers_.pop_front();
-  for (Caller& caller : callers_) poller.watch(caller.socket.number(), POLLIN, [this, &caller] { listen_to(caller); });
-  poller.watch(listener_.number(), POLLIN, [this] { accept_callers(); });
-}
-
-void Door::accept_callers() {
-  for (int i = 0; i < most_accepted_at_once; ++i) {
-    sockaddr_in address{};
-    socklen_t size = sizeof address;
-    Descriptor socket(
-        accept4(listener_.number(), reinterpret_cast<sockaddr*>(&address), &size, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    if (!socket.is_open()) return;
-    callers_.push_back({std::move(socket), inet_ntoa(address.sin_addr)});
-  }
-}
-
-void Door::listen_to(Caller& caller) const {
-  std::string more(key_.size() - caller.offered.size(), '\0');
-  const ssize_t size = read(caller.socket.number(), more.data(), more.size());
-  if (size < 0 && errno == EAGAIN) return;
-  if (size <= 0) return caller.socket.close();
-  caller.offered.append(more, 0, size);
-  if (caller.offered.size() == key_.size() && !is_same_secret(caller.offered, key_)) caller.socket.close();
-}
-
-std::optional<Door::Caller> Door::next_guest() {
-  for (Caller& caller : callers_)
-    if (caller.socket.is_open() && caller.offered.size() == key_.size()) return std::move(caller);
-  return std::nullopt;
+std::optional<Door::Guest> Door::next_guest() {
+  Descriptor socket = gate_.admit();
+  if (!socket.is_open()) return std::nullopt;
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  getpeername(socket.number(), reinterpret_cast<sockaddr*>(&address), &size);
+  return Guest{std::move(socket), inet_ntoa(address.sin_addr)};
 }
 
 Descriptor call(const std::string& address) {

@@ -4,6 +4,7 @@
 
 #include "common/words.hpp"
 #include "mpiexec/channel.hpp"
+#include "mpiexec/tree/door.hpp"
 
 namespace weft::tools {
 namespace {
@@ -58,11 +59,18 @@ Link::Link(Descriptor from, Descriptor to, int timeout_seconds)
       timeout_(timeout_seconds),
       outgoing_(greeting) {}
 
-Link::Link(Descriptor socket, const std::string& key, int timeout_seconds)
+Link::Link(Descriptor socket, int timeout_seconds)
     : from_(nonblocking(std::move(socket))),
       to_(duplicate(from_.number())),
       timeout_(timeout_seconds),
-      outgoing_(key + std::string(greeting)) {}
+      outgoing_(greeting) {}
+
+Link::Link(const std::string& address, const std::string& key, int timeout_seconds)
+    : Link(call(address), timeout_seconds) {
+  outgoing_.insert(0, key);
+  address_ = address;
+  calls_left_ = Gate::most_calls - 1;
+}
 
 void Link::send(Kind kind, const Words& fields) {
   std::string message(1, static_cast<char>(kind));
@@ -95,10 +103,7 @@ void Link::read_some() {
   char buffer[64 << 10];
   const ssize_t size = read(from_.number(), buffer, sizeof buffer);
   if (loss_ || (size < 0 && errno == EAGAIN)) return;
-  if (size <= 0) {
-    loss_ = size < 0 ? std::strerror(errno) : "the connection closed";
-    return;
-  }
+  if (size <= 0) return end_with(size < 0 ? errno : 0);
   incoming_.erase(0, std::exchange(taken_, 0)).append(buffer, size);
   if (!is_established_) {
     const size_t at = incoming_.find(greeting);
@@ -110,12 +115,26 @@ void Link::read_some() {
 
 void Link::write_some() {
   const ssize_t size = write(to_.number(), outgoing_.data(), outgoing_.size());
-  if (size >= 0)
+  if (size >= 0) {
+    if (!is_established_ && calls_left_ > 0) unanswered_.append(outgoing_, 0, size);
     outgoing_.erase(0, size);
-  else if (errno == EPIPE)
+  } else if (errno == EPIPE) {
     to_.close();  // The other side's last words may still be on their way.
-  else if (errno != EAGAIN)
-    loss_ = std::strerror(errno);
+  } else if (errno != EAGAIN) {
+    end_with(errno);
+  }
+}
+
+// Zero stands for an orderly end.
+void Link::end_with(int error) {
+  if (is_established_ || calls_left_ == 0 || (error != 0 && error != ECONNRESET)) {
+    loss_ = error != 0 ? std::strerror(error) : "the connection closed";
+    return;
+  }
+  --calls_left_;
+  from_ = call(address_);
+  to_ = duplicate(from_.number());
+  outgoing_.insert(0, std::exchange(unanswered_, ""));
 }
 
 std::optional<Message> Link::receive() {

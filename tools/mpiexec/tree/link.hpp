@@ -52,8 +52,9 @@ struct Message {
 class Link {
  public:
   Link(Descriptor from, Descriptor to, int timeout_seconds);
-  // The side that has called sends the key first.
-  Link(Descriptor socket, const std::string& key, int timeout_seconds);
+  Link(Descriptor socket, int timeout_seconds);
+  // Calls the Door at HOST:PORT, and again if that hangs up before it has answered.
+  Link(const std::string& address, const std::string& key, int timeout_seconds);
 
   void send(Kind kind, const Words& fields = {});
   void watch(Poller& poller);
@@ -70,10 +71,14 @@ class Link {
   void read_some();
   void write_some();
   void beat();
+  void end_with(int error);
 
   Descriptor from_, to_;
   std::chrono::seconds timeout_;
   std::string outgoing_, incoming_;
+  std::string address_;
+  std::string unanswered_;  // What this call has sent, until the link is established.
+  int calls_left_ = 0;
   size_t taken_ = 0;  // Of incoming_.
   bool is_established_ = false;
   Time next_beat_;

@@ -61,7 +61,7 @@ void RollCall::watch(Poller& poller) {
 
 void RollCall::advance() {
   while (auto guest = door_ ? door_->next_guest() : std::nullopt)
-    agents_.push_back({Link(std::move(guest->socket), "", plan_.host_timeout_seconds),
+    agents_.push_back({Link(std::move(guest->socket), plan_.host_timeout_seconds),
                        guest->address.starts_with("127.") ? plan_.own_address : guest->address});
   for (Agent& agent : agents_)
     while (const auto message = agent.link.receive())

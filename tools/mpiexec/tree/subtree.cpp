@@ -31,7 +31,7 @@ void Subtree::start_branches(const std::vector<Share>& shares) {
 void Subtree::start_branch(const Plan& its_plan) {
   const int timeout = its_plan.host_timeout_seconds;
   if (!its_plan.here.address.empty()) {
-    Link link(call(its_plan.here.address), its_plan.key, timeout);
+    Link link(its_plan.here.address, its_plan.key, timeout);
     branches_.emplace_back(job_, output_.connect_branch(), its_plan, std::move(link), nullptr);
     return;
   }
