@@ -1,5 +1,9 @@
 #include "mpi/messages/send_space.hpp"
 
+#include <cassert>
+#include <list>
+
+#include "base/units.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/runtime.hpp"
 #include "mpi/session.hpp"
@@ -29,8 +33,84 @@ SendSpace& send_space_of(const Communicator& comm) {
   return comm.session && comm.session->send_space.is_attached() ? comm.session->send_space : comm.runtime().send_space;
 }
 
+// The messages that wait, oldest first. They are delivered in any order, and nothing tells which. So each send earns
+// some looks, in proportion to its cost, and all copies are swept once there is a look for each.
+class SendSpace::Copies final : public messaging::Activity, public std::enable_shared_from_this<Copies> {
+ public:
+  struct Copy {
+    Copy(std::uint64_t number, int peer, messaging::Envelope envelope, const datatype::Buffer& data)
+        : number(number), bytes(datatype::packed_copy(data)), send(peer, envelope, datatype::Buffer::of_all(bytes)) {}
+
+    std::uint64_t number;
+    std::vector<std::byte> bytes;
+    messaging::Send send;
+  };
+
+  void earn_looks_for(Count bytes) { looks_ += 2 + bytes / 64; }
+  void earn_looks_for_a_poll() { looks_ += free_looks; }
+  bool may_sweep() const { return std::ssize(waiting) <= std::max(looks_, free_looks); }
+
+  void drop_oldest_delivered() {
+    for (; !waiting.empty() && waiting.front().send.is_done(); waiting.pop_front())
+      used -= std::ssize(waiting.front().bytes);
+    assert(waiting.empty() ? used == 0 : used >= 0);
+  }
+
+  void sweep() {
+    waiting.remove_if([this](const Copy& copy) {
+      const bool is_done = copy.send.is_done();
+      if (is_done) used -= std::ssize(copy.bytes);
+      return is_done;
+    });
+  }
+  void spend_looks() { looks_ = 0; }
+
+  // Returns whether it has swept.
+  bool tidy() {
+    drop_oldest_delivered();
+    if (std::ssize(waiting) > looks_) return false;
+    sweep();
+    spend_looks();
+    return true;
+  }
+
+  // While much is held, progress goes on sweeping, since no further send may come. If this returns true, the caller
+  // must give this to the engine.
+  bool starts_to_sweep_in_progress() {
+    if (engines_share_ || !holds_much()) return false;
+    engines_share_ = shared_from_this();
+    return true;
+  }
+
+  Outcome advance() override {
+    std::shared_ptr<Copies> last_share;
+    const std::unique_lock lock(mutex, std::try_to_lock);
+    if (!lock) return Outcome::blocked;
+    earn_looks_for_a_poll();
+    tidy();
+    if (holds_much()) return Outcome::blocked;
+    last_share = std::move(engines_share_);
+    return Outcome::finished;
+  }
+
+  std::mutex mutex;
+  std::list<Copy> waiting;
+  Count used = 0;
+  std::atomic<std::uint64_t> started = 0;
+
+ private:
+  static constexpr Count free_looks = 64;
+
+  bool holds_much() const { return used + std::ssize(waiting) * Count{sizeof(Copy)} > MiB; }
+
+  Count looks_ = 0;
+  std::shared_ptr<Copies> engines_share_;
+};
+
+SendSpace::SendSpace(messaging::Engine& engine) : engine_(engine), copies_(std::make_shared<Copies>()) {}
+
 void SendSpace::attach(void* address, Count size) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(copies_->mutex);
   if (address == automatic_buffer) size = 0;
   require_not_negative(size, "size");
   if (!address && size > 0) fail(ErrorClass::buffer, "the buffer is a null pointer");
@@ -42,45 +122,70 @@ void SendSpace::attach(void* address, Count size) {
 
 void SendSpace::detach(Out<void*> address, Out<Count> size) {
   flush();
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(copies_->mutex);
   is_attached_ = false;
   address.set(std::exchange(address_, nullptr));
   size.set(std::exchange(size_, 0));
 }
 
 void SendSpace::send(const Communicator& comm, int peer, messaging::Envelope envelope, const datatype::Buffer& data) {
-  const std::lock_guard lock(mutex_);
+  Copies& copies = *copies_;
+  std::unique_lock lock(copies.mutex);
   if (!is_attached_) fail(ErrorClass::buffer, "no buffer is attached: call MPI_Buffer_attach first");
-  const auto fits = [&] { return address_ == automatic_buffer || data.size <= size_ - used_; };
-  if (!waiting_.empty()) fits() ? engine_.poll(comm.context()) : engine_.catch_up();
-  drop_delivered(!fits());
-  if (!fits())
-    fail(ErrorClass::buffer, "the message has {} bytes but the attached buffer has {} free", data.size, size_ - used_);
+  const bool is_automatic = address_ == automatic_buffer;
+  if (!copies.waiting.empty()) {
+    const bool fits = is_automatic || data.size <= size_ - copies.used;
+    lock.unlock();
+    fits ? engine_.poll(comm.context()) : engine_.catch_up();
+    lock.lock();
+  }
+  copies.earn_looks_for(data.size);
+  if (is_automatic)
+    copies.tidy();
+  else
+    require_room(data.size);
   if (comm.lane().try_send(peer, envelope, data)) return;
-  Waiting& waiting = waiting_.emplace_back(++sends_started_, peer, envelope, data);
-  used_ += data.size;
-  comm.lane().start(waiting.send);
+  Copies::Copy& copy = copies.waiting.emplace_back(++copies.started, peer, envelope, data);
+  copies.used += data.size;
+  comm.lane().start(copy.send);
+  if (!is_automatic || !copies.starts_to_sweep_in_progress()) return;
+  lock.unlock();
+  engine_.add(copies, comm.context());
 }
 
-void SendSpace::drop_delivered(bool looks_at_all) {
-  for (auto next = waiting_.begin(); next != waiting_.end() && (looks_at_all || next->send.is_done());) {
-    if (!next->send.is_done()) {
-      ++next;
-      continue;
-    }
-    used_ -= std::ssize(next->copy);
-    next = waiting_.erase(next);
-  }
+// Between two sweeps a full buffer is overdrawn, by less than MPI_BSEND_OVERHEAD for each message in it.
+void SendSpace::require_room(Count bytes) {
+  Copies& copies = *copies_;
+  copies.drop_oldest_delivered();
+  if (bytes <= size_ - copies.used || (bytes <= size_ && !copies.may_sweep())) return;
+  copies.sweep();
+  if (bytes > size_ - copies.used)
+    fail(ErrorClass::buffer, "the message has {} bytes but the attached buffer has {} free", bytes,
+         std::max<Count>(size_ - copies.used, 0));
+  copies.spend_looks();
 }
+
+std::uint64_t SendSpace::sends_started() const { return copies_->started; }
 
 bool SendSpace::has_delivered(std::uint64_t count) {
-  const std::lock_guard lock(mutex_);
-  drop_delivered(false);
-  return waiting_.empty() || waiting_.front().number > count;
+  const std::lock_guard lock(copies_->mutex);
+  copies_->drop_oldest_delivered();
+  return copies_->waiting.empty() || copies_->waiting.front().number > count;
 }
 
 void SendSpace::flush() {
   engine_.wait({}, [this, count = sends_started()] { return has_delivered(count); });
+}
+
+void SendSpace::flush(const Communicator& comm) {
+  const auto is_on_its_way = [&](const Copies::Copy& copy) {
+    return copy.send.envelope.context == comm.context().value && !copy.send.is_done();
+  };
+  engine_.wait(comm.context(), [&] {
+    const std::lock_guard lock(copies_->mutex);
+    copies_->earn_looks_for_a_poll();
+    return copies_->tidy() && std::ranges::none_of(copies_->waiting, is_on_its_way);
+  });
 }
 
 namespace call {

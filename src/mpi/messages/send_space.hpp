@@ -1,8 +1,6 @@
 // Buffered sends.
 #pragma once
 
-#include <list>
-
 #include "messaging/engine.hpp"
 #include "mpi/communicators/communicator.hpp"
 
@@ -12,7 +10,7 @@ namespace weft::mpi {
 // are on the heap, and a small message that can leave at once needs none.
 class SendSpace {
  public:
-  explicit SendSpace(messaging::Engine& engine) : engine_(engine) {}
+  explicit SendSpace(messaging::Engine& engine);
 
   bool is_attached() const { return is_attached_; }
   void attach(void* address, Count size);
@@ -20,30 +18,23 @@ class SendSpace {
 
   void send(const Communicator& comm, int peer, messaging::Envelope envelope, const datatype::Buffer& data);
 
-  std::uint64_t sends_started() const { return sends_started_; }
+  std::uint64_t sends_started() const;
   // Whether the first `count` sends have all left.
   bool has_delivered(std::uint64_t count);
   void flush();
+  // Waits only for the sends on one communicator.
+  void flush(const Communicator& comm);
 
  private:
-  struct Waiting {
-    Waiting(std::uint64_t number, int peer, messaging::Envelope envelope, const datatype::Buffer& data)
-        : number(number), copy(datatype::packed_copy(data)), send(peer, envelope, datatype::Buffer::of_all(copy)) {}
+  class Copies;
 
-    std::uint64_t number;
-    std::vector<std::byte> copy;
-    messaging::Send send;
-  };
-
-  void drop_delivered(bool looks_at_all);
+  void require_room(Count bytes);
 
   messaging::Engine& engine_;
-  std::mutex mutex_;
+  const std::shared_ptr<Copies> copies_;  // whose mutex guards the rest
   std::atomic<bool> is_attached_ = false;
   void* address_ = nullptr;
-  Count size_ = 0, used_ = 0;
-  std::atomic<std::uint64_t> sends_started_ = 0;
-  std::list<Waiting> waiting_;
+  Count size_ = 0;
 };
 
 // The communicator's own if it has one attached, or else its session's, or else the process's.
