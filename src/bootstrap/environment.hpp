@@ -1,6 +1,7 @@
 // The variables by which launchers make themselves known, and what a task does when they lead nowhere.
 #pragma once
 
+#include <csignal>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,8 @@ namespace weft::bootstrap {
 
 // Tells a spawned job where its parent is.
 inline constexpr char parent_variable[] = "_WEFT_PARENT";
+// Tells a spawned job's mpiexec that its parent has disconnected.
+inline int detach_signal() { return SIGRTMIN + 1; }
 
 // Empty if unset.
 std::string variable(const char* name);

@@ -6,11 +6,15 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <fstream>
 
+#include "bootstrap/environment.hpp"
 #include "common/words.hpp"
 
 namespace weft::tools {
 namespace {
+
+constexpr char detached_name[] = "weft-detached";
 
 bool is_ignored(int signal) {
   struct sigaction action {};
@@ -21,7 +25,8 @@ Signals block_signals() {
   Signals signals{};
   std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&signals.watched);
-  for (const int signal : {SIGCHLD, SIGCONT, guardian_lost_signal()}) sigaddset(&signals.watched, signal);
+  for (const int signal : {SIGCHLD, SIGCONT, guardian_lost_signal(), bootstrap::detach_signal()})
+    sigaddset(&signals.watched, signal);
   // What nohup or a shell has set to be ignored stays so, for the ranks too.
   for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGXCPU})
     if (!is_ignored(signal)) sigaddset(&signals.watched, signal);
@@ -31,13 +36,28 @@ Signals block_signals() {
   return signals;
 }
 
+// It outlives the rank that has spawned it, and the name asks that rank's launcher to spare it.
+void detach() {
+  prctl(PR_SET_PDEATHSIG, 0);
+  prctl(PR_SET_NAME, detached_name);
+  setsid();
+}
+
+bool is_detached(pid_t process) {
+  std::string name;
+  return std::ifstream(text("/proc/{}/comm", process)) >> name && name == detached_name;
+}
+
 // Passes signals on until the supervisor ends.
 int guard(pid_t supervisor, const sigset_t& watched) {
   int status = 0;
   while (waitpid(supervisor, &status, WNOHANG) == 0) {
     const int signal = sigwaitinfo(&watched, nullptr);
     if (signal < 0 || signal == SIGCHLD) continue;
-    kill(supervisor, signal);
+    if (signal == bootstrap::detach_signal())
+      detach();
+    else
+      kill(supervisor, signal);
     if (signal == SIGTSTP) raise(SIGSTOP);
   }
   if (WIFEXITED(status)) return WEXITSTATUS(status);
@@ -51,7 +71,7 @@ int guard(pid_t supervisor, const sigset_t& watched) {
 pid_t session_outside_job = 0;
 
 // Returns whether there were any. Their own children then become the caller's.
-bool kill_children() {
+bool kill_children(std::set<pid_t>* spared) {
   DIR* processes = opendir("/proc");
   if (!processes) return false;
   bool found = false;
@@ -60,7 +80,10 @@ bool kill_children() {
     const pid_t process = parse_integer(entry->d_name).value_or(0);
     if (process <= 0 || getsid(process) == session_outside_job) continue;
     const pid_t reaped = waitpid(process, nullptr, WNOHANG);  // Fails unless it is a child.
-    if (reaped == 0 && kill(process, SIGKILL) == 0) killed.push_back(process);
+    if (reaped == 0 && spared && is_detached(process))
+      spared->insert(process);
+    else if (reaped == 0 && kill(process, SIGKILL) == 0)
+      killed.push_back(process);
     found |= reaped > 0;
   }
   closedir(processes);
@@ -93,9 +116,10 @@ int run_guarded(const std::function<int(const Signals&)>& supervise) {
   }
 }
 
-void kill_descendants() {
-  while (kill_children()) {
-  }
+void kill_descendants(std::set<pid_t>* spared) {
+  do {
+    if (spared) spared->clear();
+  } while (kill_children(spared));
 }
 
 }  // namespace weft::tools

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <functional>
+#include <set>
 
 namespace weft::tools {
 
@@ -20,7 +21,8 @@ struct Signals {
 // Returns the supervisor's exit status, in both processes.
 int run_guarded(const std::function<int(const Signals&)>& supervise);
 
-// Kills and reaps the job's processes among the caller's descendants.
-void kill_descendants();
+// Kills and reaps the job's processes among the caller's descendants. With `spared`, the launchers of spawned
+// jobs that have disconnected are put there instead.
+void kill_descendants(std::set<pid_t>* spared = nullptr);
 
 }  // namespace weft::tools

@@ -33,7 +33,7 @@ int launch(const Options& options) {
 
 int run(const Words& arguments) {
   open_standard_streams();
-  // A spawned job ends with the rank that has spawned it.
+  // A spawned job ends with the rank that has spawned it, until that disconnects.
   if (std::getenv(bootstrap::parent_variable)) prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (!arguments.empty() && arguments[0] == agent_flag) return act_as_agent({arguments.begin() + 1, arguments.end()});
   const bool is_mpirun_rsh = std::string_view(program_invocation_short_name) == "mpirun_rsh";

@@ -74,9 +74,9 @@ void Node::signal_ranks(int signal) const {
     if (rank.process && kill(-rank.process, signal) != 0) kill(rank.process, signal);
 }
 
-void Node::kill_everything() {
+void Node::kill_everything(std::set<pid_t>* spared) {
   signal_ranks(SIGKILL);
-  kill_descendants();
+  kill_descendants(spared);
   for (Rank& rank : ranks_) rank.process = 0;
 }
 

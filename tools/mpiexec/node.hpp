@@ -3,6 +3,7 @@
 #pragma once
 
 #include <csignal>
+#include <set>
 #include <vector>
 
 #include "mpiexec/job.hpp"
@@ -28,8 +29,8 @@ class Node {
   bool all_ended_or_aborted() const;
   // Reaches the programs inside wrapper scripts too.
   void signal_ranks(int signal) const;
-  // Returns when the ranks, and all that they started, are gone.
-  void kill_everything();
+  // Returns when the ranks, and all that they started, are gone. See kill_descendants for `spared`.
+  void kill_everything(std::set<pid_t>* spared = nullptr);
 
  private:
   struct Rank {

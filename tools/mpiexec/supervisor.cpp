@@ -54,7 +54,7 @@ class Supervisor {
     const bool has_failed = job_.failure().has_value();
     if (has_failed) end_ranks();
     wait_for_other_hosts();
-    if (has_failed) node_.kill_everything();
+    if (has_failed) kill_all_but_detached_jobs();
     output_.close_sources();
     flush_output();
     return parent_ ? take_leave() : report();
@@ -149,11 +149,15 @@ class Supervisor {
 
   bool has_running_ranks() const { return node_.has_running_ranks() || subtree_.has_running_ranks(); }
 
-  void wait_for_ranks() {
+  Limit time_left() const {
     const std::optional<int> seconds = job_.plan().time_limit_seconds;
-    const Limit limit = seconds ? Limit(std::chrono::seconds(*seconds)) : std::nullopt;
-    if (!serve_until([&] { return job_.failure() || !has_running_ranks(); }, limit))
-      job_.fail({timed_out_status, text("the job did not end within its time limit of {} s", *seconds)});
+    return seconds ? Limit(started_at_ + std::chrono::seconds(*seconds) - Clock::now()) : std::nullopt;
+  }
+
+  void wait_for_ranks() {
+    if (!serve_until([&] { return job_.failure() || !has_running_ranks(); }, time_left()))
+      job_.fail({timed_out_status,
+                 text("the job did not end within its time limit of {} s", *job_.plan().time_limit_seconds)});
     if (!parent_ || job_.failure()) return;
     // What the ranks have left running lives on only if all the others end well too.
     parent_->link().send(Kind::ranks_ended);
@@ -171,6 +175,17 @@ class Supervisor {
       serve_until(all_ended, time_to_obey_sigterm);
     }
     node_.signal_ranks(SIGKILL);
+  }
+
+  // A spawned job that has disconnected does not share this one's failure, and its output passes through here. It does
+  // share the time limit and the user's wish to stop.
+  void kill_all_but_detached_jobs() {
+    if (asked_to_stop_at_ || time_left().value_or(1s) <= 0s) return node_.kill_everything();
+    node_.kill_everything(&detached_jobs_);
+    if (detached_jobs_.empty()) return;
+    output_.say("weft: the job has failed, but one that it spawned and disconnected from goes on. Waiting for that\n");
+    serve_until([&] { return detached_jobs_.empty() || asked_to_stop_at_; }, time_left());
+    node_.kill_everything();
   }
 
   void wait_for_other_hosts() {
@@ -222,6 +237,7 @@ class Supervisor {
   void reap() {
     int status = 0;
     for (pid_t process; (process = waitpid(-1, &status, WNOHANG)) > 0;) {
+      detached_jobs_.erase(process);
       node_.process_ended(process, status);
       subtree_.process_ended(process, status);
     }
@@ -250,6 +266,8 @@ class Supervisor {
   Subtree subtree_;
   const Signals& signals_;
   Descriptor signal_reader_;
+  const Time started_at_ = Clock::now();
+  std::set<pid_t> detached_jobs_;
   std::optional<Time> asked_to_stop_at_;
   bool has_job_succeeded_ = false;
   bool has_taken_leave_ = false;

@@ -55,6 +55,7 @@ class Communicator final : public HandlerOwner {
   }
 
   bool spans_jobs() const { return !bonds_.empty(); }
+  void drop_bonds() { bonds_.clear(); }
   void require_intra() const;
   void require_inter() const;
 

@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/signals.hpp"
+#include "bootstrap/environment.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -58,30 +59,18 @@ pid_t start(std::vector<std::string> arguments, const std::string& assignment) {
   return process;
 }
 
-// Success if the program has reaped the process itself.
-int exit_status_of(pid_t process) {
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(process, &status, 0));
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
 }  // namespace
 
 // The launcher ends with the thread that has started it, so that thread is one that lives as long.
 ChildJob::ChildJob(std::vector<std::string> arguments, const std::string& assignment, OnFailure on_failure) {
-  std::packaged_task<pid_t()> starting([&] { return start(std::move(arguments), assignment); });
-  const std::shared_future<pid_t> started = starting.get_future();
-  thread_ = start_thread([this, started, starting = std::move(starting), on_failure = std::move(on_failure)]() mutable {
+  std::packaged_task<void()> starting([&] { launcher_ = start(std::move(arguments), assignment); });
+  std::future<void> started = starting.get_future();
+  thread_ = start_thread([this, starting = std::move(starting), on_failure = std::move(on_failure)]() mutable {
     starting();
-    try {
-      status_ = exit_status_of(started.get());
-    } catch (const std::exception&) {
-      // The constructor reports it.
-    }
-    if (state_.exchange(State::ended) == State::adopted && status_ != 0) on_failure(status_);
+    if (launcher_ != 0) await_end(on_failure);
   });
   try {
-    launcher_ = started.get();
+    started.get();
   } catch (...) {
     thread_.join();
     throw;
@@ -89,8 +78,34 @@ ChildJob::ChildJob(std::vector<std::string> arguments, const std::string& assign
 }
 
 ChildJob::~ChildJob() {
-  if (state_ == State::starting) kill(launcher_, SIGKILL);
+  if (state_ == State::starting) signal_launcher(SIGKILL);
   thread_.join();
+}
+
+// It counts as success if the program has reaped the launcher itself.
+void ChildJob::await_end(const OnFailure& on_failure) {
+  siginfo_t end{};
+  TEMP_FAILURE_RETRY(waitid(P_PID, launcher_, &end, WEXITED | WNOWAIT));
+  std::unique_lock lock(reaping_);
+  if (end.si_pid != 0) {
+    waitpid(launcher_, nullptr, WNOHANG);
+    status_ = end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
+  }
+  const bool was_adopted = state_.exchange(State::ended) == State::adopted;
+  lock.unlock();
+  if (was_adopted && status_ != 0) on_failure(status_);
+}
+
+void ChildJob::signal_launcher(int signal) {
+  const std::lock_guard lock(reaping_);
+  if (!has_ended()) kill(launcher_, signal);
+}
+
+// The launcher shows that it has obeyed by leading a session.
+void ChildJob::detach() {
+  if (State expected = State::adopted; !state_.compare_exchange_strong(expected, State::detached)) return;
+  signal_launcher(bootstrap::detach_signal());
+  while (!has_ended() && getsid(launcher_) != launcher_) std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
 void ChildJob::require_running() const {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
@@ -12,7 +13,7 @@ namespace weft::mpi {
 
 class ChildJob {
  public:
-  // Gets the exit status of a job that has failed after it was adopted.
+  // Gets the exit status of a job that has failed after it was adopted, and before it was detached.
   using OnFailure = std::function<void(int status)>;
 
   // `assignment` is added to the environment.
@@ -23,11 +24,17 @@ class ChildJob {
   // Fails if the job has ended already.
   void require_running() const;
   void adopt();
+  // From now on, neither this process's failure nor the job's ends the other.
+  void detach();
   bool has_ended() const { return state_ == State::ended; }
 
  private:
-  enum class State { starting, adopted, ended };
+  enum class State { starting, adopted, detached, ended };
 
+  void await_end(const OnFailure& on_failure);
+  void signal_launcher(int signal);
+
+  std::mutex reaping_;  // while it is held, the launcher's process id is not given to another
   std::atomic<State> state_ = State::starting;
   pid_t launcher_ = 0;
   int status_ = 0;

@@ -11,6 +11,7 @@
 #include "mpi/info.hpp"
 #include "mpi/messages/addressing.hpp"
 #include "mpi/runtime.hpp"
+#include "transport/socket/connector.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -37,26 +38,23 @@ std::string checked_service(std::string_view name, std::string_view port = "-") 
   fail(ErrorClass::port, "this process has no open port \"{:.40}\"", name);
 }
 
-Descriptor call_port(std::string_view name) {
-  const Address address = Address::from_text(name);
-  try {
-    return connect_to(address);
-  } catch (const Error& error) {
-    fail(ErrorClass::port, "the port is not open: {}", error.what());
-  }
-}
-
-// The other side speaks first once it accepts.
-void wait_to_be_accepted(messaging::Engine& engine, const Descriptor& socket, const Info* info) {
+// The listener answers once its process accepts.
+Descriptor call_port(messaging::Engine& engine, std::string_view name, const Info* info) {
+  transport::socket::Connector connector(Address::from_text(name));
   const std::string seconds = (info ? info->get("timeout") : std::nullopt).value_or("600");
   double limit = 0;
   if (std::from_chars(seconds.data(), seconds.data() + seconds.size(), limit).ec != std::errc())
     fail(ErrorClass::info_value, "timeout is \"{}\" but must be a number of seconds", seconds);
-  const auto start = std::chrono::steady_clock::now();
-  while (!engine.wait_a_moment_for(socket.number(), POLLIN))
-    if (std::chrono::steady_clock::now() - start >
-        std::chrono::duration<double>(limit) + std::chrono::milliseconds(100))
+  const auto patience = std::chrono::duration<double>(limit) + std::chrono::milliseconds(100);
+  for (const auto start = std::chrono::steady_clock::now();; engine.wait_a_moment_for(connector.descriptor(), POLLIN)) {
+    try {
+      if (Descriptor socket = connector.advance(); socket.is_open()) return socket;
+    } catch (const Error& error) {
+      fail(ErrorClass::port, "the port is not open: {}", error.what());
+    }
+    if (std::chrono::steady_clock::now() - start > patience)
       fail(ErrorClass::port, "nobody has accepted the connection within {} s", seconds);
+  }
 }
 
 }  // namespace
@@ -87,7 +85,8 @@ Descriptor wait_for_caller(messaging::Engine& engine, Listener& port, const std:
 void meet_parent(Process& process) {
   OtherJobs& others = process.runtime().other_jobs;
   if (others.parent_port.empty()) return;
-  const auto parent = connect_over(*process.runtime().world, 0, [&] { return call_port(others.parent_port); });
+  const auto parent = connect_over(*process.runtime().world, 0,
+                                   [&] { return call_port(process.runtime().engine, others.parent_port, nullptr); });
   parent->set_name("MPI_COMM_PARENT");
   others.parent = &*process.publish(parent);
 }
@@ -127,9 +126,7 @@ void comm_accept(Process& process, const char* port_name, Handle<Info> info, int
 
 void comm_connect(Process& process, const char* port_name, Handle<Info> info, int root, Comm comm, Out<Comm> result) {
   result.set(process.publish(connect_over(*comm, root, [&] {
-    Descriptor socket = call_port(required_text(port_name, "port_name"));
-    wait_to_be_accepted(process.runtime().engine, socket, info.or_null());
-    return socket;
+    return call_port(process.runtime().engine, required_text(port_name, "port_name"), info.or_null());
   })));
 }
 
@@ -139,16 +136,6 @@ void comm_join(Process& process, int descriptor, Out<Comm> result) {
     if (!socket.is_open()) fail(ErrorClass::arg, "fd is {}, which is no open descriptor", descriptor);
     return socket;
   })));
-}
-
-void comm_disconnect(Process& process, InOut<Comm> handle) {
-  Communicator& comm = *handle.get();
-  if (!comm.is_predefined()) {
-    comm.attributes.clear(comm);
-    process.runtime().drain([&](const Communicator& user) { return &user == &comm; });
-    comm.team().run(collective::barrier);
-  }
-  comm_free(process, handle);
 }
 
 void comm_get_parent(Process& process, Out<Comm> parent) { parent.set(Comm(process.runtime().other_jobs.parent)); }

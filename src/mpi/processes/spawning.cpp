@@ -11,14 +11,6 @@
 namespace weft::mpi {
 namespace {
 
-// Its value is the family's number, a space and the port. The port's key must not appear on a command line.
-std::string parents_word(int position) {
-  std::istringstream words(bootstrap::variable(bootstrap::parent_variable));
-  std::string word;
-  for (; position >= 0; --position) words >> word;
-  return word;
-}
-
 struct Program {
   const char* command;
   char** arguments;
@@ -65,7 +57,7 @@ std::vector<std::string> launcher_arguments(const std::vector<Program>& programs
 void spawn(Process& process, Communicator& comm, int root, const std::function<std::vector<Program>()>& describe,
            Out<Handle<Communicator>> result, const OutArray<ErrorCode>& codes) {
   OtherJobs& others = process.runtime().other_jobs;
-  std::shared_ptr<ChildJob> job;
+  std::unique_ptr<ChildJob> job;
   Count ranks = 0;
   const auto set_codes = [&](ErrorClass error_class) {
     for (Count i = 0; !codes.is_null() && i < ranks; ++i) codes.set(i, ErrorCode::of(error_class));
@@ -75,16 +67,23 @@ void spawn(Process& process, Communicator& comm, int root, const std::function<s
     const std::vector<std::string> arguments = launcher_arguments(programs);
     for (const Program& program : programs) ranks += program.ranks;
     transport::socket::Listener port;
-    job = std::make_shared<ChildJob>(
+    // The port's key must not appear on a command line.
+    job = std::make_unique<ChildJob>(
         arguments, text("{}={} {}", bootstrap::parent_variable, others.family, port.address().to_text()),
         [&process](int status) {
           end_job(process, status, text("a job that it spawned has failed with status {}", status));
         });
     return wait_for_caller(process.runtime().engine, port, [&] { job->require_running(); });
   };
+  others.reap_children(process.runtime().engine);
   try {
     const auto children = connect_over(comm, root, start_job);
-    if (job) job->adopt();
+    if (job) {
+      job->adopt();
+      const std::uint64_t number = process.runtime().engine.name_of(children->partners()[0]).job;
+      const std::lock_guard lock(others.mutex);
+      others.children.emplace(number, std::move(job));
+    }
     ranks = children->partners().size();
     result.set(process.publish(children));
   } catch (const Error&) {
@@ -93,19 +92,9 @@ void spawn(Process& process, Communicator& comm, int root, const std::function<s
     throw;
   }
   set_codes(ErrorClass::success);
-  const std::lock_guard lock(others.mutex);
-  others.children.remove_if(std::mem_fn(&ChildJob::has_ended));
-  if (job) others.children.push_back(job);
 }
 
 }  // namespace
-
-OtherJobs::OtherJobs(std::uint64_t own_job)
-    : parent_port(parents_word(1)),
-      family(parent_port.empty() ? own_job : std::strtoull(parents_word(0).c_str(), nullptr, 10)),
-      names(family) {
-  if (!parent_port.empty()) unsetenv(bootstrap::parent_variable);
-}
 
 namespace call {
 

@@ -1,9 +1,14 @@
 // Packets to and from the processes of other jobs, over sockets.
 //
 // Jobs that were started apart share no arena, and on many fabrics they may not even talk. Sockets serve them all. Each
-// direction has its own connection, which the sender makes when it first has something to send.
+// direction has its own connection, which the sender makes when it has something to send.
+//
+// The receiver ends a connection with a receipt for the bytes that it has taken: when it reads a farewell, or when it
+// leaves MPI. The sender makes no new connection before it has the receipt, so packets keep their order. A connection
+// that ends in any other way means that a process was lost.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -13,6 +18,7 @@
 
 #include "base/lock.hpp"
 #include "transport/packet.hpp"
+#include "transport/socket/connector.hpp"
 #include "transport/socket/listener.hpp"
 
 namespace weft::transport::socket {
@@ -33,10 +39,17 @@ struct Card {
 // Safe for threads, as long as each lane has one at a time.
 class Links {
  public:
-  // Peers are numbered from `first_peer` on. `ask_for_poll` is called when bytes are left to be sent by a later poll.
-  Links(Name self, int first_peer, std::function<void()> ask_for_poll);
+  // It is an error if such a packet does not reach its peer. Others, such as credit, may be too late for one that has
+  // left.
+  using IsMessage = bool (*)(Kind);
 
-  Card own_card() const { return {self_, listener_.address()}; }
+  // Peers are numbered from `first_peer` on, and no number is used twice. `ask_for_poll` is called when bytes are left
+  // to be sent by a later poll.
+  Links(
+      Name self, int first_peer, std::function<void()> ask_for_poll,
+      IsMessage is_message = [](Kind kind) { return kind < 3; });
+
+  Card own_card() const { return own_card_; }
   // Returns the peer's number.
   int introduce(const Card& card);
   Name name_of(int peer);
@@ -50,21 +63,40 @@ class Links {
   std::optional<Packet> next_packet(int lane);
   bool is_busy() const { return is_busy_; }
 
-  // Tells the peers that this process is about to end, and that this is no failure.
+  // Ends the connections to a job, whose processes then take the end of this one for no failure.
+  void part_from(std::uint64_t job);
+  // Whether the kernel has all that is for the job.
+  bool has_flushed(std::uint64_t job);
+  // For a job that has ended: its cards go, now or in a later call, once no bond or connection needs them. Returns the
+  // numbers of the peers that went.
+  std::vector<int> forget(std::uint64_t job);
+  // Parts from all jobs, and takes no more packets.
   void take_leave();
 
  private:
   struct Frame;
+  struct Job {
+    std::weak_ptr<const void> bond;
+    std::map<std::int64_t, int> peers;  // by rank
+    bool has_parted = false;
+  };
   struct Peer {
     Card card;
+    bool is_lost = false;
+  };
+  // Positions count the bytes of one connection.
+  struct Outgoing {
+    std::optional<Connector> connector;  // until there is a socket
     Descriptor socket = Descriptor();
     std::vector<std::byte> unsent;
-    bool has_called = false, is_gone = false;
+    std::uint64_t sent = 0, end_of_last_message = 0;
+    bool is_backlogged = false, has_said_farewell = false;
+    std::string receipt;
   };
-  struct Caller {
+  struct Incoming {
     Descriptor socket;
-    int peer = -1;
-    bool has_taken_leave = false;
+    int peer = -1;  // until the greeting
+    std::uint64_t taken = 0;
     std::vector<std::byte> unread;
   };
   struct Delivery {
@@ -72,31 +104,41 @@ class Links {
     std::vector<std::byte> payload;
   };
 
-  Peer& peer_at(int peer) { return peers_[peer - first_peer_]; }
   int number_of(const Card& card);
-  void connect(Peer& peer);
-  static std::byte* append(Peer& peer, const Frame& frame);
-  static bool flush(Peer& peer);
-  void send_soon(Peer& peer);
-  bool hear(Caller& caller);
-  void take_frames(Caller& caller);
-  static void forget(Peer& peer);
-  void lose(Peer& peer, const std::string& cause);
+  Name known_name(int peer) const;
+  Job& job_of(int peer) { return jobs_.at(known_name(peer).job); }
+  [[noreturn]] void fail_lost(int peer, std::string_view cause) const;
 
-  const Name self_;
-  const int first_peer_;
+  Outgoing& open(int peer);
+  static std::byte* append(Outgoing& to, const Frame& frame);
+  void say_farewell(int peer);
+  void send_soon(int peer);
+  void flush(int peer);
+  bool finish_connecting(int peer);
+  void read_receipt(int peer);
+  void close(int peer);
+
+  void admit_callers();
+  void hear(int descriptor);
+  bool take_frames(Incoming& from);
+  static void give_receipt(const Incoming& from);
+
   const std::function<void()> ask_for_poll_;
-  Listener listener_;
+  const IsMessage is_message_;
+  std::optional<Listener> listener_{std::in_place};  // until this process leaves
+  const Card own_card_;
   EventSet events_;
 
   Lock lock_{true};
-  std::deque<Peer> peers_;
-  std::map<Name, int> numbers_;
-  std::unordered_map<std::uint64_t, std::weak_ptr<const void>> bonds_;  // by job
-  std::unordered_map<int, Caller> callers_;                             // by descriptor
-  std::vector<Peer*> backlogged_;
+  int next_peer_;
+  std::map<int, Peer> peers_;
+  std::map<std::uint64_t, Job> jobs_;
+  std::vector<std::uint64_t> ended_jobs_;
+  std::unordered_map<int, Outgoing> outgoing_;   // by peer
+  std::unordered_map<int, int> peer_of_socket_;  // for those
+  std::unordered_map<int, Incoming> incoming_;   // by descriptor
+  std::vector<int> backlogged_;
   std::atomic<bool> is_busy_ = false;
-  bool has_taken_leave_ = false;
   std::array<std::byte, std::size_t{128} * 1024> scratch_;
   std::array<std::deque<Delivery>, lane_count> queues_;
   std::array<Delivery, lane_count> current_;
