@@ -4,9 +4,11 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 
 #include "base/host.hpp"
 #include "base/settings.hpp"
+#include "base/signals.hpp"
 #include "bootstrap/environment.hpp"
 #include "collective/collectives.hpp"
 #include "mpi/calls.hpp"
@@ -71,19 +73,30 @@ void start_runtime(Process& process, bool is_threaded) {
   meet_parent(process);
 }
 
-void meet_to_finalize(Runtime& runtime) {
-  runtime.world->team().run(collective::barrier, {collective::Collective::finalize});
+// Collective over the job. Returns whether any rank stays.
+bool meet_to_finalize(Runtime& runtime, bool stays) {
+  const datatype::Reducer greatest{sizeof(std::uint64_t),
+                                   find_kernel(datatype::Reduction::max, datatype::Representation::uint64)};
+  std::uint64_t own = stays, any = 0;
+  runtime.world->team().run(
+      [&](collective::Call call) {
+        return collective::allreduce(call, datatype::Buffer::of(own), datatype::Buffer::of(any), greatest);
+      },
+      {collective::Collective::finalize});
+  return any != 0;
 }
 
-// Each rank goes on serving buffered sends, freed requests and backlogs until every rank has all that it wants.
-// Other jobs take no part in that, so what is for them is waited for.
+// Other jobs take no part in the last meeting, so what is for them is waited for.
+void drain_for_other_jobs(Runtime& runtime) {
+  if (!runtime.engine.has_met_other_jobs()) return;
+  runtime.send_space.flush();
+  runtime.drain(&Communicator::spans_jobs);
+}
+
+// After a meeting at which no rank stayed. Until then each has gone on serving buffered sends, freed requests and
+// backlogs, so every rank has all that it wants.
 void stop_runtime(Process& process) {
   Runtime& runtime = process.runtime();
-  if (runtime.engine.has_met_other_jobs()) {
-    runtime.send_space.flush();
-    runtime.drain(&Communicator::spans_jobs);
-  }
-  meet_to_finalize(runtime);
   runtime.profiling.finish(runtime.world->team());
   runtime.engine.leave_other_jobs();
   runtime.engine.shut_down_network();
@@ -92,22 +105,58 @@ void stop_runtime(Process& process) {
   process.stop();
 }
 
-void stop_runtime_if_last(Process& process) {
-  const auto& lifetime = process.lifetime;
-  if (process.phase() == Process::Phase::running && process.world_phase != Process::Phase::running &&
-      lifetime.open_sessions == 0 && (lifetime.pid == 0 || lifetime.is_exiting))
-    stop_runtime(process);
+// The other ranks may be waiting for this one in a later session. Only Weft's mpiexec is sure to end them when a rank
+// fails after it has taken leave, so under any other launcher this one waits, and in the end asks for that.
+void wait_for_others_to_exit(Process& process) {
+  constexpr std::chrono::seconds patience_when_failing(5);
+  const int status = process.lifetime.exit_status;
+  std::promise<void> have_met;
+  std::thread watchdog;
+  if (status != 0)
+    watchdog = start_thread([&process, status, patience_when_failing, met = have_met.get_future()] {
+      if (met.wait_for(patience_when_failing) == std::future_status::timeout)
+        end_job(process, status, text("exited with status {} while other ranks were still running", status));
+    });
+  try {
+    drain_for_other_jobs(process.runtime());
+    for (bool does_any_stay = true; does_any_stay;) does_any_stay = meet_to_finalize(process.runtime(), false);
+  } catch (const std::exception& error) {
+    end_job(process, status != 0 ? status : 1, describe(error).what());
+  }
+  have_met.set_value();
+  if (watchdog.joinable()) watchdog.join();
 }
 
-// A rank that fails must not wait for the others, and a forked child is no rank.
+// A Runtime that has served a session stays until the process exits, since another may follow.
+void stop_runtime_if_exiting(Process& process) {
+  const auto& lifetime = process.lifetime;
+  if (!lifetime.is_exiting || process.phase() != Process::Phase::running ||
+      process.world_phase == Process::Phase::running || lifetime.open_sessions > 0)
+    return;
+  const bootstrap::Identity& identity = lifetime.launcher->identity();
+  if (lifetime.exit_status != 0 && identity.size > 1 && !identity.job_name.empty())
+    return lifetime.launcher->finalize();
+  wait_for_others_to_exit(process);
+  stop_runtime(process);
+}
+
+// A forked child is no rank, and a rank that fails must not wait for another of its threads.
 void on_process_exit(int status, void* erased) try {
   Process& process = *static_cast<Process*>(erased);
-  if (status != 0 || getpid() != process.lifetime.pid) return;
-  const std::lock_guard lock(process.lifetime.mutex);
+  if (getpid() != process.lifetime.pid) return;
+  const int exit_status = status & 0xff;
+  std::unique_lock lock(process.lifetime.mutex, std::try_to_lock);
+  if (!lock && exit_status != 0) return;
+  if (!lock) lock.lock();
   process.lifetime.is_exiting = true;
-  stop_runtime_if_last(process);
+  process.lifetime.exit_status = exit_status;
+  stop_runtime_if_exiting(process);
 } catch (const std::exception& error) {
   end_job(*static_cast<Process*>(erased), 1, describe(error).what());
+}
+
+void stay_until_exit(Process& process) {
+  if (std::exchange(process.lifetime.pid, getpid()) == 0) on_exit(on_process_exit, &process);
 }
 
 void initialize(Process& process, ThreadLevel level) {
@@ -165,13 +214,13 @@ void begin_session(Process& process) {
   const std::lock_guard lock(process.lifetime.mutex);
   start_runtime(process, true);
   ++process.lifetime.open_sessions;
-  if (std::exchange(process.lifetime.pid, getpid()) == 0) on_exit(on_process_exit, &process);
+  stay_until_exit(process);
 }
 
 void end_session(Process& process) {
   const std::lock_guard lock(process.lifetime.mutex);
   --process.lifetime.open_sessions;
-  stop_runtime_if_last(process);
+  stop_runtime_if_exiting(process);
 }
 
 void end_job(Process& process, int exit_status, const std::string& message) {
@@ -196,17 +245,23 @@ void init_thread(Process& process, ThreadLevel required, Out<ThreadLevel> provid
   provided.set(required);
 }
 
+// Other threads may begin and end sessions until every rank is here, and the callbacks may wait for them. Only then is
+// it known whether any rank has had one, for whose sake all must stay.
 void finalize(Process& process) {
-  const std::lock_guard lock(process.lifetime.mutex);
   if (process.world_phase != Process::Phase::running)
     fail(ErrorClass::other, "called {}",
          process.world_phase == Process::Phase::finalized ? "twice" : "before MPI_Init");
   Runtime& runtime = process.runtime();
   for (const auto& comm : {runtime.self, runtime.world}) comm->attributes.clear(*comm);
-  if (process.lifetime.pid != 0) meet_to_finalize(runtime);
+  drain_for_other_jobs(runtime);
+  meet_to_finalize(runtime, true);
+  const std::lock_guard lock(process.lifetime.mutex);
+  const bool does_any_stay = meet_to_finalize(runtime, process.lifetime.pid != 0);
   process.world_phase = Process::Phase::finalized;
   for (const auto& comm : {runtime.self, runtime.world}) process.table<Communicator>().withdraw(*comm);
-  stop_runtime_if_last(process);
+  if (!does_any_stay) return stop_runtime(process);
+  stay_until_exit(process);
+  stop_runtime_if_exiting(process);
 }
 
 void abort(Process& process, Handle<Communicator>, int code) {

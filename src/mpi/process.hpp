@@ -88,8 +88,9 @@ class Process {
     std::recursive_mutex mutex;
     std::shared_ptr<bootstrap::Launcher> launcher;
     int open_sessions = 0;
-    int pid = 0;  // of the process that has begun a session, if one has
+    int pid = 0;  // of the process whose Runtime stays until it exits, if it does
     bool is_exiting = false;
+    int exit_status = 0;
   } lifetime;
 
   // Null unless the job is profiled. It outlasts the Runtime, as does the call that ends that.

@@ -98,6 +98,17 @@ class Launchers(ClusterTest):
             self.assertEqual(result.returncode, 0, result.stderr[-2000:])
         self.assert_nothing_runs()
 
+    def test_busy_manager_hears_every_worker_of_two_hosts(self) -> None:
+        result = self.on_node1(MPIEXEC, PROGRAMS / "disconnected_mpi", "workers", "node1:80,node2:80", 160)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_failure_after_a_session_is_no_missing_finalize(self) -> None:
+        for launcher in (OVER_SSH, [*SRUN, "--mpi=pmi2"], [*SRUN, "--mpi=pmix"]):
+            for scene in ("fail", "fail_early"):
+                result = self.on_node1(*launcher, PROGRAMS / "sessions_mpi", scene)
+                self.assertNotIn(result.returncode, (0, 124), result.stderr)
+                self.assertNotIn("MPI_Finalize", result.stderr)
+
     def test_tasks_that_cannot_connect_never_run_alone(self) -> None:
         result = self.on_node1(*SRUN, "--mpi=none", PROBE)
         self.assertEqual((result.stdout, result.stderr.count("weft: ")), ("", 1), result.stderr)

@@ -1,0 +1,160 @@
+// What holds between a job and those that it has spawned, once they have parted. The arguments choose the scene, and
+// the children get the same ones.
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "jobs/heap.hpp"
+#include "support/job.hpp"
+
+using namespace weft::test;
+
+namespace {
+
+char** arguments;
+MPI_Comm parent = MPI_COMM_NULL;
+
+bool is_child() { return parent != MPI_COMM_NULL; }
+
+MPI_Comm other_job(int children, MPI_Info info = MPI_INFO_NULL) {
+  MPI_Comm other = parent;
+  if (!is_child()) MPI_Comm_spawn(arguments[0], arguments + 1, children, info, 0, world, &other, MPI_ERRCODES_IGNORE);
+  return other;
+}
+
+// Every rank talks to every other. Returns the process id of the other side's first rank.
+int greet_all(MPI_Comm other) {
+  const Ints own(ask(MPI_Comm_remote_size, other), getpid());
+  Ints theirs = blank(own.size());
+  MPI_Alltoall(own.data(), 1, MPI_INT, theirs.data(), 1, MPI_INT, other);
+  return theirs[0];
+}
+
+template <class Condition>
+bool soon(Condition condition) {
+  for (int tries = 0; tries < 3000 && !condition(); ++tries) sleep_milliseconds(10);
+  return condition();
+}
+
+bool has_ended(int process) { return kill(process, 0) != 0; }
+
+// The last rank ends at once, and its launcher then kills the others.
+void fail_by(const std::string& how) {
+  if (rank < ranks - 1) pause();
+  if (how == "abort") MPI_Abort(world, 3);
+  if (how == "exit") std::_Exit(3);
+  raise(SIGKILL);
+}
+
+void part(MPI_Comm other, bool are_merged) {
+  MPI_Comm merged = are_merged ? ask<MPI_Comm>(MPI_Intercomm_merge, other, is_child()) : MPI_COMM_NULL;
+  // A request that was freed may hold on to its communicator for a long time.
+  static const int sent = 1;
+  MPI_Request request = post(MPI_Issend, &sent, 1, MPI_INT, 0, 0, other);
+  MPI_Request_free(&request);
+  for (int i = 0; rank == 0 && i < ask(MPI_Comm_remote_size, other); ++i)
+    REQUIRE(receive_ints(1, i, 0, other) == Ints{sent});
+  MPI_Comm_disconnect(&other);
+  if (are_merged) MPI_Comm_disconnect(&merged);
+}
+
+void child_fails(const std::string& how) {
+  MPI_Comm other = other_job(3);
+  const int first = greet_all(other);
+  part(other, how == "kill_merged");
+  if (is_child()) fail_by(how);
+  REQUIRE(soon([&] { return has_ended(first); }));
+  REQUIRE(sum_over(world, 1) == ranks);
+}
+
+void parent_fails(const std::string& how) {
+  MPI_Comm other = other_job(2);
+  const int first = greet_all(other);
+  part(other, false);
+  if (!is_child()) fail_by(how);
+  REQUIRE(soon([&] { return has_ended(first); }));
+  sleep_milliseconds(300);
+  if (sum_over(world, 1) == ranks && rank == 0) std::puts("the children have finished");
+}
+
+void send_too_late() {
+  MPI_Comm other = other_job(1);
+  const int first = greet_all(other);
+  if (is_child()) return;
+  REQUIRE(soon([&] { return has_ended(first); }));
+  MPI_Comm_set_errhandler(other, MPI_ERRORS_RETURN);
+  REQUIRE(ask(MPI_Error_class, MPI_Send(&first, 1, MPI_INT, 0, 0, other)) == MPI_ERR_PROC_ABORTED);
+}
+
+// Each worker's first word to the manager comes while that computes.
+void hear_workers(const char* hosts, int workers) {
+  const Info info(MPI_Info_create);
+  MPI_Info_set(info, "host", hosts);
+  MPI_Comm other = other_job(workers, info);
+  if (is_child()) {
+    MPI_Barrier(world);
+    send_pattern(rank, 1, 0, 0, other);
+  } else {
+    sleep_milliseconds(2000);
+    for (int worker = 0; worker < workers; ++worker) REQUIRE(receive_ints(1, worker, 0, other) == pattern(worker, 1));
+  }
+  MPI_Comm_disconnect(&other);
+}
+
+long entries_in(const std::string& folder) {
+  return std::ranges::distance(std::filesystem::directory_iterator(folder));
+}
+
+// The first round leaves a listener and a thread. What later ones take comes back in the background.
+template <class Round>
+void require_nothing_kept(int rounds, Round round) {
+  const std::string launcher = "/proc/" + std::to_string(getppid());
+  const auto held = [&] {
+    return entries_in("/proc/self/fd") + entries_in("/proc/self/task") + entries_in(launcher + "/fd");
+  };
+  for (int i = 0; i < 3; ++i) round();
+  sleep_milliseconds(300);
+  const long held_before = held(), heap_before = heap_bytes();
+  for (int i = 0; i < rounds; ++i) round();
+  REQUIRE(soon([&] { return held() <= held_before; }));
+  REQUIRE(heap_bytes() - heap_before < 32 * 1024 + 512 * rounds);
+}
+
+void spawn_in_rounds(int rounds) {
+  const auto round = [] {
+    MPI_Comm other = other_job(2);
+    greet_all(other);
+    MPI_Comm_disconnect(&other);
+  };
+  is_child() ? round() : require_nothing_kept(rounds, round);
+}
+
+// With the same processes each time, which stay.
+void connect_in_rounds(int rounds) {
+  MPI_Comm other = other_job(2);
+  char port[MPI_MAX_PORT_NAME] = "";
+  if (!is_child() && rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
+  require_nothing_kept(rounds, [&] {
+    if (other == MPI_COMM_NULL)
+      other = ask<MPI_Comm>(is_child() ? MPI_Comm_connect : MPI_Comm_accept, port, MPI_INFO_NULL, 0, world);
+    MPI_Bcast(port, sizeof port, MPI_CHAR, is_child() ? 0 : rank == 0 ? MPI_ROOT : MPI_PROC_NULL, other);
+    greet_all(other);
+    MPI_Comm_disconnect(&other);
+  });
+}
+
+}  // namespace
+
+int main(int, char** argv) {
+  const Job job;
+  arguments = argv;
+  MPI_Comm_get_parent(&parent);
+  const std::string scene = argv[1];
+  if (scene == "child_fails") child_fails(argv[2]);
+  if (scene == "parent_fails") parent_fails(argv[2]);
+  if (scene == "send_too_late") send_too_late();
+  if (scene == "workers") hear_workers(argv[2], std::stoi(argv[3]));
+  if (scene == "spawn_rounds") spawn_in_rounds(std::stoi(argv[2]));
+  if (scene == "connect_rounds") connect_in_rounds(std::stoi(argv[2]));
+}
