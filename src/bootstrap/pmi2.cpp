@@ -1,6 +1,10 @@
 #include "bootstrap/pmi2.hpp"
 
+#include <sys/stat.h>
+
 #include <array>
+#include <bit>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/shared_library.hpp"
@@ -32,6 +36,35 @@ const char* rank_variable() {
     if (is_unclaimed(*task)) return task->front();
   return "PMI_RANK";
 }
+
+// No fewer than the job has. PALS and aprun set no variable for that, but PALS's file has 12 bytes for each task.
+std::uint64_t most_tasks() {
+  if (const std::optional<Announcement> job = find_announcement(); job && job->size) return std::max(*job->size, 1);
+  struct stat file {};
+  if (stat(variable("PALS_APINFO").c_str(), &file) == 0) return std::bit_ceil<std::uint64_t>(file.st_size / 12 + 1);
+  return 16384;
+}
+
+// Cray's store has room for about three entries for each task, and ends the job at one more, unless a variable says
+// otherwise when it starts. A job puts up to 8 for each task, and the doctor up to 32.
+class RoomInStore {
+ public:
+  RoomInStore() {
+    const std::uint64_t needed = 32 * most_tasks() + 256;
+    if (std::strtoull(earlier_.c_str(), nullptr, 10) < needed) setenv(name, std::to_string(needed).c_str(), 1);
+  }
+  RoomInStore(const RoomInStore&) = delete;
+  ~RoomInStore() {
+    if (earlier_.empty())
+      unsetenv(name);
+    else
+      setenv(name, earlier_.c_str(), 1);
+  }
+
+ private:
+  static constexpr char name[] = "PMI_MAX_KVS_ENTRIES";
+  const std::string earlier_ = variable(name);
+};
 
 class Pmi2 final : public PmiStore {
  public:
@@ -101,6 +134,7 @@ SharedLibrary load_libpmi2() { return {settings::pmi2_library, library_candidate
 std::unique_ptr<Launcher> connect_by_pmi2() {
   const std::optional<Announcement> job = find_announcement();
   try {
+    const RoomInStore room;
     auto launcher = std::make_unique<Pmi2>();
     if (launcher->identity().size == 1 && job && (job->size > 1 || job->rank > 0))
       fail(ErrorClass::other, "the PMI library sees only one task");

@@ -10,6 +10,7 @@ enum { KEY_SPACE = 64, VALUE_SPACE = 1024, FAILED = -1 };
 
 static const char job[] = "double";
 static int own_rank, job_size, fences, is_running;
+static long most_entries;
 
 static void demand(int condition, const char* complaint) {
   if (condition) return;
@@ -31,6 +32,15 @@ static FILE* open_arrival(int rank, const char* mode) {
   return open_entry(key, mode);
 }
 
+// The store is for the whole job. A file grows by a byte for each entry.
+static long count_entry(void) {
+  FILE* tally = open_entry("entries+", "a");
+  demand(tally && fputc('.', tally) != EOF && fflush(tally) == 0, "no tally");
+  const long count = lseek(fileno(tally), 0, SEEK_CUR);
+  fclose(tally);
+  return count;
+}
+
 static void take_signal(int number) { _exit(number); }
 
 int PMI2_Init(int* spawned, int* size, int* rank, int* appnum) {
@@ -40,6 +50,8 @@ int PMI2_Init(int* spawned, int* size, int* rank, int* appnum) {
   signal(SIGSEGV, take_signal);
   *size = job_size = strtol(getenv("DOUBLE_SIZE"), NULL, 10);
   *rank = own_rank = strtol(getenv(getenv("PALS_RANKID") ? "PALS_RANKID" : "ALPS_APP_PE"), NULL, 10) % job_size;
+  const char* room = getenv("PMI_MAX_KVS_ENTRIES");
+  most_entries = room ? strtol(room, NULL, 10) : 3 * job_size + 6;
   *spawned = 0;
   *appnum = -1;
   return 0;
@@ -57,6 +69,7 @@ int PMI2_Info_GetJobAttr(const char* name, char* value, int space, int* found) {
 
 int PMI2_KVS_Put(const char* key, const char* value) {
   demand(*value && strlen(value) < VALUE_SPACE && !strpbrk(value, ";="), "bad value");
+  demand(count_entry() <= most_entries, "the store is full");
   FILE* entry = open_entry(key, "wx");
   demand(entry != NULL, "a key was put twice");
   fprintf(entry, "%d %s", fences, value);

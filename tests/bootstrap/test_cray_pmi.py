@@ -2,7 +2,7 @@
 
 import tempfile
 
-from support import TREE, finish
+from support import OVER_LOOPBACK, TREE, WEFT, finish
 from tasks import ALONE, MPI_PROGRAM, PROBE, LauncherTest, Variables
 
 DOUBLE = TREE / "tests/lib/libcray_pmi_double.so"
@@ -31,6 +31,15 @@ class Cray(LauncherTest):
     def test_mpi_program(self) -> None:
         self.assertEqual([finish(task).stdout for task in self.start_tasks(4, PALS | self.job(4), MPI_PROGRAM)],
                          [f"rank {rank} of 4: sum 6, program 0\n" for rank in range(4)])
+
+    def test_the_store_has_room_for_a_node_for_each_task(self) -> None:
+        apinfo = self.folder / "apinfo"
+        apinfo.write_bytes(bytes(3 * 12))
+        for launcher in (SHASTA, PALS | {"PALS_APINFO": str(apinfo), "PMI_MAX_KVS_ENTRIES": "4"}, ALPS):
+            for program in ((MPI_PROGRAM,), (WEFT, "doctor")):
+                variables = launcher | self.job(3) | OVER_LOOPBACK | {"DOUBLE_MAPPING": "(vector,(0,3,1))"}
+                results = [finish(task) for task in self.start_tasks(3, variables, *program)]
+                self.assertEqual([(result.returncode, result.stderr) for result in results], [(0, "")] * 3)
 
     def test_abort_is_for_the_whole_job(self) -> None:
         result = finish(self.start_tasks(2, PALS | self.job(2), PROBE, "abort")[1])
