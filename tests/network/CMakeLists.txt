@@ -1,5 +1,7 @@
-add_library(fabric_shim MODULE shim/cards.cpp shim/domain.cpp shim/endpoint.cpp)
-target_link_libraries(fabric_shim PRIVATE ${CMAKE_DL_LIBS})
+add_library(fabric_shim MODULE shim/atomics.cpp shim/calls.cpp shim/cards.cpp shim/domain.cpp shim/endpoint.cpp
+            shim/link.cpp shim/pins.cpp)
+weft_compile_by_folder(fabric_shim)
+target_link_libraries(fabric_shim PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 target_link_options(fabric_shim PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim/shim.map)
 
 add_executable(fabric_driver fabric_driver.cpp)
@@ -9,6 +11,15 @@ add_executable(traffic traffic.cpp)
 target_link_libraries(traffic PRIVATE support_mpi)
 # Filling and checking gigabytes would otherwise take longer than sending them.
 target_compile_options(traffic PRIVATE -O2)
+
+add_executable(card_scenes card_scenes.c)
+target_link_libraries(card_scenes PRIVATE mpi)
+
+add_library(first_user MODULE first_user.c)
+target_link_libraries(first_user PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(provider_variables provider_variables.cpp)
+target_link_libraries(provider_variables PRIVATE weft)
 
 set(helpers ${PROJECT_SOURCE_DIR}/tests/tools:${PROJECT_SOURCE_DIR}/tests/bootstrap)
 foreach(name address_probe isolation profiles provider_choice remapping shim)

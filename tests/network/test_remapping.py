@@ -1,6 +1,8 @@
 """A buffer that gets new pages at the same address is never read or written through its old ones."""
 
-from fabrics import OVER_TCP, FabricTest
+from fabrics import OVER_TCP, TRAFFIC, VERBS, FabricTest, first_user, shim
+
+MEMHOOKS = {"FI_MR_CACHE_MONITOR": "memhooks"}
 
 
 class Remapping(FabricTest):
@@ -20,3 +22,26 @@ class Remapping(FabricTest):
             with self.subTest(count):
                 cache = {"FI_MR_CACHE_MONITOR": "memhooks", "FI_MR_CACHE_MAX_COUNT": count}
                 self.traffic("brief_remap", "same_environment", env=OVER_TCP | cache)
+
+
+class PinnedPages(FabricTest):
+    """The shim ends a rank that uses a registration of pages which its buffer no longer has."""
+
+    def remap(self, *before: str, env: dict[str, str], hooks: int = 0) -> None:
+        self.assertEqual([rank["hooks"] for rank in self.counts(*before, TRAFFIC, "brief_remap", env=env)], [hooks] * 2)
+
+    def test_whatever_the_job_script_says(self) -> None:
+        for provider in (VERBS, "cxi", "opx"):
+            for settings in ({}, MEMHOOKS, {"FI_MR_CACHE_MONITOR": "disabled"}, {"FI_MR_CACHE_MAX_COUNT": "1024"}):
+                with self.subTest(provider=provider, **settings):
+                    self.remap(env=shim(provider) | settings)
+
+    def test_a_library_that_takes_no_monitor(self) -> None:
+        for provider in (VERBS, "cxi"):
+            with self.subTest(provider):
+                self.remap(env=shim(provider, SHIM_VERSION="1.11") | MEMHOOKS)
+
+    def test_after_something_else_has_started_libfabric(self) -> None:
+        for provider in (VERBS, "cxi"):
+            with self.subTest(provider):
+                self.remap(*first_user("lists"), env=shim(provider, FI_UNIVERSE_SIZE="8") | MEMHOOKS)

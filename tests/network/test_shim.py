@@ -1,13 +1,8 @@
 """The shim notices when its demands are not met."""
 
-import resource
 import signal
 
-from fabrics import DRIVER, FabricTest, shim
-
-
-def forgo_core_file() -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+from fabrics import DRIVER, FabricTest, forgo_core_file, shim
 
 
 class Breaches(FabricTest):

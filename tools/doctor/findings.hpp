@@ -27,7 +27,7 @@ void check_settings(Findings& findings);
 void check_launch_tools(Findings& findings);
 void check_cores_and_limits(Findings& findings);
 void check_kernel_copies(Findings& findings);
-void check_network(Findings& findings, bool is_needed);
+void check_network(Findings& findings, int job_size, bool is_needed);
 void check_gpus(Findings& findings);
 
 }  // namespace weft::doctor

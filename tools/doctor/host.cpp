@@ -70,11 +70,16 @@ void check_settings(Findings& findings) {
   for (const std::string& sentence : settings::mistyped_names())
     findings.push_back({"settings", Verdict::problem, sentence, "Correct the name; `weft settings` lists them all."});
   for (char** entry = environ; *entry; ++entry)
-    for (const char* prefix : {"MV2_", "MVP_", "MPIR_CVAR_", "MPICH_GPU_", "FI_MR_CACHE_"})
+    for (const char* prefix : {"MV2_", "MVP_", "MPIR_CVAR_", "MPICH_GPU_"})
       if (std::string_view(*entry).starts_with(prefix)) foreign.emplace_back(*entry, std::strcspn(*entry, "="));
   if (!foreign.empty())
     findings.push_back(
         {"settings", Verdict::note, "Weft does not need " + join(foreign, ", "), "Leave them out of the job script."});
+  if (const std::string monitor = bootstrap::variable("FI_MR_CACHE_MONITOR"); !monitor.empty())
+    findings.push_back(
+        {"settings", Verdict::note,
+         text("Weft overrules FI_MR_CACHE_MONITOR={}, since a monitor can miss that memory was remapped", monitor),
+         "Leave it out of the job script."});
 }
 
 void check_launch_tools(Findings& findings) {

@@ -70,12 +70,12 @@ class Council final : public bootstrap::Launcher {
 
 bool is_fatal(const Finding& finding) { return finding.verdict == Verdict::fatal; }
 
-void check_host(Findings& findings, bool spans_hosts) {
+void check_host(Findings& findings, const transport::Placement& placement) {
   check_launch_tools(findings);
   Findings of_settings;
   check_settings(of_settings);
   if (std::ranges::none_of(of_settings, is_fatal)) {
-    check_network(findings, spans_hosts || !settings::shared_memory.enabled());
+    check_network(findings, placement.size(), placement.node_count() > 1 || !settings::shared_memory.enabled());
     check_gpus(findings);
   }
   check_cores_and_limits(findings);
@@ -150,7 +150,7 @@ Examination examine(bootstrap::Launcher& launcher, Findings findings) {
   Council& council = lasting.emplace(launcher);
   const transport::Placement& placement = council.placement();
   if (placement.is_leader()) {
-    check_host(findings, placement.node_count() > 1);
+    check_host(findings, placement);
     council.put_value("name", host_name());
     council.put_value("findings", findings);
   }

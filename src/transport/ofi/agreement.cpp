@@ -3,91 +3,132 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <sstream>
 
 #include "base/hex.hpp"
 #include "base/host.hpp"
+#include "base/random.hpp"
 #include "transport/ofi/address_probe.hpp"
+#include "transport/ofi/sysfs.hpp"
 
 namespace weft::transport::ofi {
 namespace {
 
 constexpr std::chrono::seconds probe_limit(10);
 
-// Any text can be put, in hexadecimal.
-void put_text(bootstrap::Launcher& launcher, const char* key, const std::string& value) {
-  launcher.put(key, "x" + to_hex(value));
+template <class T>
+void put_value(bootstrap::Launcher& launcher, const char* key, const T& value) {
+  launcher.put(key, to_hex(Coder::encode(value)));
 }
 
-std::string get_text(bootstrap::Launcher& launcher, int rank, const char* key) {
-  return from_hex(launcher.get(rank, key).substr(1));
+template <class T>
+T get_value(bootstrap::Launcher& launcher, int rank, const char* key) {
+  return Coder::decode<T>(from_hex(launcher.get(rank, key)));
 }
 
-// What a node has to offer. It travels as lines.
-struct Report {
-  std::string host, major_version, library, problems;
-  std::vector<std::string> providers;
+// What a node has to offer.
+struct NodeReport {
+  std::string host, library, problems;
+  int major_version = 0;
+  std::vector<Inspection> providers;  // the usable ones, the best first
+  std::vector<int> numa_nodes;        // of its ranks, if it has several cards
 
-  std::string to_lines() const {
-    std::string lines = text("{}\n{}\n{}\n{}\n", host, major_version, library, problems);
-    for (const std::string& provider : providers) lines += provider + "\n";
-    return lines;
-  }
-  static Report from_lines(const std::string& lines) {
-    Report report;
-    std::istringstream stream(lines);
-    for (std::string* line : {&report.host, &report.major_version, &report.library, &report.problems})
-      std::getline(stream, *line);
-    for (std::string provider; std::getline(stream, provider);) report.providers.push_back(provider);
-    return report;
-  }
-  bool has(const std::string& provider) const {
-    return std::find(providers.begin(), providers.end(), provider) != providers.end();
+  const Inspection* find(const std::string& provider) const {
+    const auto found = std::ranges::find(providers, provider, &Inspection::provider);
+    return found == providers.end() ? nullptr : &*found;
   }
 };
 
+void code_fields(Coder& code, NodeReport& it) {
+  code(it.host, it.library, it.problems, it.major_version, it.providers, it.numa_nodes);
+}
+
+NodeReport get_report(bootstrap::Launcher& launcher, int rank) {
+  return get_value<NodeReport>(launcher, rank, "report");
+}
+
+bool has_several_cards() { return fast_cards().size() > 1; }
+
+NodeReport make_report(bootstrap::Launcher& launcher, const Placement& placement, const Providers& providers) {
+  NodeReport report{host_name(), providers.library().path(), "", providers.library().major_version()};
+  for (const std::string& name : providers.usable(report.problems)) report.providers.push_back(providers.inspect(name));
+  if (has_several_cards())
+    for (const int rank : placement.residents()) report.numa_nodes.push_back(get_value<int>(launcher, rank, "numa"));
+  return report;
+}
+
 // Versions 1 and 2 claim one protocol, but hang on each other's large messages.
-void require_same_version(const Report& first, const Report& other) {
+void require_same_version(const NodeReport& first, const NodeReport& other) {
   if (first.major_version != other.major_version)
     fail(ErrorClass::other,
          "{} has version {} of libfabric ({}) but {} has version {} ({}). Name one file for all in {}", first.host,
          first.major_version, first.library, other.host, other.major_version, other.library, settings::libfabric.name);
 }
 
-std::string choose_provider(bootstrap::Launcher& launcher, const Placement& placement) {
-  const Report first = Report::from_lines(get_text(launcher, 0, "providers"));
-  std::vector<std::string> common = first.providers;
+// A network of the first node, as long as every other node has one of its kind.
+struct Candidate {
+  std::string provider;
+  NetworkName network;
+  bool needs_router = false;
+
+  // Returns false if the node has nothing of the kind.
+  bool extend_to(const NodeReport& node) {
+    const Inspection* const inspection = node.find(provider);
+    if (!inspection) return false;
+    needs_router |= std::ranges::count(inspection->networks, network) == 0;
+    return std::ranges::count(inspection->networks, network.kind, &NetworkName::kind) > 0;
+  }
+};
+
+void code_fields(Coder& code, Candidate& it) { code(it.provider, it.network); }
+
+// Why the node keeps the job from the best provider that it, or the nodes before it, could have had. Empty if nothing.
+std::string obstacle_at(const NodeReport& node, const std::string& best_before, const std::string& best_now) {
+  if (!node.problems.empty()) return text("on {}, {}", node.host, node.problems);
+  if (best_now != best_before && !node.find(best_before)) return text("{} lacks {}", node.host, best_before);
+  if (best_now != best_before)
+    return text("{} has {} only on another network, or with other settings", node.host, best_before);
+  if (!node.providers.empty() && !uses_ip(node.providers[0].provider) && uses_ip(best_now))
+    return text("only some nodes, such as {}, have {}", node.host, node.providers[0].provider);
+  return {};
+}
+
+Candidate choose_network(bootstrap::Launcher& launcher, const Placement& placement) {
+  const NodeReport first = get_report(launcher, 0);
+  std::vector<Candidate> common;
+  for (const Inspection& inspection : first.providers)
+    for (const NetworkName& network : inspection.networks) common.push_back({inspection.provider, network});
+  const auto best = [&] { return common.empty() ? std::string() : common[0].provider; };
+  const char* const chosen = std::getenv("FI_PROVIDER");
   std::string obstacle;  // to the use of fast hardware
   for (int node = 0; node < placement.node_count(); ++node) {
-    const Report report = Report::from_lines(get_text(launcher, placement.leader_of(node), "providers"));
+    const NodeReport report = get_report(launcher, placement.leader_of(node));
     require_same_version(first, report);
-    if (obstacle.empty() && !report.problems.empty()) obstacle = text("on {}, {}", report.host, report.problems);
-    if (obstacle.empty() && !common.empty() && !report.has(common[0]))
-      obstacle = text("{} lacks {}", report.host, common[0]);
-    if (obstacle.empty() && !report.providers.empty() && !uses_ip(report.providers[0]) &&
-        std::find(common.begin(), common.end(), report.providers[0]) == common.end())
-      obstacle = text("only some nodes, such as {}, have {}", report.host, report.providers[0]);
-    std::erase_if(common, [&](const std::string& provider) { return !report.has(provider); });
-    if (common.empty()) {
-      const char* chosen = std::getenv("FI_PROVIDER");
+    const std::string best_before = best();
+    std::vector<Candidate> remaining;
+    for (Candidate& candidate : common)
+      if (candidate.extend_to(report)) remaining.push_back(candidate);
+    common = std::move(remaining);
+    if (obstacle.empty()) obstacle = obstacle_at(report, best_before, best());
+    if (common.empty())
       fail(ErrorClass::other, "libfabric has no usable provider{} that {} shares with the other nodes{}",
            chosen ? text(" within FI_PROVIDER={}", chosen) : "", report.host, obstacle.empty() ? "" : ": " + obstacle);
-    }
   }
-  if (uses_ip(common[0]) && !obstacle.empty() && !std::getenv("FI_PROVIDER"))
-    std::fputs(text("weft: this job uses the slow provider {}: {}. Set FI_PROVIDER to accept that silently.\n",
-                    common[0], obstacle)
+  if (uses_ip(best()) && !obstacle.empty() && !chosen)
+    std::fputs(text("weft: this job uses the slow provider {}: {}. Set FI_PROVIDER to accept that silently.\n", best(),
+                    obstacle)
                    .c_str(),
                stderr);
-  return common[0];
+  // A subnet that all nodes are on is surer than a router.
+  return std::ranges::min(common, {},
+                          [&](const Candidate& it) { return std::pair(it.provider != best(), it.needs_router); });
 }
 
 std::string probe_own_address(bootstrap::Launcher& launcher, const Placement& placement, const AddressProbe& probe) {
   const int nodes = placement.node_count();
   const int next = placement.leader_of((placement.own_node() + 1) % nodes);
   const int previous = placement.leader_of((placement.own_node() + nodes - 1) % nodes);
-  const auto host_of = [&](int rank) { return Report::from_lines(get_text(launcher, rank, "providers")).host; };
-  const AddressProbe::Result result = probe.run(get_text(launcher, next, "invitation"), probe_limit);
+  const auto host_of = [&](int rank) { return get_report(launcher, rank).host; };
+  const AddressProbe::Result result = probe.run(get_value<std::string>(launcher, next, "invitation"), probe_limit);
   if (!result.failures.empty())
     fail(ErrorClass::other,
          "cannot reach rank {} on {} at any of its addresses: {}. Check the firewall, or name an interface in "
@@ -103,28 +144,61 @@ std::string agree_on_address(bootstrap::Launcher& launcher, const Placement& pla
                              const std::vector<std::string>& addresses) {
   if (placement.node_count() == 1) return addresses[0];
   std::optional<AddressProbe> probe;
-  if (placement.is_leader()) put_text(launcher, "invitation", probe.emplace(addresses).invitation());
+  if (placement.is_leader()) put_value(launcher, "invitation", probe.emplace(addresses).invitation());
   launcher.fence();
-  if (probe) put_text(launcher, "ip", probe_own_address(launcher, placement, *probe));
+  if (probe) put_value(launcher, "ip", probe_own_address(launcher, placement, *probe));
   launcher.fence();
-  return get_text(launcher, placement.residents()[0], "ip");
+  return get_value<std::string>(launcher, placement.residents()[0], "ip");
+}
+
+// Only rank 0 gets the result.
+std::optional<std::int64_t> find_lowest_verbs_limit(bootstrap::Launcher& launcher, const Placement& placement) {
+  using Limit = std::optional<std::int64_t>;
+  if (placement.node_count() == 1) return own_verbs_limit();
+  if (placement.is_leader()) put_value(launcher, "limit", own_verbs_limit());
+  launcher.fence();
+  Limit lowest;
+  for (int node = 0; placement.self() == 0 && node < placement.node_count(); ++node)
+    if (const auto limit = get_value<Limit>(launcher, placement.leader_of(node), "limit"))
+      lowest = std::min(*limit, lowest.value_or(*limit));
+  return lowest;
 }
 
 }  // namespace
 
-fi_info& agree_on_network(bootstrap::Launcher& launcher, const Placement& placement, const Providers& providers) {
-  if (placement.is_leader()) {
-    Report report{host_name(), std::to_string(providers.library().major_version()), providers.library().path()};
-    report.providers = providers.usable(report.problems);
-    put_text(launcher, "providers", report.to_lines());
+void code_fields(Coder& code, JobTerms& it) { code(it.key, it.shape.number, it.shape.verbs_limit); }
+
+JobTerms agree_on_terms(bootstrap::Launcher& launcher, const Placement& placement) {
+  if (has_several_cards()) put_value(launcher, "numa", own_numa_node());
+  const std::optional<std::int64_t> verbs_limit = find_lowest_verbs_limit(launcher, placement);
+  if (placement.self() == 0)
+    put_value(launcher, "terms", JobTerms{random_number(), {.number = random_number(), .verbs_limit = verbs_limit}});
+  launcher.fence();
+  auto terms = get_value<JobTerms>(launcher, 0, "terms");
+  terms.shape.size = placement.size();
+  terms.shape.local_rank = placement.resident_of(placement.self());
+  terms.shape.local_size = static_cast<int>(placement.residents().size());
+  return terms;
+}
+
+Choice agree_on_network(bootstrap::Launcher& launcher, const Placement& placement, const Providers& providers) {
+  if (placement.is_leader()) put_value(launcher, "report", make_report(launcher, placement, providers));
+  launcher.fence();
+  if (placement.self() == 0) put_value(launcher, "network", choose_network(launcher, placement));
+  launcher.fence();
+  const auto chosen = get_value<Candidate>(launcher, 0, "network");
+  if (uses_ip(chosen.provider)) {
+    const std::vector<std::string> addresses = providers.ip_addresses(chosen.provider, placement.node_count() > 1);
+    return {&providers.at_ip_address(chosen.provider, agree_on_address(launcher, placement, addresses))};
   }
-  launcher.fence();
-  if (placement.self() == 0) put_text(launcher, "provider", choose_provider(launcher, placement));
-  launcher.fence();
-  const std::string provider = get_text(launcher, 0, "provider");
-  if (!uses_ip(provider)) return providers.nearest_card(provider, placement.resident_of(placement.self()));
-  const std::vector<std::string> addresses = providers.ip_addresses(provider, placement.node_count() > 1);
-  return providers.at_ip_address(provider, agree_on_address(launcher, placement, addresses));
+  NodeReport report = get_report(launcher, placement.residents()[0]);
+  const Inspection& inspection = *report.find(chosen.provider);
+  const std::vector<Card> cards = cards_on(providers.cards_of(inspection), chosen.network);
+  if (cards.empty())
+    fail(ErrorClass::other, "{} has no card of {} for this rank, though it has for the node's first",
+         providers.library().path(), chosen.provider);
+  report.numa_nodes.resize(placement.residents().size(), -1);
+  return {deal_card(cards, report.numa_nodes, placement.resident_of(placement.self())).info, inspection};
 }
 
 }  // namespace weft::transport::ofi

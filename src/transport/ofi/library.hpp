@@ -7,27 +7,10 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "base/shared_library.hpp"
-#include "base/signals.hpp"
 
 namespace weft::transport::ofi {
-
-// While it exists, providers may load and open. It gives them their variables, unless the user has set those, and
-// afterwards takes the variables away again and undoes the signal handlers that some providers install.
-class ProviderSetup {
- public:
-  ProviderSetup(std::uint64_t job_number, int resident, int resident_count);
-  ProviderSetup(const ProviderSetup&) = delete;
-  ~ProviderSetup();
-
- private:
-  void set_default(const char* name, const std::string& value);
-
-  std::vector<const char*> defaults_;
-  SignalKeeper signals_;
-};
 
 class Library {
  public:
@@ -39,8 +22,9 @@ class Library {
   int major_version() const { return static_cast<int>(FI_MAJOR(version_())); }
   int minor_version() const { return static_cast<int>(FI_MINOR(version_())); }
 
-  // Every reliable datagram endpoint that can do what Weft needs. Null if there is none.
-  InfoList find_endpoints() const;
+  // The reliable datagram endpoints that can do what Weft needs, of one provider or of all. Null if there is none.
+  // Those of one provider have RMA if it has that, and atomics if its card has them.
+  InfoList find_endpoints(const std::string& provider = "") const;
   int open_fabric(fi_fabric_attr* attributes, fid_fabric** fabric) const {
     return fabric_(attributes, fabric, nullptr);
   }
@@ -58,6 +42,8 @@ class Library {
   void check(long result, const char* action) const;
 
  private:
+  InfoList ask_for_endpoints(const std::string& provider, std::uint32_t version, std::uint64_t more_caps) const;
+
   const unsigned long long loads_before_;
   SharedLibrary file_;
   const bool was_loaded_;

@@ -1,19 +1,15 @@
 #include "transport/ofi/providers.hpp"
 
-#include <netdb.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
-#include <tuple>
 
 #include "base/error.hpp"
-#include "transport/ofi/endpoint.hpp"
-#include "transport/ofi/provider_cache.hpp"
+#include "bootstrap/environment.hpp"
+#include "transport/ofi/locked_memory.hpp"
+#include "transport/ofi/sysfs.hpp"
+#include "transport/ofi/trial.hpp"
 
 namespace weft::transport::ofi {
 namespace {
@@ -23,102 +19,114 @@ bool contains(const std::vector<T>& values, const T& value) {
   return std::find(values.begin(), values.end(), value) != values.end();
 }
 
-std::string ip_address_of(const fi_info& info) {
-  std::array<char, NI_MAXHOST> digits{};
-  if (info.src_addr && info.addr_format >= FI_SOCKADDR && info.addr_format <= FI_SOCKADDR_IN6)
-    getnameinfo(static_cast<const sockaddr*>(info.src_addr), info.src_addrlen, digits.data(), digits.size(), nullptr, 0,
-                NI_NUMERICHOST);
-  return digits.data();
-}
-
 bool is_loopback(const std::string& address) { return address.starts_with("127.") || address == "::1"; }
 
-// The memory node of a card, or -1 if that is not known.
-int numa_node_of(const fi_info& info) {
-  int node = -1;
-  if (info.nic && info.nic->bus_attr && info.nic->bus_attr->bus_type == FI_BUS_PCI) {
-    const fi_pci_attr& pci = info.nic->bus_attr->attr.pci;
-    std::ifstream(text("/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.{:x}/numa_node", pci.domain_id, pci.bus_id,
-                       pci.device_id, pci.function_id)) >>
-        node;
-  }
-  return node;
+// libfabric has already left out what FI_PROVIDER does not allow. Only that lets in an unknown provider, or a poor
+// stand-in: psm3 over any IP interface, or ofi_rxd over a fast card's bare datagrams.
+bool is_eligible(const fi_info& entry) {
+  if (std::getenv("FI_PROVIDER")) return true;
+  const std::string provider = entry.fabric_attr->prov_name, fabric = entry.fabric_attr->name;
+  if (provider == "psm3") return fabric.find("TCP-") == fabric.npos && fabric.find("UDP-") == fabric.npos;
+  return !traits_of(provider).provider.empty() && (uses_ip(provider) || !provider.ends_with(";ofi_rxd"));
 }
 
-// psm3 also runs over any IP interface, and ofi_rxd over a fast card's bare datagrams. Both are poor stand-ins.
-bool is_stopgap(const fi_info& info) {
-  const std::string provider = info.fabric_attr->prov_name, fabric = info.fabric_attr->name;
-  if (provider == "psm3") return fabric.find("TCP-") != fabric.npos || fabric.find("UDP-") != fabric.npos;
-  return provider.ends_with(";ofi_rxd") && !uses_ip(provider);
+// Its default is no RDMA, unless Intel's kernel module is loaded.
+bool psm3_uses_rdma() {
+  const std::string mode = bootstrap::variable("PSM3_RDMA");
+  return mode.empty() ? access(in_sysfs("module/rv").c_str(), F_OK) == 0 : mode != "0";
 }
 
-const fi_link_attr& link_of(const fi_info& info) {
-  static constexpr fi_link_attr unknown{};
-  return info.nic && info.nic->link_attr ? *info.nic->link_attr : unknown;
-}
-
-// Cards reach each other only if this is equal. The fabric's name alone is the same for RoCE and default InfiniBand.
-auto network_of(const fi_info& info) {
-  const char* type = link_of(info).network_type;
-  return std::tuple(std::string_view(info.fabric_attr->name), std::string_view(type ? type : ""), info.addr_format,
-                    std::string_view(info.domain_attr->name).ends_with("-xrc"));
-}
-
-std::string first_fast_card() {
-  std::error_code absent;
-  for (const char* folder : {"/sys/class/cxi", "/sys/class/infiniband"})
-    for (const auto& card : std::filesystem::directory_iterator(folder, absent)) return card.path().filename();
-  return {};
+int place_in_ranking(const std::string& provider) {
+  return provider == "psm3" && psm3_uses_rdma() ? preference_for("psm2") : preference_for(provider);
 }
 
 }  // namespace
 
 bool uses_ip(const std::string& provider) { return traits_of(provider).uses_ip; }
 
-std::string describe(const fi_info& card) {
-  const std::string address = ip_address_of(card);
-  return text("{} on {}{}", card.fabric_attr->prov_name, card.domain_attr->name,
-              address.empty() ? "" : text(" ({})", address));
-}
-
-Providers::Providers(const Library& library) : library_(library), list_(library.find_endpoints()) {}
-
 std::vector<fi_info*> Providers::entries_of(const std::string& provider) const {
+  if (!lists_.contains(provider)) lists_.emplace(provider, library_.find_endpoints(provider));
   std::vector<fi_info*> entries;
-  for (fi_info* info = list_.get(); info; info = info->next)
-    if (info->fabric_attr->prov_name == provider) entries.push_back(info);
-  if (entries.empty())
-    fail(ErrorClass::other, "{} has no provider {} for this rank, though it has for the node's first", library_.path(),
-         provider);
+  for (fi_info* info = lists_.at(provider).get(); info; info = info->next)
+    if (info->fabric_attr->prov_name == provider && is_eligible(*info)) entries.push_back(info);
   return entries;
 }
 
-std::vector<std::string> Providers::usable(std::string& problems) const {
-  // libfabric has already left out what FI_PROVIDER does not allow. Only that lets in a stopgap or an unknown provider.
-  const bool is_chosen = std::getenv("FI_PROVIDER") != nullptr;
-  std::vector<std::string> names;
-  for (const fi_info* info = list_.get(); info; info = info->next)
-    if (const std::string name = info->fabric_attr->prov_name;
-        !contains(names, name) && (is_chosen || (!traits_of(name).provider.empty() && !is_stopgap(*info))))
-      names.push_back(name);
-  std::stable_sort(names.begin(), names.end(),
-                   [](const auto& a, const auto& b) { return preference_for(a) < preference_for(b); });
-
-  // Hardware may be listed and yet refuse this job, as Slingshot does without a VNI.
-  std::erase_if(names, [&](const std::string& name) {
-    try {
-      ProviderCache cache(library_);
-      cache.prepare_for(traits_of(name));
-      if (!uses_ip(name)) const Endpoint trial(library_, nearest_card(name, 0));
-      return false;
-    } catch (const Error& error) {
-      problems += text("{}{}: {}", problems.empty() ? "" : "; ", name, error.what());
-      return true;
-    }
+std::vector<Card> Providers::cards_of(const Inspection& inspection) const {
+  std::vector<fi_info*> entries = entries_of(inspection.provider);
+  std::erase_if(entries, [&](const fi_info* entry) {
+    return contains<std::string>(inspection.refusing_cards, entry->domain_attr->name);
   });
-  const bool has_only_ip = names.empty() || uses_ip(names[0]);
-  if (const std::string card = first_fast_card(); problems.empty() && has_only_ip && !is_chosen && !card.empty())
-    problems = text("{} has no provider for the card {}", library_.path(), card);
+  return list_cards(entries);
+}
+
+// Hardware may be listed and yet refuse this job, as Slingshot does without a VNI.
+void Providers::try_card(const Card& card, Inspection& inspection) const {
+  // Not every driver counts what it pins. A limit that is low enough to matter is cheap to try.
+  constexpr std::int64_t highest_limit_to_try = 256 * MiB;
+  const std::int64_t limit = locked_memory_limit();
+  try {
+    Trial trial(library_, *card.info);
+    inspection.is_limited = limit != no_limit && (limit > highest_limit_to_try || !trial.can_pin(limit + MiB));
+    if (inspection.is_limited) pinning_budget_for(*card.info, limit);
+    trial.open_endpoint();
+    inspection.emulates_rdma |= trial.emulates_rdma();
+  } catch (const Error& error) {
+    inspection.refusing_cards.push_back(card.name);
+    if (!inspection.problem.empty()) return;
+    inspection.problem = text("{}: {}", describe(*card.info), error.what());
+    if (limit <= highest_limit_to_try && inspection.problem.find(describe_limit(limit)) == std::string::npos)
+      inspection.problem += text(", and {}", describe_limit(limit));
+  }
+}
+
+const Inspection& Providers::inspect(const std::string& provider) const {
+  const auto [place, is_new] = inspections_.try_emplace(provider, Inspection{provider});
+  Inspection& inspection = place->second;
+  if (!is_new) return inspection;
+  if (uses_ip(provider)) {
+    inspection.networks.emplace_back();
+    return inspection;
+  }
+  // A card that refuses may make room for a slower one. Where endpoints are scarce, one card that works stands for all.
+  std::vector<std::string> tried;
+  for (;;) {
+    const std::vector<Card> cards = cards_of(inspection);
+    const auto next = std::ranges::find_if(cards, [&](const Card& card) { return !contains(tried, card.name); });
+    const bool has_working_card = tried.size() > inspection.refusing_cards.size();
+    if (next == cards.end() || (has_working_card && !traits_of(provider).allows_more_endpoints)) {
+      for (const Card& card : cards)
+        if (!contains(inspection.networks, card.network)) inspection.networks.push_back(card.network);
+      return inspection;
+    }
+    tried.push_back(next->name);
+    try_card(*next, inspection);
+  }
+}
+
+std::vector<std::string> Providers::usable(std::string& problems) const {
+  std::vector<std::string> names;
+  const Library::InfoList all = library_.find_endpoints();
+  for (const fi_info* entry = all.get(); entry; entry = entry->next)
+    if (const std::string name = entry->fabric_attr->prov_name; !contains(names, name) && is_eligible(*entry))
+      names.push_back(name);
+  std::ranges::stable_sort(names, {}, place_in_ranking);
+
+  std::erase_if(names, [&](const std::string& name) {
+    const Inspection& inspection = inspect(name);
+    if (!inspection.networks.empty()) return false;
+    problems += (problems.empty() ? "" : "; ") +
+                (inspection.problem.empty() ? text("{}: no card's link is up", name) : inspection.problem);
+    return true;
+  });
+  if (problems.empty() && (names.empty() || uses_ip(names[0])) && !std::getenv("FI_PROVIDER")) {
+    const std::vector<std::string> cards = fast_cards();
+    const std::int64_t limit = locked_memory_limit();
+    // Even to list a card, verbs makes queues on it.
+    if (!cards.empty())
+      problems = text("{} has no provider for the card {}{}", library_.path(), cards[0],
+                      limit < 2 * least_pinning_budget ? ", and " + describe_limit(limit) : "");
+  }
   return names;
 }
 
@@ -149,25 +157,6 @@ fi_info& Providers::at_ip_address(const std::string& provider, const std::string
   for (fi_info* info : entries_of(provider))
     if (ip_address_of(*info) == address) return *info;
   fail(ErrorClass::other, "the provider {} lacks this node's address {}", provider, address);
-}
-
-fi_info& Providers::nearest_card(const std::string& provider, int resident) const {
-  unsigned cpu = 0, own_node = 0;
-  syscall(SYS_getcpu, &cpu, &own_node, nullptr);
-  std::vector<std::string> names;
-  std::vector<fi_info*> cards, near;
-  const std::vector<fi_info*> entries = entries_of(provider);
-  const fi_info& fastest = **std::max_element(entries.begin(), entries.end(), [](const fi_info* a, const fi_info* b) {
-    return link_of(*a).speed < link_of(*b).speed;
-  });
-  for (fi_info* info : entries) {
-    if (contains<std::string>(names, info->domain_attr->name) || network_of(*info) != network_of(fastest)) continue;
-    names.emplace_back(info->domain_attr->name);
-    cards.push_back(info);
-    if (numa_node_of(*info) == static_cast<int>(own_node)) near.push_back(info);
-  }
-  const std::vector<fi_info*>& best = near.empty() ? cards : near;
-  return *best[resident % best.size()];
 }
 
 }  // namespace weft::transport::ofi

@@ -1,26 +1,25 @@
 #include "transport/ofi/selection.hpp"
 
-#include "base/error.hpp"
-#include "base/random.hpp"
-#include "transport/ofi/agreement.hpp"
 #include "transport/ofi/locked_memory.hpp"
+#include "transport/ofi/rxm_sizes.hpp"
 
 namespace weft::transport::ofi {
 
 Selection::Selection(bootstrap::Launcher& launcher, const Placement& placement)
-    : keys_(share_keys(launcher, placement)),
-      setup_(std::in_place, keys_.job_number, placement.resident_of(placement.self()),
-             std::ssize(placement.residents())),
-      info_(&agree_on_network(launcher, placement, providers_)),
-      pinning_budget_(traits().uses_ip ? INT64_MAX : locked_memory_limit()) {
-  cache_.prepare_for(traits());
-}
+    : terms_(agree_on_terms(launcher, placement)) {
+  const auto [card, inspection] = agree_on_network(launcher, placement, providers_);
+  info_ = card;
+  traits_ = traits_of(card->fabric_attr->prov_name);
+  cache_.prepare_for(traits_);
 
-Selection::Keys Selection::share_keys(bootstrap::Launcher& launcher, const Placement& placement) {
-  if (placement.self() == 0) launcher.put("keys", text("{}-{}", random_number(), random_number()));
-  launcher.fence();
-  const std::string keys = launcher.get(0, "keys");
-  return {std::stoull(keys), std::stoull(keys.substr(keys.find('-') + 1))};
+  const std::int64_t limit = inspection.is_limited ? locked_memory_limit() : no_limit;
+  pinning_budget_ = pinning_budget_for(*card, limit);
+  // ofi_rxm reads again for each endpoint whether receives are shared, and by then that variable is gone.
+  const bool shares_receives =
+      traits_.provider == "verbs" &&
+      RxmSizes::for_job(placement.size(), terms_.shape.verbs_limit.value_or(no_limit)).shares_receives;
+  if (shares_receives || !is_ample(limit, pinned_by_provider(*card))) traits_.allows_more_endpoints = false;
+  if (inspection.emulates_rdma) traits_.has_hardware_rdma = false;
 }
 
 }  // namespace weft::transport::ofi

@@ -3,10 +3,8 @@
 
 #include <optional>
 
-#include "bootstrap/launcher.hpp"
+#include "transport/ofi/agreement.hpp"
 #include "transport/ofi/provider_cache.hpp"
-#include "transport/ofi/providers.hpp"
-#include "transport/placement.hpp"
 
 namespace weft::transport::ofi {
 
@@ -21,9 +19,10 @@ class Selection {
   const Library& library() const { return library_; }
   // Stays valid, for further endpoints. Its `caps` have FI_RMA if the provider has that, and FI_ATOMIC if the card has.
   fi_info& info() const { return *info_; }
-  const Traits& traits() const { return traits_of(info_->fabric_attr->prov_name); }
+  // The provider's, less what this node's cards or its limit on locked memory do not allow.
+  const Traits& traits() const { return traits_; }
   // A secret that stays within the job's ranks.
-  std::uint64_t job_key() const { return keys_.secret; }
+  std::uint64_t job_key() const { return terms_.key; }
   // For messages, as in "verbs;ofi_rxm on rxe0 (192.0.2.1)".
   std::string describe_card() const { return describe(*info_); }
   // The bytes that Weft itself may keep registered, after the provider's own needs. INT64_MAX without a limit.
@@ -31,19 +30,14 @@ class Selection {
   ProviderCache& provider_cache() { return cache_; }
 
  private:
-  struct Keys {
-    std::uint64_t job_number;  // for providers, which may show it
-    std::uint64_t secret;
-  };
-  static Keys share_keys(bootstrap::Launcher& launcher, const Placement& placement);
-
-  const Keys keys_;
-  std::optional<ProviderSetup> setup_;
+  const JobTerms terms_;
+  std::optional<ProviderSetup> setup_{std::in_place, terms_.shape};
   const Library library_;
   ProviderCache cache_{library_};
   const Providers providers_{library_};
-  fi_info* info_;
-  std::int64_t pinning_budget_;
+  fi_info* info_ = nullptr;
+  Traits traits_;
+  std::int64_t pinning_budget_ = 0;
 };
 
 }  // namespace weft::transport::ofi

@@ -1,17 +1,36 @@
 // libfabric's exported functions, and the list of cards.
+#include <arpa/inet.h>
 #include <dlfcn.h>
 
 #include <cstring>
 #include <deque>
+#include <set>
 #include <sstream>
 
-#include "shim.hpp"
+#include "pins.hpp"
 
 namespace shim {
 namespace {
 
-std::deque<Card> cards;
-fi_info* listing = nullptr;
+// A card as one listing shows it.
+struct Entry {
+  std::string provider, fabric_name, network_type;
+  fi_info info;
+  fi_tx_attr tx;
+  fi_rx_attr rx;
+  fi_ep_attr ep;
+  fi_domain_attr domain;
+  fi_fabric_attr fabric;
+  fi_link_attr link;
+  fi_bus_attr bus;
+  fid_nic nic;
+  sockaddr_in address;
+};
+
+// Nothing that was listed is ever freed.
+std::deque<Card>& cards = *new std::deque<Card>;
+std::deque<Entry>& entries = *new std::deque<Entry>;
+std::set<const fi_info*>& listings = *new std::set<const fi_info*>;
 
 template <class Function>
 Function* real(const char* name, const char* version) {
@@ -21,83 +40,103 @@ Function* real(const char* name, const char* version) {
 }
 
 // The real library must not see the job's FI_PROVIDER, which names what the shim plays.
-fi_info* find_tcp_on_loopback(std::uint32_t version, const fi_info* hints) {
+fi_info* find_tcp_on_loopback(const fi_info& hints) {
   const std::string chosen = variable("FI_PROVIDER");
   setenv("FI_PROVIDER", "tcp", 1);
   fi_info* info = nullptr;
-  real<decltype(fi_getinfo)>("fi_getinfo", "FABRIC_1.3")(version, nullptr, nullptr, 0, hints, &info);
+  real<decltype(fi_getinfo)>("fi_getinfo", "FABRIC_1.3")(FI_VERSION(1, 9), nullptr, nullptr, 0, &hints, &info);
   chosen.empty() ? unsetenv("FI_PROVIDER") : setenv("FI_PROVIDER", chosen.c_str(), 1);
+  listings.insert(info);
   while (info && (std::strcmp(info->domain_attr->name, "lo") != 0 || info->addr_format != FI_SOCKADDR_IN))
     info = info->next;
-  demand(info != nullptr, "the real libfabric must have tcp on loopback");
-  info->next = nullptr;
-  return info;
+  return info ? fi_dupinfo(info) : nullptr;
 }
 
-bool is_allowed(const std::string& provider) {
-  const std::string chosen = variable("FI_PROVIDER");
-  return chosen.empty() || chosen == provider || provider.starts_with(chosen + ";");
+bool is_allowed(std::string_view provider, const fi_info& hints) {
+  const auto fits = [&](const std::string& wanted) {
+    return wanted.empty() || wanted == provider || provider.starts_with(wanted + ";") ||
+           (provider == "tcp" && wanted.starts_with("tcp"));
+  };
+  const char* const hinted = hints.fabric_attr->prov_name;
+  return fits(variable("FI_PROVIDER")) && fits(hinted ? hinted : "");
 }
 
 bool suits(const Profile& profile, const fi_info& hints) {
-  return (profile.mode & ~hints.mode) == 0 && (profile.mr_mode & ~hints.domain_attr->mr_mode) == 0;
+  return (profile.mode & ~hints.mode) == 0 && (profile.mr_mode & ~hints.domain_attr->mr_mode) == 0 &&
+         (profile.has_atomics || !(hints.caps & FI_ATOMIC));
 }
 
-void add_card(const Profile& profile, const std::string& trait, fi_info& tcp) {
-  Card& card = cards.emplace_back(Card{
-      .profile = &profile,
-      .name = profile.provider + ("_" + std::to_string(cards.size())),
-      .trait = trait,
-      .fabric_name = trait == "over_tcp"       ? "autoselect_one:TCP-127.0.0.0/8"
-                     : trait == "other_subnet" ? "IB-0x2"
-                                               : "IB-0x1",
-      .network_type = trait == "ethernet" ? "Ethernet" : "InfiniBand",
-      .real = &tcp,
-      .info = tcp,
-      .tx = {.msg_order = profile.keeps_send_order ? FI_ORDER_SAS : 0,
-             .inject_size = profile.inject_size,
-             .size = most_open_sends},
-      .rx = {.size = most_open_receives},
-      .ep = *tcp.ep_attr,
-      .domain = *tcp.domain_attr,
-      .fabric = *tcp.fabric_attr,
-  });
-  card.ep.max_msg_size = largest_message;
-  card.ep.mem_tag_format = UINT64_MAX >> (64 - profile.tag_bits);
-  card.domain.name = card.name.data();
-  card.domain.mr_mode = profile.mr_mode;
-  card.fabric.name = card.fabric_name.data();
-  card.fabric.prov_name = const_cast<char*>(profile.provider);
-  card.link = {.speed = trait == "ethernet" ? 25'000'000'000U : 200'000'000'000U,
-               .state = FI_LINK_UP,
-               .network_type = card.network_type.data()};
-  card.nic.link_attr = &card.link;
-  card.info.mode = profile.mode;
-  card.info.tx_attr = &card.tx;
-  card.info.rx_attr = &card.rx;
-  card.info.ep_attr = &card.ep;
-  card.info.domain_attr = &card.domain;
-  card.info.fabric_attr = &card.fabric;
-  card.info.nic = &card.nic;
-}
-
-fi_info* list_cards(std::uint32_t version, const fi_info& hints) {
-  fi_info* const tcp = find_tcp_on_loopback(version, &hints);
+void start_library() {
+  Cache::read_variables();
+  rxm = {number_in("FI_OFI_RXM_BUFFER_SIZE", 16384), number_in("FI_OFI_RXM_MSG_TX_SIZE", 128),
+         number_in("FI_OFI_RXM_MSG_RX_SIZE", 0), number_in("FI_UNIVERSE_SIZE", 1024)};
   std::istringstream words(variable("SHIM_CARDS"));
   for (std::string word; std::getline(words, word, ',');) {
-    std::string provider, trait;
-    std::getline(std::getline(std::istringstream(word), provider, ':'), trait);
+    std::istringstream parts(word);
+    std::string provider;
+    std::getline(parts, provider, ':');
+    Card card{nullptr, provider + "_" + std::to_string(cards.size())};
     for (const Profile& profile : profiles)
-      if (provider == profile.provider && is_allowed(provider) && suits(profile, hints)) add_card(profile, trait, *tcp);
+      if (profile.provider == provider) card.profile = &profile;
+    demand(card.profile != nullptr, "SHIM_CARDS must name providers that the shim plays");
+    for (std::string trait; std::getline(parts, trait, ':');)
+      card.traits[trait.substr(0, trait.find('='))] = trait.substr(trait.find('=') + 1);
+    cards.push_back(card);
   }
-  fi_info* first = nullptr;
-  fi_info** end = &first;
-  for (Card& card : cards) {
-    *end = &card.info;
-    end = &card.info.next;
-  }
-  if (is_allowed("tcp")) *end = tcp;
-  return first;
+  if (!std::getenv("SHIM_REPORT")) return;
+  std::atexit([] {
+    std::printf(
+        "pinnings=%zu most_pinned=%zu hooks=%zu domains=%zu card_accesses=%zu polled_accesses=%zu atomics=%zu\n",
+        counters.pinnings, counters.most_pinned, counters.hooks, counters.domains, counters.card_accesses,
+        counters.polled_accesses, counters.atomics);
+  });
+}
+
+void describe_hardware(const Card& card, Entry& entry) {
+  static fi_ops operations{.size = sizeof operations, .control = [](fid*, int, void*) { return -FI_ENOSYS; }};
+  entry.network_type = card.has("ethernet") ? "Ethernet" : "InfiniBand";
+  entry.link = {.speed = std::stoul(card.get("speed", "200")) * 1'000'000'000,
+                .state = card.has("down") ? FI_LINK_DOWN : FI_LINK_UP,
+                .network_type = entry.network_type.data()};
+  entry.bus.bus_type = card.has("bus") ? FI_BUS_PCI : FI_BUS_UNSPEC;
+  entry.bus.attr.pci.bus_id = std::stoi(card.get("bus", "0"));
+  entry.nic = {.fid = {FI_CLASS_NIC, nullptr, &operations}, .bus_attr = &entry.bus, .link_attr = &entry.link};
+  entry.info.nic = &entry.nic;
+  entry.address.sin_family = AF_INET;
+  if (inet_pton(AF_INET, card.get("ip").c_str(), &entry.address.sin_addr) != 1) return;
+  entry.info.addr_format = FI_SOCKADDR_IN;
+  entry.info.src_addr = &entry.address;
+  entry.info.src_addrlen = sizeof entry.address;
+}
+
+fi_info& make_entry(Card& card, std::uint32_t version, const fi_info& hints) {
+  const Profile& profile = *card.profile;
+  Entry& entry = entries.emplace_back();
+  entry.provider = profile.provider;
+  entry.fabric_name = card.has("over_tcp") ? "autoselect_one:TCP-127.0.0.0/8" : "IB-0xfe80000000000000";
+  entry.tx = {.msg_order = profile.keeps_send_order ? FI_ORDER_SAS : 0,
+              .inject_size = profile.needs_connections ? rxm.buffer : profile.inject_size,
+              .size = profile.most_open_sends,
+              .iov_limit = 1,
+              .rma_iov_limit = 1};
+  entry.rx = {.size = most_open_receives, .iov_limit = 1};
+  entry.ep = {
+      .type = FI_EP_RDM, .max_msg_size = largest_message, .mem_tag_format = UINT64_MAX >> (64 - profile.tag_bits)};
+  entry.domain = {.name = card.name.data(),
+                  .threading = FI_THREAD_DOMAIN,
+                  .av_type = FI_AV_TABLE,
+                  .mr_mode = profile.mr_mode,
+                  .mr_key_size = profile.mr_mode & FI_MR_PROV_KEY ? 8U : 4U};
+  entry.fabric = {.name = entry.fabric_name.data(), .prov_name = entry.provider.data(), .api_version = version};
+  entry.info = {.caps = hints.caps,
+                .mode = profile.mode,
+                .tx_attr = &entry.tx,
+                .rx_attr = &entry.rx,
+                .ep_attr = &entry.ep,
+                .domain_attr = &entry.domain,
+                .fabric_attr = &entry.fabric};
+  describe_hardware(card, entry);
+  return entry.info;
 }
 
 }  // namespace
@@ -114,26 +153,46 @@ const Card& card_of(const fi_info& info) {
 using shim::real;
 
 int fi_getinfo(std::uint32_t version, const char*, const char*, std::uint64_t, const fi_info* hints, fi_info** found) {
-  shim::demand(version <= FI_VERSION(1, 11), "Cray's libfabric has no interface newer than 1.11");
-  if (!shim::listing) shim::listing = shim::list_cards(version, *hints);
-  *found = shim::listing;
+  using namespace shim;
+  if (version > fi_version()) return -FI_ENOSYS;
+  const std::lock_guard lock(the_lock);
+  static std::once_flag once;
+  std::call_once(once, start_library);
+  fi_info** end = found;
+  for (Card& card : cards) {
+    if (!is_allowed(card.profile->provider, *hints) || !suits(*card.profile, *hints)) continue;
+    *end = &make_entry(card, version, *hints);
+    end = &(*end)->next;
+  }
+  *end = is_allowed("tcp", *hints) ? find_tcp_on_loopback(*hints) : nullptr;
+  listings.insert(*found);
   return *found ? 0 : -FI_ENODATA;
 }
 
 fi_info* fi_dupinfo(const fi_info* info) { return real<decltype(fi_dupinfo)>("fi_dupinfo", "FABRIC_1.3")(info); }
 
 void fi_freeinfo(fi_info* info) {
-  if (info != shim::listing) real<decltype(fi_freeinfo)>("fi_freeinfo", "FABRIC_1.3")(info);
+  const std::lock_guard lock(shim::the_lock);
+  if (!shim::listings.contains(info)) real<decltype(fi_freeinfo)>("fi_freeinfo", "FABRIC_1.3")(info);
 }
 
 const char* fi_strerror(int code) { return real<decltype(fi_strerror)>("fi_strerror", "FABRIC_1.0")(code); }
 
-std::uint32_t fi_version() { return real<decltype(fi_version)>("fi_version", "FABRIC_1.0")(); }
+std::uint32_t fi_version() {
+  const std::string version = shim::variable("SHIM_VERSION", "1.22");
+  return FI_VERSION(std::stoi(version), std::stoi(version.substr(version.find('.') + 1)));
+}
 
 int fi_fabric(fi_fabric_attr* attributes, fid_fabric** made, void* context) {
-  const bool is_played = !std::string_view(attributes->prov_name).starts_with("tcp");
-  const int result = real<decltype(fi_fabric)>("fi_fabric", "FABRIC_1.1")(
-      is_played ? shim::cards[0].real->fabric_attr : attributes, made, context);
-  if (result == 0 && is_played) *made = shim::wrap_fabric(*made);
-  return result;
+  if (std::string_view(attributes->prov_name).starts_with("tcp"))
+    return real<decltype(fi_fabric)>("fi_fabric", "FABRIC_1.1")(attributes, made, context);
+  *made = shim::open_fabric(*attributes);
+  return 0;
+}
+
+int fi_open(std::uint32_t version, const char* name, void*, std::size_t, std::uint64_t, fid** made, void*) {
+  shim::demand(fi_version() >= FI_VERSION(1, 13), "fi_open must not be called in a version that lacks it");
+  if (version < FI_VERSION(1, 13) || name != std::string_view("mr_cache")) return -FI_EINVAL;
+  *made = shim::Cache::open_for_import();
+  return 0;
 }
