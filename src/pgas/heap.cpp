@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint64_t first_chunk_size = 16 * MiB;
 // Pages are allocated by the granule. The headroom is looked at between steps, since the neighbours allocate too.
 constexpr std::uint64_t granule = 256 * KiB, step_size = 32 * MiB, kept_free = 128 * MiB;
-// The pages of smaller allocations stay for the next.
+// The pages of smaller allocations stay for the next, while they come to no more than this and twice what is in use.
 constexpr std::uint64_t least_discarded = 32 * MiB;
 
 bool has_room_for(std::uint64_t size) {
@@ -66,7 +66,10 @@ std::optional<memory::Offset> Heap::allocate(std::uint64_t size, std::uint64_t a
   const std::lock_guard lock(mutex_);
   std::optional<memory::Offset> start = ranges_.take(size, alignment);
   try {
-    if (!start) grow(size + alignment), start = ranges_.take(size, alignment);
+    if (!start) {
+      grow(size + alignment);
+      start = ranges_.take(size, alignment);
+    }
     if (populate(*start, size)) return start;
   } catch (const Error&) {
     // The system has refused, which the program hears of as a lack of memory.
@@ -87,10 +90,23 @@ void Heap::free(memory::Offset start) {
 
 void Heap::give_back(memory::Offset start) {
   const std::uint64_t size = ranges_.give_back(start);
-  if (size < least_discarded) return;
-  const std::uint64_t first = (start + granule - 1) / granule, end = (start + size) / granule;
-  arena.discard(first * granule, (end - first) * granule);
-  for (std::uint64_t number = first; number < end; ++number) populated_.erase(number);
+  const std::uint64_t most_kept = size >= least_discarded ? 0 : (2 * ranges_.used() + least_discarded) / granule;
+  if (populated_.size() <= most_kept) return;
+  const auto [low, high] = ranges_.free_range_at(start);
+  const std::uint64_t first = (low + granule - 1) / granule;
+  // From the top, a run of granules at a time.
+  for (auto end = populated_.lower_bound(high / granule); populated_.size() > most_kept;) {
+    std::uint64_t bottom = 0, count = 0;
+    while (populated_.size() > most_kept && end != populated_.begin()) {
+      const std::uint64_t below = *std::prev(end);
+      if (below < first || (count > 0 && below + 1 != bottom)) break;
+      populated_.erase(std::prev(end));
+      bottom = below;
+      ++count;
+    }
+    if (count == 0) break;
+    arena.discard(bottom * granule, count * granule);
+  }
 }
 
 std::optional<Heap::Chunk> Heap::chunk_with(const void* address) {

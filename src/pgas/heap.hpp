@@ -2,7 +2,7 @@
 // arena.
 #pragma once
 
-#include <unordered_set>
+#include <set>
 
 #include "collective/team.hpp"
 #include "pgas/ranges.hpp"
@@ -49,7 +49,7 @@ class Heap {
 
   std::mutex mutex_;
   Ranges ranges_;
-  std::unordered_set<std::uint64_t> populated_;  // by the numbers of the granules
+  std::set<std::uint64_t> populated_;  // by the numbers of the granules
   std::uint64_t reserved_ = 0, fair_share_ = 0, unchecked_ = 0;
   std::map<const std::byte*, Chunk> known_chunks_;
   memory::Offset newest_known_ = 0;

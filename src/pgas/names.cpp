@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/lock.hpp"
+#include "pgas/sparse.hpp"
 #include "upcxx/detail/library.hpp"
 
 namespace upcxx::detail {
@@ -36,7 +37,10 @@ void bind_name(name key, void* object) noexcept {
   std::vector<task*> waiters;
   {
     const std::lock_guard lock(names().lock);
-    if (!object) return static_cast<void>(names().entries.erase(key));
+    if (!object) {
+      names().entries.erase(key);
+      return weft::pgas::shrink_if_sparse(names().entries);
+    }
     waiters = std::exchange(names().entries[key], {object}).waiters;
   }
   for (task* waiter : waiters) waiter->run(waiter);

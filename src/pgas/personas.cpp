@@ -25,7 +25,8 @@ struct ThreadState {
   scope_state* top;  // null until the thread first needs a persona
   persona* current;
   bool is_in_callback;
-  unsigned idle_calls, tasks_run;
+  unsigned idle_calls;  // it may wrap
+  int work_until_trim;
   persona own;
   ScopeRoom bottom;
 };
@@ -63,6 +64,13 @@ bool has_tasks(const ThreadState& thread) {
   return false;
 }
 
+// Trimming walks the list of spare blocks, so it is done after much work, of which a task is one unit.
+void count_work(ThreadState& thread, int units) {
+  if ((thread.work_until_trim -= units) > 0) return;
+  thread.work_until_trim = 16384;
+  trim_spare_blocks();
+}
+
 // What these tasks enqueue waits for the next call, so that this one ends.
 void run_tasks(ThreadState& thread) {
   persona* const current = thread.current;
@@ -73,7 +81,7 @@ void run_tasks(ThreadState& thread) {
     for (task* next = std::exchange(scope->held->first, nullptr); next;) {
       task* const due = std::exchange(next, next->next);
       due->run(due);
-      if (thread.tasks_run++ % 16384 == 0) trim_spare_blocks();
+      count_work(thread, 1);
     }
   }
   thread.is_in_callback = false;
@@ -111,6 +119,8 @@ void require_no_callback() {
 
 void wait_until(Runtime& runtime, upcxx::progress_level level, const std::function<bool()>& done) {
   ThreadState& thread = thread_state();
+  // Futures are also dropped outside tasks.
+  count_work(thread, 128);
   const bool runs_tasks = level == upcxx::progress_level::user;
   while (!done()) {
     runtime.engine.wait(pgas_context, [&] { return (runs_tasks && has_tasks(thread)) || done() || runtime.sweep(); });
@@ -192,7 +202,10 @@ void detail::enqueue(persona& target, task* work) noexcept {
   if (Runtime* const runtime = running.load(std::memory_order_acquire)) runtime->engine.wake();
 }
 
-bool detail::is_active(const persona_state& state) noexcept { return thread_state(), is_held(state); }
+bool detail::is_active(const persona_state& state) noexcept {
+  thread_state();
+  return is_held(state);
+}
 
 void detail::push_scope(scope_state& scope, persona& held) noexcept {
   const bool is_bottom = &scope == &this_thread.bottom.scope();

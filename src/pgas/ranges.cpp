@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "pgas/sparse.hpp"
 
 namespace weft::pgas {
 namespace {
@@ -67,9 +68,15 @@ std::uint64_t Ranges::size_of(std::uint64_t start) const {
   return found->second;
 }
 
+std::pair<std::uint64_t, std::uint64_t> Ranges::free_range_at(std::uint64_t address) const {
+  const auto [start, size] = *std::prev(free_by_start_.upper_bound(address));
+  return {start, start + size};
+}
+
 std::uint64_t Ranges::give_back(std::uint64_t start) {
   const std::uint64_t size = size_of(start);
   taken_.erase(start);
+  shrink_if_sparse(taken_);
   used_ -= in_grains(size);
   add(start, in_grains(size));
   return size;

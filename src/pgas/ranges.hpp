@@ -20,6 +20,8 @@ class Ranges {
   // These two give the size that was asked for, and fail unless `start` was taken.
   std::uint64_t size_of(std::uint64_t start) const;
   std::uint64_t give_back(std::uint64_t start);
+  // The start and the end of the free range that holds the address.
+  std::pair<std::uint64_t, std::uint64_t> free_range_at(std::uint64_t address) const;
 
   std::uint64_t used() const { return used_; }
 

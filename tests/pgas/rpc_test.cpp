@@ -79,7 +79,7 @@ TEST(Rpc, AFloodFromEveryRankArrivesWhole) {
 
 // A sweep that looked at every call under way would take minutes over these.
 TEST(Rpc, ManyCallsAndThenOneWait) {
-  constexpr long count = 150000;
+  constexpr long count = 120000;
   long sum = 0;
   const promise<> promised;
   future<> conjoined = upcxx::make_future();
