@@ -80,7 +80,13 @@ Task allgather(Call call, Buffer input, const Blocks& outputs) {
   Board& board = *call.team.board;
   const int size = call.team.size(), rank = call.team.rank();
   Purpose purpose{Purpose::Kind::allgather};
-  for (int member = 0; member < size; ++member) purpose.size = std::max(purpose.size, outputs[member].size);
+  // A reader takes the length of a post from its own list of blocks, so a hash of that list stands in for the root.
+  std::uint32_t hash = 0;
+  for (int member = 0; member < size; ++member) {
+    purpose.size = std::max(purpose.size, outputs[member].size);
+    hash = hash * 0x01000193 + outputs[member].size;
+  }
+  purpose.root = static_cast<std::int32_t>(hash);
   const std::int64_t chunk = chunk_for(purpose.size);
   bool agreed = true;
   for (std::int64_t position = 0; agreed && (position == 0 || position < purpose.size); position += chunk) {

@@ -18,9 +18,9 @@ void note_difference(Call call, int member, const Purpose& theirs, const Purpose
   const bool is_same_step = theirs.kind == ours.kind && theirs.call == ours.call;
   call.run.is_spoiled = true;
   call.fail_later(
-      !is_same_step              ? ErrorClass::other
-      : theirs.root != ours.root ? ErrorClass::root
-                                 : ErrorClass::truncate,
+      !is_same_step                                                       ? ErrorClass::other
+      : theirs.root != ours.root && ours.kind != Purpose::Kind::allgather ? ErrorClass::root
+                                                                          : ErrorClass::truncate,
       text("{} not match: this rank called {} but rank {} called {}", when, signature_of(call, ours).in_words(),
            call.run.team->rank_of(call.team.members()[member]), signature_of(call, theirs).in_words()));
 }

@@ -196,6 +196,17 @@ TEST_F(Disagreement, OnTheRoomForALargeAlltoall) {
   }
 }
 
+// The largest block is the same on all ranks.
+TEST_F(Disagreement, OnOneCountOfAnAllgatherv) {
+  if (ranks != 2) GTEST_SKIP();
+  const Ints counts{100, rank == 0 ? 1 : 50}, offsets{0, 100};
+  Ints all = blank(200);
+  const int code = MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_INT, all.data(), counts.data(), offsets.data(), MPI_INT, world);
+  if (rank == 0) {
+    EXPECT_CLASS(code, MPI_ERR_TRUNCATE);
+  }
+}
+
 TEST_F(Disagreement, OnWhetherThereIsAnyData) {
   int value = 1;
   const int count = rank > 0, last = ranks - 1;
