@@ -69,5 +69,6 @@ add_misuse(promise_fulfilled_twice "fulfilled more often than")
 add_misuse(failed_assertion "jobs.cpp:[0-9]+: .* does not hold: there are 2")
 
 # For the linter, which needs the flags of every source.
-add_library(pgas_latency OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/pgas_latency.cpp)
+add_library(pgas_latency OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/pgas_latency.cpp
+            ${PROJECT_SOURCE_DIR}/bench/scaling_pgas.cpp)
 target_link_libraries(pgas_latency PRIVATE upcxx mpi)
