@@ -17,7 +17,8 @@
 
 namespace weft::collective {
 
-// What a post is for. Members compare it, so that ranks in different calls get an error instead of each other's bytes.
+// What a post, the entry of one member in one step, is for. Members compare it, so that ranks in different calls get an
+// error instead of each other's bytes.
 struct Purpose {
   enum class Kind : std::uint8_t {
     barrier,

@@ -1,10 +1,10 @@
-// The collectives on a board that only move data.
+#include "collective/board_copies.hpp"
+
 #include <algorithm>
 
 #include "base/units.hpp"
+#include "collective/binomial.hpp"
 #include "collective/board_steps.hpp"
-#include "collective/by_message.hpp"
-#include "collective/on_board.hpp"
 #include "collective/on_gpus.hpp"
 
 namespace weft::collective::on_board {
@@ -72,7 +72,7 @@ Task broadcast(Call call, Buffer data, int root) {
     board.finish(step);
     position += chunk_for(purpose.size);
   } while (position < purpose.size);
-  if (is_by_message) co_await by_message::broadcast(call, data, root);
+  if (is_by_message) co_await binomial::broadcast(call, data, root);
 }
 
 Task allgather(Call call, Buffer input, const Blocks& outputs) {

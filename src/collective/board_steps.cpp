@@ -1,6 +1,6 @@
 #include "collective/board_steps.hpp"
 
-#include "collective/by_message.hpp"
+#include "collective/binomial.hpp"
 
 namespace weft::collective::on_board {
 namespace {
@@ -31,7 +31,7 @@ Task make_board(Call call) {
   Team& team = call.team;
   transport::shm::Node& node = team.engine().node();
   memory::Offset offset = team.rank() == 0 ? Board::create(node.arena(), team.size()) : 0;
-  co_await by_message::broadcast(call, Buffer::of(offset), 0);
+  co_await binomial::broadcast(call, Buffer::of(offset), 0);
   team.board = std::make_unique<Board>(node, offset, team.members(), team.rank());
 }
 

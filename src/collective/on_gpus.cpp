@@ -1,8 +1,9 @@
 #include "collective/on_gpus.hpp"
 
+#include "collective/board_copies.hpp"
+#include "collective/board_reductions.hpp"
 #include "collective/board_steps.hpp"
-#include "collective/by_message.hpp"
-#include "collective/on_board.hpp"
+#include "collective/linear.hpp"
 #include "datatype/gpu/gpu.hpp"
 
 namespace weft::collective::on_gpus {
@@ -18,15 +19,15 @@ struct Ballot {
 };
 
 // Leaves `ballots` empty if the ranks are in different collectives, which is an error.
-Task vote(Call call, Fold fold, Ballot own, std::vector<Ballot>& ballots) {
+Task vote(Call call, ReduceArgs args, Ballot own, std::vector<Ballot>& ballots) {
   co_await on_board::open_board(call);
   Board& board = *call.team.board;
   const Board::Step step = board.next_step();
   co_await on_board::room(call, step);
-  on_board::post_value(call, step, fold.purpose, own);
+  on_board::post_value(call, step, args.purpose, own);
   co_await on_board::posts(call, step, 0, call.team.size());
-  if (!on_board::agree(call, step, call.team.size(), fold.purpose)) {
-    on_board::finish_in_disagreement(call, fold, step);
+  if (!on_board::agree(call, step, call.team.size(), args.purpose)) {
+    on_board::finish_in_disagreement(call, args, step);
     co_return;
   }
   for (int member = 0; member < call.team.size(); ++member)
@@ -38,20 +39,20 @@ bool is_carried(const std::vector<Ballot>& ballots) { return std::ranges::all_of
 
 // A reduction in segments. Each rank gets one share of the segment from everyone, reduces it on its GPU in the order of
 // the ranks, as a board does, and sends the result to those who want it.
-class Folder {
+class SegmentedReduction {
  public:
-  Folder(Call call, const Fold& fold, Gpu& gpu)
+  SegmentedReduction(Call call, const ReduceArgs& args, Gpu& gpu)
       : call_(call),
-        fold_(fold),
+        args_(args),
         gpu_(gpu),
-        share_size_(fold.whole_elements(std::min(Gpu::segment_size, fold.input.size) / size())),
+        share_size_(args.whole_elements(std::min(Gpu::segment_size, args.input.size) / size())),
         operands_(gpu.context, share_size_ * size()),
         packed_(gpu.context, share_size_ * size()) {}
 
   bool has_room() const { return operands_ && packed_; }
 
   Task run(const std::vector<Ballot>& ballots) {
-    for (position_ = 0; position_ < fold_.input.size; position_ += share_size_ * size()) {
+    for (position_ = 0; position_ < args_.input.size; position_ += share_size_ * size()) {
       co_await collect_operands();
       reduce();
       co_await hand_out_results(ballots);
@@ -61,7 +62,7 @@ class Folder {
  private:
   int size() const { return call_.team.size(); }
   int rank() const { return call_.team.rank(); }
-  Span segment() const { return Span{position_, position_ + share_size_ * size()}.within({0, fold_.input.size}); }
+  Span segment() const { return Span{position_, position_ + share_size_ * size()}.within({0, args_.input.size}); }
   Span share_of(int member) const {
     return Span{position_ + member * share_size_, position_ + (member + 1) * share_size_}.within(segment());
   }
@@ -96,8 +97,8 @@ class Folder {
   }
 
   Task collect_operands() {
-    transfer(Direction::pack, fold_.input, 0, segment());
-    return swap_with_all([this](int member) { return adjacent(fold_.input, 0, share_of(member)); },
+    transfer(Direction::pack, args_.input, 0, segment());
+    return swap_with_all([this](int member) { return adjacent(args_.input, 0, share_of(member)); },
                          [this](int member) { return gpu_.adjacent(operand(member), share_of(rank()).length()); });
   }
 
@@ -105,7 +106,7 @@ class Folder {
   void reduce() const {
     const Gpu::Use use(gpu_.context);
     for (int member = 1; member < size(); ++member)
-      gpu_.start_reduction(*fold_.reducer, operand(member - 1), operand(member), share_of(rank()).length());
+      gpu_.start_reduction(*args_.reducer, operand(member - 1), operand(member), share_of(rank()).length());
     gpu_.context.wait();
   }
 
@@ -116,15 +117,15 @@ class Folder {
       return gpu_.adjacent(operand(ballots[member].contributors - 1) + (part.begin - own.begin), part.length());
     };
     const auto result_from = [&](int member) {
-      const Span part = share_of(member).within(fold_.wanted());
-      return part.length() == 0 ? Buffer() : adjacent(fold_.output, fold_.position, part);
+      const Span part = share_of(member).within(args_.wanted());
+      return part.length() == 0 ? Buffer() : adjacent(args_.output, args_.position, part);
     };
     co_await swap_with_all(result_for, result_from);
-    transfer(Direction::unpack, fold_.output, fold_.position, segment().within(fold_.wanted()));
+    transfer(Direction::unpack, args_.output, args_.position, segment().within(args_.wanted()));
   }
 
   const Call call_;
-  const Fold& fold_;
+  const ReduceArgs& args_;
   Gpu& gpu_;
   const std::int64_t share_size_;
   const Gpu::Lease operands_, packed_;
@@ -142,20 +143,20 @@ Task allgather(Call call, Buffer input, const Blocks& outputs, std::int64_t larg
   co_await vote(call, {{Purpose::Kind::allgather, 0, largest_block}}, {is_on_gpu}, ballots);
   if (ballots.empty()) co_return;
   Task chosen =
-      is_carried(ballots) ? by_message::allgather(call, input, outputs) : on_board::allgather(call, input, outputs);
+      is_carried(ballots) ? linear::allgather(call, input, outputs) : on_board::allgather(call, input, outputs);
   co_await chosen;
 }
 
-Task fold(Call call, Fold fold, int contributors, Task on_host) {
-  Gpu* const gpu = Gpu::of(fold.input);
-  std::optional<Folder> folder;
-  if (shares_gpu_memory(fold.input) && (fold.output.size == 0 || Gpu::of(fold.output) == gpu) &&
-      gpu->can_reduce(*fold.reducer))
-    folder.emplace(call, fold, *gpu);
+Task reduce(Call call, ReduceArgs args, int contributors, Task on_host) {
+  Gpu* const gpu = Gpu::of(args.input);
+  std::optional<SegmentedReduction> reduction;
+  if (shares_gpu_memory(args.input) && (args.output.size == 0 || Gpu::of(args.output) == gpu) &&
+      gpu->can_reduce(*args.reducer))
+    reduction.emplace(call, args, *gpu);
   std::vector<Ballot> ballots;
-  co_await vote(call, fold, {folder && folder->has_room(), contributors, fold.wanted()}, ballots);
+  co_await vote(call, args, {reduction && reduction->has_room(), contributors, args.wanted()}, ballots);
   if (ballots.empty()) co_return;
-  Task chosen = is_carried(ballots) ? folder->run(ballots) : std::move(on_host);
+  Task chosen = is_carried(ballots) ? reduction->run(ballots) : std::move(on_host);
   co_await chosen;
 }
 

@@ -3,7 +3,7 @@
 // and runs the algorithm on the board unless all agree.
 #pragma once
 
-#include "collective/fold.hpp"
+#include "collective/reduce_args.hpp"
 
 namespace weft::collective::on_gpus {
 
@@ -15,6 +15,6 @@ bool shares_gpu_memory(const Buffer& buffer);
 
 Task allgather(Call call, Buffer input, const Blocks& outputs, std::int64_t largest_block);
 // This rank wants the reduction of the first `contributors` inputs. `on_host` is the algorithm on the board.
-Task fold(Call call, Fold fold, int contributors, Task on_host);
+Task reduce(Call call, ReduceArgs args, int contributors, Task on_host);
 
 }  // namespace weft::collective::on_gpus

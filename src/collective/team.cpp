@@ -53,22 +53,23 @@ Team::~Team() {
   if (staging_size_ > 0) resources_.staging_size -= staging_size_;
 }
 
-std::unique_ptr<Team> Team::make_sibling() {
-  return std::make_unique<Team>(resources_, context_, messaging::Traffic::persistent, ++last_sibling_tag_, members_,
+std::unique_ptr<Team> Team::make_persistent_team() {
+  return std::make_unique<Team>(resources_, context_, messaging::Traffic::persistent, ++last_persistent_tag_, members_,
                                 rank_, remote_);
 }
 
-Team& Team::twin() {
-  if (!twin_)
-    twin_ = std::make_unique<Team>(resources_, context_, messaging::Traffic::nonblocking, 0, members_, rank_, remote_);
-  return *twin_;
+Team& Team::nonblocking_team() {
+  if (!nonblocking_team_)
+    nonblocking_team_ =
+        std::make_unique<Team>(resources_, context_, messaging::Traffic::nonblocking, 0, members_, rank_, remote_);
+  return *nonblocking_team_;
 }
 
 Shape Team::find_shape() {
   const transport::shm::Node& node = engine().node();
   const transport::Placement& placement = node.placement();
   if (size() == 1) return Shape::alone;
-  if (!node.is_connected() || !engine().is_in_job(members_)) return Shape::apart;
+  if (!node.is_connected() || !engine().is_in_job(members_)) return Shape::one_per_node;
   if (placement.node_count() == 1) return Shape::one_node;
 
   std::unordered_map<int, int> position_of;
@@ -78,7 +79,7 @@ Shape Team::find_shape() {
     (is_new ? ranks_on.emplace_back() : ranks_on[entry->second]).push_back(rank);
   }
   if (ranks_on.size() == 1) return Shape::one_node;
-  if (std::ssize(ranks_on) == size()) return Shape::apart;
+  if (std::ssize(ranks_on) == size()) return Shape::one_per_node;
 
   // The parts share this team's envelopes, since a pair of ranks runs their collectives in one order.
   const auto make_part = [&](std::vector<int> ranks) {
@@ -86,20 +87,20 @@ Shape Team::find_shape() {
     for (int& rank : ranks) rank = members_[rank];
     return std::make_unique<Team>(resources_, context_, traffic_, tag_, PeerList(std::move(ranks)), own);
   };
-  layers_ = std::make_unique<Layers>();
+  hierarchy_ = std::make_unique<Hierarchy>();
   std::vector<int> leaders, ranks_by_node;
   for (const std::vector<int>& ranks : ranks_on) {
     leaders.push_back(ranks[0]);
-    layers_->node_starts.push_back(std::ssize(ranks_by_node));
+    hierarchy_->node_starts.push_back(std::ssize(ranks_by_node));
     ranks_by_node.insert(ranks_by_node.end(), ranks.begin(), ranks.end());
   }
-  layers_->node_starts.push_back(size());
-  layers_->keeps_rank_order = std::is_sorted(ranks_by_node.begin(), ranks_by_node.end());
-  layers_->ranks_by_node = PeerList(std::move(ranks_by_node));
-  layers_->own_node = position_of[placement.own_node()];
-  layers_->node = make_part(ranks_on[layers_->own_node]);
-  if (layers_->node->rank() == 0) layers_->leaders = make_part(leaders);
-  return Shape::layered;
+  hierarchy_->node_starts.push_back(size());
+  hierarchy_->keeps_rank_order = std::is_sorted(ranks_by_node.begin(), ranks_by_node.end());
+  hierarchy_->ranks_by_node = PeerList(std::move(ranks_by_node));
+  hierarchy_->own_node = position_of[placement.own_node()];
+  hierarchy_->node = make_part(ranks_on[hierarchy_->own_node]);
+  if (hierarchy_->node->rank() == 0) hierarchy_->leaders = make_part(leaders);
+  return Shape::hierarchical;
 }
 
 Task Team::account_for_staging(Call call) {

@@ -38,7 +38,8 @@ struct Run {
   void await(int peer) { std::atomic_ref(awaited).store(peer, std::memory_order_relaxed); }
 
   bool is_blocking;
-  // It has met another collective, so what it has received means nothing, and it ends with its failure at once.
+  // It has met a message of another collective, so what it has received means nothing, and it ends with its failure at
+  // once.
   bool is_astray = false;
   // Some ranks disagree on the size. The run goes on, and its messages and broadcasts tell the others.
   bool is_spoiled = false;
@@ -63,12 +64,12 @@ void explain(Run& run, diagnosis::Needs& needs);
 enum class Shape {
   alone,
   one_node,
-  apart,    // no two share memory
-  layered,  // anything else
+  one_per_node,  // no two share memory
+  hierarchical,  // anything else
 };
 
-// The parts of a layered team. Nodes are in the order of their first members.
-struct Layers {
+// The parts of a hierarchical team. Nodes are in the order of their first members.
+struct Hierarchy {
   std::unique_ptr<Team> node;
   std::unique_ptr<Team> leaders;  // null unless this rank is its node's first
   PeerList ranks_by_node;
@@ -77,7 +78,7 @@ struct Layers {
   bool keeps_rank_order = true;  // each node has a run of ranks
 };
 
-// The first argument of every algorithm.
+// The first argument of every algorithm: the run, and the team or the part of it among which the algorithm works.
 struct Call {
   Run& run;
   Team& team;
@@ -98,20 +99,23 @@ class Team {
        int rank, PeerList remote = {});
   ~Team();
 
-  // A team of the same ranks whose collectives need not keep in order with this one's. All ranks make it alike.
-  std::unique_ptr<Team> make_sibling();
-  // The sibling that runs nonblocking collectives. Programs rely on their passing blocking ones, as they do in MPICH.
-  Team& twin();
+  // A team of the same ranks whose collectives need not keep in order with any others, as a persistent collective
+  // needs. All ranks must make theirs in the same order.
+  std::unique_ptr<Team> make_persistent_team();
+  // The team that runs nonblocking collectives. Programs rely on their passing blocking ones, as they do in MPICH.
+  Team& nonblocking_team();
 
   int rank() const { return rank_; }
   int size() const { return members_.size(); }
   bool is_inter() const { return remote_.size() > 0; }
   const PeerList& members() const { return members_; }
+  // The member so many ranks further on, round the team. The distance may be negative.
+  int peer_at(int distance) const { return members_[(rank_ + distance + size()) % size()]; }
   // Those with whom data is exchanged.
   const PeerList& partners() const { return is_inter() ? remote_ : members_; }
 
   Shape shape() { return shape_ ? *shape_ : shape_.emplace(find_shape()); }
-  const Layers& layers() const { return *layers_; }
+  const Hierarchy& hierarchy() const { return *hierarchy_; }
 
   messaging::Engine& engine() const { return resources_.engine; }
   messaging::Lane& lane() const { return lane_; }
@@ -165,7 +169,7 @@ class Team {
   Scheduler& scheduler() const { return resources_.scheduler(context_); }
   Shape find_shape();
   Task settle(Call call) {
-    Team& owner = layers_ ? *layers_->node : *this;
+    Team& owner = hierarchy_ ? *hierarchy_->node : *this;
     return owner.board && owner.board->staging_size() != owner.staging_size_ ? owner.account_for_staging(call) : Task();
   }
   Task account_for_staging(Call call);
@@ -179,9 +183,9 @@ class Team {
   const int rank_;
   const PeerList members_, remote_;
   std::optional<Shape> shape_;
-  std::unique_ptr<Layers> layers_;
-  std::unique_ptr<Team> twin_;
-  std::int64_t last_sibling_tag_ = INT_MAX - 2;  // so that every test outgrows a message's tag
+  std::unique_ptr<Hierarchy> hierarchy_;
+  std::unique_ptr<Team> nonblocking_team_;
+  std::int64_t last_persistent_tag_ = INT_MAX - 2;  // so that every test outgrows a message's tag
   Scheduler::Queue background_runs_;
   std::int64_t staging_size_ = 0;
   std::array<Signature, 2> signatures_;  // of the last two blocking runs

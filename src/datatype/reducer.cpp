@@ -6,7 +6,7 @@
 
 namespace weft::datatype {
 
-void Reducer::fold(Inputs inputs, std::byte* out, std::int64_t bytes) const {
+void Reducer::reduce(Inputs inputs, std::byte* out, std::int64_t bytes) const {
   if (bytes == 0) return;
   if (inputs.size() == 1) {
     std::memmove(out, inputs[0], bytes);

@@ -14,7 +14,7 @@ struct Reducer {
 
   std::int64_t element_size = 1;  // packed bytes; work may be divided at any multiple of it
   ReductionKernel kernel = nullptr;
-  // Stands in for the kernel, and keeps the contract of `fold`.
+  // Stands in for the kernel, and keeps the contract of `reduce`.
   std::function<void(Inputs inputs, std::byte* out, std::int64_t bytes)> custom;
   bool is_commutative = true;
   // What `kernel` does, for a GPU to do the same.
@@ -23,7 +23,7 @@ struct Reducer {
 
   // out = inputs[0] op inputs[1] op ..., over `bytes` packed bytes. The grouping depends only on the number of inputs.
   // `out` may equal one of the inputs, or else overlaps none. Nothing need be aligned.
-  void fold(Inputs inputs, std::byte* out, std::int64_t bytes) const;
+  void reduce(Inputs inputs, std::byte* out, std::int64_t bytes) const;
 };
 
 }  // namespace weft::datatype

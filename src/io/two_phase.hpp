@@ -14,7 +14,7 @@ namespace weft::io {
 class TwoPhase {
  public:
   TwoPhase(collective::Team& team, Storage& storage)
-      : storage_(storage), notice_team_(team.make_sibling()), row_team_(team.make_sibling()) {}
+      : storage_(storage), notice_team_(team.make_persistent_team()), row_team_(team.make_persistent_team()) {}
 
   // If any rank fails, or had failed before, all do.
   Task run(Call call, const Plan& plan, Access& access);

@@ -119,11 +119,11 @@ Teams::Algorithm algorithm_for(const upcxx::detail::collective& what, int own_ra
     fail(ErrorClass::buffer, "a buffer is null");
   if (what.kind == Kind::broadcast)
     return [output, root = what.root](collective::Call call) { return collective::broadcast(call, output, root); };
-  const auto fold = [what](datatype::Reducer::Inputs inputs, std::byte* out, std::int64_t bytes) {
-    what.fold(what.op, reinterpret_cast<const char* const*>(inputs.data()), inputs.size(), reinterpret_cast<char*>(out),
-              bytes / what.element_size);
+  const auto reduce = [what](datatype::Reducer::Inputs inputs, std::byte* out, std::int64_t bytes) {
+    what.reduce(what.op, reinterpret_cast<const char* const*>(inputs.data()), inputs.size(),
+                reinterpret_cast<char*>(out), bytes / what.element_size);
   };
-  const datatype::Reducer reducer{.element_size = static_cast<std::int64_t>(what.element_size), .custom = fold};
+  const datatype::Reducer reducer{.element_size = static_cast<std::int64_t>(what.element_size), .custom = reduce};
   if (what.kind == Kind::reduce_all)
     return [=](collective::Call call) { return collective::allreduce(call, input, output, reducer); };
   return [=, root = what.root](collective::Call call) {
@@ -150,23 +150,23 @@ namespace detail {
 
 team_view split_team(team_core* parent, intrank_t color, intrank_t key) noexcept {
   return guard("team::split", [&](Runtime& runtime) {
-    struct Wish {
+    struct SplitEntry {
       int color, key, peer;
       weft::messaging::Context context;
     };
-    const Wish own{color, key, job.rank_me, runtime.engine.new_context().on_lane(pgas_context.lane())};
-    std::vector<Wish> wishes(active(parent).members->size());
-    const weft::collective::Blocks places(Buffer::of(wishes[0]), sizeof own);
+    const SplitEntry own{color, key, job.rank_me, runtime.engine.new_context().on_lane(pgas_context.lane())};
+    std::vector<SplitEntry> entries(active(parent).members->size());
+    const weft::collective::Blocks places(Buffer::of(entries[0]), sizeof own);
     run_collective(runtime, *parent, progress_level::user, [&](weft::collective::Call call) {
       return weft::collective::allgather(call, Buffer::of(own), places);
     });
     if (color < 0) return team_view{};
-    std::erase_if(wishes, [&](const Wish& wish) { return wish.color != color; });
-    std::ranges::stable_sort(wishes, {}, &Wish::key);
-    std::vector<int> peers(wishes.size());
-    std::ranges::transform(wishes, peers.begin(), &Wish::peer);
+    std::erase_if(entries, [&](const SplitEntry& entry) { return entry.color != color; });
+    std::ranges::stable_sort(entries, {}, &SplitEntry::key);
+    std::vector<int> peers(entries.size());
+    std::ranges::transform(entries, peers.begin(), &SplitEntry::peer);
     const int rank = std::ranges::find(peers, job.rank_me) - peers.begin();
-    return (new team_core(runtime.teams.make(wishes[0].context, PeerList(std::move(peers)), rank)))->view();
+    return (new team_core(runtime.teams.make(entries[0].context, PeerList(std::move(peers)), rank)))->view();
   });
 }
 

@@ -9,7 +9,7 @@
 #include <numeric>
 #include <thread>
 
-#include "collective/at_once.hpp"
+#include "collective/single_step.hpp"
 
 // Every rank is given the first one's mapping of a segment, which stays. The sanitizer calls this before it is ready.
 extern "C" [[gnu::no_sanitize_thread]] void* mmap(void* address, std::size_t size, int protection, int flags, int file,
@@ -181,8 +181,8 @@ TEST(RanksAsThreads, CollectivesFollowEachOtherOnOneBoard) {
         const Buffer input = Buffer::of_all(ones), output = Buffer::of_all(result);
         team.run([&](Call call) { return collective::broadcast(call, Buffer::of_all(data), root); });
         EXPECT_TRUE(data == numbers_from(root, count));
-        if (team.rank() % 2 && collective::at_once::serves(team, input.size))
-          collective::at_once::allreduce(team, input.base, output.base, input.size, sum);
+        if (team.rank() % 2 && collective::single_step::serves(team, input.size))
+          collective::single_step::allreduce(team, input.base, output.base, input.size, sum);
         else
           team.run([&](Call call) { return collective::allreduce(call, input, output, sum); },
                    {diagnosis::Collective::allreduce, diagnosis::Signature::none, input.size});

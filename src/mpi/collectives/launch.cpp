@@ -12,8 +12,8 @@ class CollectiveOperation final : public Operation {
                       std::function<collective::Task(collective::Call)> algorithm)
       : comm_(comm),
         bytes_sent_(outline.bytes_sent),
-        own_team_(is_persistent ? comm.team().make_sibling() : nullptr),
-        background_(std::make_unique<collective::Background>(own_team_ ? *own_team_ : comm.team().twin(),
+        own_team_(is_persistent ? comm.team().make_persistent_team() : nullptr),
+        background_(std::make_unique<collective::Background>(own_team_ ? *own_team_ : comm.team().nonblocking_team(),
                                                              std::move(algorithm), outline.signature)) {
     for (Object* object : in_use)
       if (object && !object->is_predefined()) kept_.push_back(retain(*object));

@@ -1,5 +1,5 @@
 // The collectives that move data without combining it.
-#include "collective/by_message.hpp"
+#include "collective/linear.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/collectives/launch.hpp"
 #include "mpi/collectives/role.hpp"
@@ -122,7 +122,7 @@ void run_neighborly(Communicator& comm, const Operand& input, bool is_shared, co
   const Topology& topology = *comm.topology;
   const int out_degree = std::ssize(topology.destinations), in_degree = std::ssize(topology.sources);
   const Blocks inputs = input.blocks(out_degree), outputs = output.blocks(in_degree);
-  std::vector<collective::by_message::Edge> outgoing, incoming;
+  std::vector<collective::linear::Edge> outgoing, incoming;
   for (int i = 0; i < out_degree; ++i)
     if (topology.destinations[i] != proc_null)
       outgoing.push_back({topology.destinations[i], inputs[is_shared ? 0 : i]});
@@ -136,7 +136,7 @@ void run_neighborly(Communicator& comm, const Operand& input, bool is_shared, co
   launch(comm, outline, form, {input.type(), output.type()},
          [outgoing = std::move(outgoing), incoming = std::move(incoming),
           types = std::pair(input.listed_types(out_degree), output.listed_types(in_degree))](Call call) {
-           return collective::by_message::along_edges(call, outgoing, incoming);
+           return collective::linear::along_edges(call, outgoing, incoming);
          });
 }
 

@@ -5,8 +5,9 @@
 
 #include "base/units.hpp"
 #include "collective/between_groups.hpp"
-#include "collective/by_message.hpp"
+#include "collective/binomial.hpp"
 #include "collective/collectives.hpp"
+#include "collective/linear.hpp"
 #include "collective/within_group.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/collectives/launch.hpp"
@@ -91,18 +92,18 @@ void duplicate(Process& process, Communicator& parent, const Info* hints, Out<Ha
   result.set(handle);
 }
 
-struct Wish {
+struct SplitEntry {
   Count color, key;
   Context context;
   Count is_short_of_memory;
 };
 
 // The peers that chose `color`, in the order of their keys.
-PeerList peers_with(Count color, const std::vector<Wish>& wishes, const PeerList& peers) {
+PeerList peers_with(Count color, const std::vector<SplitEntry>& entries, const PeerList& peers) {
   std::vector<int> chosen;
   for (int rank = 0; rank < peers.size(); ++rank)
-    if (wishes[rank].color == color) chosen.push_back(rank);
-  std::stable_sort(chosen.begin(), chosen.end(), [&](int a, int b) { return wishes[a].key < wishes[b].key; });
+    if (entries[rank].color == color) chosen.push_back(rank);
+  std::stable_sort(chosen.begin(), chosen.end(), [&](int a, int b) { return entries[a].key < entries[b].key; });
   for (int& rank : chosen) rank = peers[rank];
   return PeerList(std::move(chosen));
 }
@@ -116,7 +117,7 @@ void require_subset(const Group& group, const Communicator& comm) {
 // Among ranks that have no communicator in common yet, so that only messages will do.
 Context agree_by_message(Team& founders) {
   Context context = propose_context(founders);
-  founders.run([&](Call call) { return collective::by_message::broadcast(call, Buffer::of(context), 0); });
+  founders.run([&](Call call) { return collective::binomial::broadcast(call, Buffer::of(context), 0); });
   return context;
 }
 
@@ -155,16 +156,17 @@ std::shared_ptr<Communicator> make_child(const Communicator& parent, PeerList me
 
 std::shared_ptr<Communicator> split(Communicator& parent, Count color, int key) {
   Team& team = parent.team();
-  const Wish wish{color, key, propose_context(team), is_short_of_memory()};
-  std::vector<Wish> ours(parent.size()), theirs(parent.is_inter() ? parent.partners().size() : 0);
-  const Blocks places(Buffer::of(ours[0]), sizeof wish);
-  team.run([&](Call call) { return collective::within_group::allgather(call, Buffer::of(wish), places); });
+  const SplitEntry entry{color, key, propose_context(team), is_short_of_memory()};
+  std::vector<SplitEntry> ours(parent.size()), theirs(parent.is_inter() ? parent.partners().size() : 0);
+  const Blocks places(Buffer::of(ours[0]), sizeof entry);
+  team.run([&](Call call) { return collective::within_group::allgather(call, Buffer::of(entry), places); });
   if (parent.is_inter())
     team.run([&](Call call) {
       return collective::between_groups::swap(call, Buffer::of_all(ours), Buffer::of_all(theirs));
     });
 
-  if (std::ranges::any_of(ours, &Wish::is_short_of_memory) || std::ranges::any_of(theirs, &Wish::is_short_of_memory))
+  if (std::ranges::any_of(ours, &SplitEntry::is_short_of_memory) ||
+      std::ranges::any_of(theirs, &SplitEntry::is_short_of_memory))
     fail(ErrorClass::no_mem, short_of_memory);
   if (color == undefined) return nullptr;
   const PeerList members = peers_with(color, ours, parent.members());
@@ -182,13 +184,13 @@ std::vector<std::vector<int>> exchange_lists(Communicator& comm, const std::vect
   comm.team().run([&](Call call) { return collective::alltoall_in_place(call, each_length); });
 
   std::vector<std::vector<int>> received(comm.size());
-  std::vector<collective::by_message::Edge> outgoing, incoming;
+  std::vector<collective::linear::Edge> outgoing, incoming;
   for (int rank = 0; rank < comm.size(); ++rank) {
     received[rank].resize(lengths[rank]);
     if (!lists[rank].empty()) outgoing.push_back({rank, Buffer::of_all(lists[rank])});
     if (!received[rank].empty()) incoming.push_back({rank, Buffer::of_all(received[rank])});
   }
-  comm.team().run([&](Call call) { return collective::by_message::along_edges(call, outgoing, incoming); });
+  comm.team().run([&](Call call) { return collective::linear::along_edges(call, outgoing, incoming); });
   return received;
 }
 

@@ -64,7 +64,7 @@ Count elements_per_block(const TypeMap& map) {
 }
 
 // The user's function expects its datatype's layout and may write to both arguments, so it gets copies of the inputs.
-void fold_with(const UserFunction& function, Datatype& type, Reducer::Inputs inputs, std::byte* out, Count bytes) {
+void reduce_with(const UserFunction& function, Datatype& type, Reducer::Inputs inputs, std::byte* out, Count bytes) {
   const Count total = bytes / type.size();
   const Count per_block = std::min(total, elements_per_block(type.map()));
   const Scratch left_memory(type.map(), per_block), right_memory(type.map(), per_block);
@@ -89,7 +89,7 @@ void apply_in_pieces(const Reducer& reducer, const Buffer& in, const Buffer& ino
     const Count length = std::min(piece, in.size - position);
     in.pack(position, length, left);
     inout.pack(position, length, right);
-    reducer.fold(std::array<const std::byte*, 2>{left, right}, right, length);
+    reducer.reduce(std::array<const std::byte*, 2>{left, right}, right, length);
     inout.unpack(position, length, right);
   }
 }
@@ -117,7 +117,7 @@ Reducer Op::reducer(Datatype& type) const {
   if (function_) {
     return {.element_size = type.size(),
             .custom = [this, &type](Reducer::Inputs inputs, std::byte* out,
-                                    Count bytes) { fold_with(function_, type, inputs, out, bytes); },
+                                    Count bytes) { reduce_with(function_, type, inputs, out, bytes); },
             .is_commutative = is_commutative_};
   }
   const Pattern& element = *type.map().signature().pattern;

@@ -1,17 +1,17 @@
 // Barriers and small reductions within a node.
 #pragma once
 
-#include "collective/at_once.hpp"
+#include "collective/single_step.hpp"
 #include "mpi/datatypes/op.hpp"
 #include "mpi/quick/plain.hpp"
 
 namespace weft::mpi::quick {
 
 inline bool barrier(Process&, const Communicator* comm) {
-  if (!is_open(comm) || !collective::at_once::serves(comm->team(), 0)) [[unlikely]]
+  if (!is_open(comm) || !collective::single_step::serves(comm->team(), 0)) [[unlikely]]
     return false;
   comm->count_collective(0);
-  collective::at_once::barrier(comm->team());
+  collective::single_step::barrier(comm->team());
   return true;
 }
 
@@ -19,12 +19,12 @@ inline bool allreduce(Process&, const void* in, void* out, Count count, Datatype
                       const Communicator* comm) {
   if (in == in_place) in = out;
   if (!is_open(comm) || !op || !is_plain(in, count, type) || !is_plain(out, count, type) ||
-      !collective::at_once::serves(comm->team(), count * type->size())) [[unlikely]]
+      !collective::single_step::serves(comm->team(), count * type->size())) [[unlikely]]
     return false;
   const Buffer input = type->adjacent_buffer(in, count), output = type->adjacent_buffer(out, count);
   const datatype::Reducer reducer = op->reducer(*type);
   comm->count_collective(input.size);
-  collective::at_once::allreduce(comm->team(), input.base, output.base, input.size, reducer);
+  collective::single_step::allreduce(comm->team(), input.base, output.base, input.size, reducer);
   return true;
 }
 

@@ -34,7 +34,8 @@ template <class Base, class T, class Op>
 struct reduction_payload : Base {
   explicit reduction_payload(Op given) : op(std::move(given)) {}
 
-  static void fold(void* erased, const char* const* inputs, std::size_t input_count, char* output, std::size_t count) {
+  static void reduce(void* erased, const char* const* inputs, std::size_t input_count, char* output,
+                     std::size_t count) {
     for (std::size_t offset = 0; offset < count * sizeof(T); offset += sizeof(T)) {
       slot<T> sum, next;
       std::memcpy(sum.address(), inputs[0] + offset, sizeof(T));
@@ -57,7 +58,7 @@ auto reduce_value(collective::kind_type kind, const T& value, Op&& op, intrank_t
   using payload = reduction_payload<value_payload<T>, T, std::decay_t<Op>>;
   return detail::make_pending<payload, T>(std::forward<Cx>(cx), std::forward<Op>(op))->start([&](auto& done) {
     void* const kept = std::memcpy(done.value.address(), raw_address(value), sizeof(T));
-    start_collective(ranks.upcxx_core(), {kind, root, kept, kept, 1, sizeof(T), &payload::fold, &done.op}, &done);
+    start_collective(ranks.upcxx_core(), {kind, root, kept, kept, 1, sizeof(T), &payload::reduce, &done.op}, &done);
   });
 }
 
@@ -68,7 +69,7 @@ auto reduce_array(collective::kind_type kind, const T* src, T* dst, std::size_t 
   check_events<Cx, false, false>();
   using payload = reduction_payload<no_payload, T, std::decay_t<Op>>;
   return detail::make_pending<payload>(std::forward<Cx>(cx), std::forward<Op>(op))->start([&](auto& done) {
-    start_collective(ranks.upcxx_core(), {kind, root, src, dst, count, sizeof(T), &payload::fold, &done.op}, &done);
+    start_collective(ranks.upcxx_core(), {kind, root, src, dst, count, sizeof(T), &payload::reduce, &done.op}, &done);
   });
 }
 

@@ -163,14 +163,15 @@ void find_local_team(intrank_t* position, intrank_t* count) noexcept;
 struct collective {
   enum kind_type { barrier, broadcast, reduce_one, reduce_all };
   // Combines `count` elements of each input. Nothing is aligned, and `output` may be one of the inputs.
-  using fold_type = void(void* op, const char* const* inputs, std::size_t input_count, char* output, std::size_t count);
+  using reduce_type = void(void* op, const char* const* inputs, std::size_t input_count, char* output,
+                           std::size_t count);
 
   kind_type kind;
   intrank_t root;
   const void* input;
   void* output;
   std::size_t count, element_size;
-  fold_type* fold;
+  reduce_type* reduce;
   void* op;
 };
 void start_collective(team_core* team, const collective& what, operation* done) noexcept;

@@ -3,18 +3,18 @@
 // ranks may use either.
 #pragma once
 
-#include "collective/on_board.hpp"
+#include "collective/board_reductions.hpp"
 
-namespace weft::collective::at_once {
+namespace weft::collective::single_step {
 
 // Whether these can serve a blocking collective with so many bytes from each rank.
 inline bool serves(const Team& team, std::int64_t bytes) {
   return team.board && !team.is_inter() && team.size() <= on_board::widest_flat_team &&
-         bytes <= on_board::largest_direct_fold / on_board::widest_flat_team;
+         bytes <= on_board::largest_direct_reduction / on_board::widest_flat_team;
 }
 
 void barrier(Team& team);
 // Both buffers are contiguous.
 void allreduce(Team& team, const std::byte* input, std::byte* output, std::int64_t bytes, const Reducer& reducer);
 
-}  // namespace weft::collective::at_once
+}  // namespace weft::collective::single_step

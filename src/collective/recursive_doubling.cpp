@@ -1,20 +1,19 @@
-// The reductions in rounds. Only neighbouring runs of ranks are combined, lower on the left, so the order of the ranks
-// is kept and every rank that computes an element gets the same bits.
+#include "collective/recursive_doubling.hpp"
+
 #include <array>
 #include <bit>
 
 #include "base/units.hpp"
 #include "collective/exchange.hpp"
-#include "collective/in_rounds.hpp"
 #include "collective/scratch.hpp"
 
-namespace weft::collective::in_rounds {
+namespace weft::collective::recursive_doubling {
 namespace {
 
-void combine(Call call, const Fold& fold, const std::byte* left, const std::byte* right, std::byte* out,
+void combine(Call call, const ReduceArgs& args, const std::byte* left, const std::byte* right, std::byte* out,
              std::int64_t length) {
   const std::array operands{left, right};
-  if (length > 0 && !call.run.is_spoiled) fold.reducer->fold(operands, out, length);
+  if (length > 0 && !call.run.is_spoiled) args.reducer->reduce(operands, out, length);
 }
 
 Buffer bytes_in(const std::byte* base, Span span) { return Buffer::contiguous(base + span.begin, span.length()); }
@@ -23,8 +22,8 @@ Buffer bytes_in(const std::byte* base, Span span) { return Buffer::contiguous(ba
 //
 // Ranks pair up until their number is a power of two, and then swap with ranks at doubling distances. Small data is
 // swapped whole. Large data is halved at each swap, and the halves are put together again afterwards (Rabenseifner).
-Task fold_segment(Call call, const Fold& fold, const std::byte* own, std::byte* result, std::byte* incoming,
-                  std::int64_t length) {
+Task reduce_segment(Call call, const ReduceArgs& args, const std::byte* own, std::byte* result, std::byte* incoming,
+                    std::int64_t length) {
   const PeerList& members = call.team.members();
   const int rank = call.team.rank(), places = std::bit_floor<unsigned>(members.size()), pairs = members.size() - places;
   const bool is_paired = rank < 2 * pairs;
@@ -42,7 +41,7 @@ Task fold_segment(Call call, const Fold& fold, const std::byte* own, std::byte* 
   if (is_paired) {
     exchange.receive(members[rank + 1], bytes_in(incoming, all));
     co_await exchange.finish();
-    combine(call, fold, own, incoming, result, length);
+    combine(call, args, own, incoming, result, length);
     own = result;
   }
 
@@ -54,7 +53,7 @@ Task fold_segment(Call call, const Fold& fold, const std::byte* own, std::byte* 
     const bool is_lower = (place & distance) == 0;
     Span sent = kept;
     if (halves) {
-      const std::int64_t element = fold.reducer->element_size,
+      const std::int64_t element = args.reducer->element_size,
                          middle = kept.begin + kept.length() / element / 2 * element;
       (is_lower ? kept.end : kept.begin) = (is_lower ? sent.begin : sent.end) = middle;
       given.push_back(sent);
@@ -63,7 +62,7 @@ Task fold_segment(Call call, const Fold& fold, const std::byte* own, std::byte* 
     exchange.receive(peer_at(place ^ distance), Buffer::contiguous(incoming, kept.length()));
     co_await exchange.finish();
     const std::byte* const ours = own + kept.begin;
-    combine(call, fold, is_lower ? ours : incoming, is_lower ? incoming : ours, result + kept.begin, kept.length());
+    combine(call, args, is_lower ? ours : incoming, is_lower ? incoming : ours, result + kept.begin, kept.length());
     own = result;
   }
   // So far the messages were the same for any size. By now every rank has heard of a disagreement, so all stop here.
@@ -82,44 +81,44 @@ Task fold_segment(Call call, const Fold& fold, const std::byte* own, std::byte* 
 
 // Segments bound the scratch memory, and keep it in the cache. With no bytes there is still one, so that a rank whose
 // count is zero by mistake stays in step.
-Task fold(Call call, Fold fold) {
-  const Span all{0, fold.input.size};
-  const std::int64_t segment_size = std::min(all.end, fold.whole_elements(std::max(1024, 64 * call.team.size()) * KiB));
-  const bool is_direct = fold.wants_all() && fold.output.is_contiguous();
+Task reduce(Call call, ReduceArgs args) {
+  const Span all{0, args.input.size};
+  const std::int64_t segment_size = std::min(all.end, args.whole_elements(std::max(1024, 64 * call.team.size()) * KiB));
+  const bool is_direct = args.wants_all() && args.output.is_contiguous();
   const Scratch incoming(segment_size), spare(is_direct ? 0 : segment_size);
   std::int64_t position = 0;
   do {
-    const Span segment = Span{position, position + segment_size}.within(all), part = segment.within(fold.wanted());
-    std::byte* const result = is_direct ? fold.output.base + position : spare.data();
-    if (!fold.input.is_contiguous() && all.end > 0) fold.input.pack(position, segment.length(), result);
-    const std::byte* const own = fold.input.is_contiguous() ? fold.input.base + position : result;
-    co_await fold_segment(call, fold, own, result, incoming.data(), segment.length());
+    const Span segment = Span{position, position + segment_size}.within(all), part = segment.within(args.wanted());
+    std::byte* const result = is_direct ? args.output.base + position : spare.data();
+    if (!args.input.is_contiguous() && all.end > 0) args.input.pack(position, segment.length(), result);
+    const std::byte* const own = args.input.is_contiguous() ? args.input.base + position : result;
+    co_await reduce_segment(call, args, own, result, incoming.data(), segment.length());
     if (call.run.is_spoiled) break;
     if (!is_direct && part.length() > 0)
-      fold.output.unpack(part.begin - fold.position, part.length(), result + (part.begin - position));
+      args.output.unpack(part.begin - args.position, part.length(), result + (part.begin - position));
     position += segment_size;
   } while (position < all.end);
 }
 
 // After each round, a rank's running result covers twice as many of the ranks up to itself.
-Task scan(Call call, Fold fold, bool includes_self) {
+Task scan(Call call, ReduceArgs args, bool includes_self) {
   const PeerList& members = call.team.members();
   const int rank = call.team.rank();
-  const std::int64_t size = fold.input.size;
+  const std::int64_t size = args.input.size;
   const Scratch with_self(size), before_self(includes_self ? 0 : size), incoming(size);
-  datatype::copy(fold.input, with_self.all());
+  datatype::copy(args.input, with_self.all());
   Exchange exchange(call);
   for (int distance = 1; distance < members.size(); distance *= 2) {
     if (rank + distance < members.size()) exchange.send(members[rank + distance], with_self.all());
     if (rank >= distance) exchange.receive(members[rank - distance], incoming.all());
     co_await exchange.finish();
     if (rank < distance) continue;
-    combine(call, fold, incoming.data(), with_self.data(), with_self.data(), size);
+    combine(call, args, incoming.data(), with_self.data(), with_self.data(), size);
     if (!includes_self && distance == 1) datatype::copy(incoming.all(), before_self.all());
     if (!includes_self && distance > 1)
-      combine(call, fold, incoming.data(), before_self.data(), before_self.data(), size);
+      combine(call, args, incoming.data(), before_self.data(), before_self.data(), size);
   }
-  fold.output.unpack(0, fold.output.size, (includes_self ? with_self : before_self).data());
+  args.output.unpack(0, args.output.size, (includes_self ? with_self : before_self).data());
 }
 
-}  // namespace weft::collective::in_rounds
+}  // namespace weft::collective::recursive_doubling

@@ -1,13 +1,11 @@
-// Collectives that only move data, as messages between the team's members and its partners.
+// The linear algorithms: one message for each block, straight from the rank that has it to the one that needs it.
+// They serve any sizes, and two groups as well as one.
 #pragma once
 
 #include "collective/collectives.hpp"
 #include "collective/exchange.hpp"
 
-namespace weft::collective::by_message {
-
-// Among the members, down a binomial tree.
-Task broadcast(Call call, Buffer data, int root);
+namespace weft::collective::linear {
 
 Task gather(Call call, Buffer input, const Blocks& outputs, int root);
 Task scatter(Call call, const Blocks& inputs, Buffer output, int root);
@@ -23,4 +21,4 @@ struct Edge {
 // Edges between the same two ranks pair up in the order in which they are listed.
 Task along_edges(Call call, const std::vector<Edge>& outgoing, const std::vector<Edge>& incoming);
 
-}  // namespace weft::collective::by_message
+}  // namespace weft::collective::linear

@@ -1,4 +1,4 @@
-// What the reductions have in common.
+// The arguments of a reduction, in the one form that serves a reduce, an allreduce, a reduce-scatter and a scan.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ struct Span {
 };
 
 // A reduction of every member's `input`. This member wants the result's bytes from `position` on, in `output`.
-struct Fold {
+struct ReduceArgs {
   Purpose purpose;
   Buffer input, output;
   std::int64_t position;

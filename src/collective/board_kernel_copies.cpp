@@ -1,7 +1,7 @@
-// The exchange in which members post where their blocks are, and the kernel copies them from there.
+#include "collective/board_kernel_copies.hpp"
+
 #include "collective/board_steps.hpp"
-#include "collective/by_message.hpp"
-#include "collective/on_board.hpp"
+#include "collective/linear.hpp"
 
 namespace weft::collective::on_board {
 namespace {
@@ -51,7 +51,7 @@ Task alltoall_by_kernel(Call call, Blocks inputs, const Blocks& outputs) {
   co_await posts(call, outcomes, 0, size);
   for (int member = 0; member < size; ++member) is_complete &= posted_value<bool>(call, member, outcomes);
   board.finish(outcomes);
-  if (!is_complete) co_await by_message::alltoall(call, inputs, outputs);
+  if (!is_complete) co_await linear::alltoall(call, inputs, outputs);
 }
 
 }  // namespace weft::collective::on_board

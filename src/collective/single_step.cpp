@@ -1,8 +1,8 @@
-#include "collective/at_once.hpp"
+#include "collective/single_step.hpp"
 
 #include "collective/board_steps.hpp"
 
-namespace weft::collective::at_once {
+namespace weft::collective::single_step {
 namespace {
 
 // Every member posts its bytes. `read(step)` runs if they all agree.
@@ -34,9 +34,9 @@ void run_step(Team& team, const Signature& signature, const Purpose& purpose, co
     std::array<const std::byte*, on_board::widest_flat_team> operands;
     for (int member = 0; member < team.size(); ++member)
       operands[member] = member == team.rank() ? input : team.board->payload(member, step, bytes);
-    reducer.fold(std::span(operands).first(team.size()), output, bytes);
+    reducer.reduce(std::span(operands).first(team.size()), output, bytes);
   };
   run_step(team, {Collective::allreduce, Signature::none, bytes}, {Purpose::Kind::allreduce, 0, bytes}, input, read);
 }
 
-}  // namespace weft::collective::at_once
+}  // namespace weft::collective::single_step

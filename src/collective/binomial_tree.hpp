@@ -8,8 +8,8 @@
 namespace weft::collective {
 
 // Places count round the team from the root. A subtree is a run of places: its top, and then its children's subtrees.
-struct Tree {
-  Tree(const Team& team, int root)
+struct BinomialTree {
+  BinomialTree(const Team& team, int root)
       : members(team.members()),
         root(root),
         size(team.size()),

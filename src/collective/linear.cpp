@@ -1,8 +1,6 @@
-#include "collective/by_message.hpp"
+#include "collective/linear.hpp"
 
-#include "collective/tree.hpp"
-
-namespace weft::collective::by_message {
+namespace weft::collective::linear {
 namespace {
 
 // Bounds the messages that an all-to-all has under way, however large the team.
@@ -11,17 +9,6 @@ constexpr int widest_exchange = 128;
 bool is_self(const Team& team, int partner) { return !team.is_inter() && partner == team.rank(); }
 
 }  // namespace
-
-Task broadcast(Call call, Buffer data, int root) {
-  const Tree tree(call.team, root);
-  Exchange exchange(call);
-  if (tree.place != 0) {
-    exchange.receive_promptly(tree.parent(), data);
-    co_await exchange.finish();
-  }
-  tree.for_each_child([&](int child, int, int) { exchange.send(child, data); });
-  co_await exchange.finish();
-}
 
 Task gather(Call call, Buffer input, const Blocks& outputs, int root) {
   const PeerList& partners = call.team.partners();
@@ -51,7 +38,7 @@ Task scatter(Call call, const Blocks& inputs, Buffer output, int root) {
 
 Task allgather(Call call, Buffer input, const Blocks& outputs) {
   const Blocks inputs(input, 0);
-  co_await by_message::alltoall(call, inputs, outputs);
+  co_await linear::alltoall(call, inputs, outputs);
 }
 
 // At each distance a rank sends that far up and receives from that far down, so that no rank is everyone's first
@@ -97,4 +84,4 @@ Task along_edges(Call call, const std::vector<Edge>& outgoing, const std::vector
   co_await exchange.finish();
 }
 
-}  // namespace weft::collective::by_message
+}  // namespace weft::collective::linear
