@@ -13,7 +13,7 @@ BENCHED = "weft=$(BUILD)" "mpich-ucx=$(PEERS)/mpich" "openmpi=$(PEERS)/openmpi" 
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all with-tests demo test test-cluster test-gpu test-sanitizers install package lint format bench bench-gpu clean
+.PHONY: all with-tests demo test test-cluster test-gpu test-rdma test-rdma-short test-sanitizers install package lint format bench bench-gpu clean
 .NOTPARALLEL:
 
 all:
@@ -44,6 +44,17 @@ test-sanitizers:
 test-cluster: with-tests
 	bench/install-peers "$(PEERS)"
 	tests/cluster/run "$(BUILD)" "$(PEERS)"
+
+# In an emulated machine, which needs no root. The second libfabric is the one that comes with conda-forge's MPICH.
+test-rdma: with-tests
+	@$(INSTALL_PACKAGES) vm
+	tests/rdma/run "$(BUILD)"
+	bench/install-peers "$(PEERS)"
+	WEFT_LIBFABRIC="$(PEERS)/mpich/lib/libfabric.so.1" tests/rdma/run "$(BUILD)"
+
+test-rdma-short: with-tests
+	@$(INSTALL_PACKAGES) vm
+	tests/rdma/run "$(BUILD)" short
 
 # These two build only if they must, so that they also serve a machine that has neither a compiler nor a network.
 test-gpu bench-gpu: $(if $(shell test -e "$(BUILD)/tests/bin/gpu_bench" && echo built),,with-tests)
