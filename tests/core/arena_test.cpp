@@ -38,7 +38,7 @@ TEST(FreeMap, AgreesWithAListOfUnits) {
     return pages[number] == 'b' && units.find('x', number * page_units) >= (number + 1) * page_units;
   };
   std::vector<FreeMap::Range> taken;
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   for (int step = 0; step < 4000; ++step) {
     if (taken.empty() || random() % 100 < (step / 500 % 2 ? 35U : 65U)) {
       const std::uint64_t count = 1 + random() % (1U << random() % 11), first = units.find(std::string(count, '.'));
@@ -274,7 +274,7 @@ TEST_F(SharedArena, OutlivesRanksThatAreKilledInsideIt) {
   if (WEXITSTATUS(in_child([] { return syscall(SYS_set_robust_list, nullptr, 0) != 0 && errno == ENOSYS; })))
     GTEST_SKIP() << "there are no robust futexes, as under qemu";
   Model model;
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   for (int round = 0; round < 40; ++round) {
     const auto churn = [&] {
       for (;;) other.free(other.allocate(300'000), 300'000);
