@@ -92,13 +92,13 @@ bench: all
 	bench/compare $(BENCHED) --only files --limit 75
 	bench/sweep $(BENCHED) --plots docs
 	bench/applications "$(BUILD)" "$(PEERS)/applications"
-	"$(BUILD)/bin/mpicc" -O2 bench/scaling.c -o "$(BUILD)/scaling"
-	for ranks in 2 8 80; do "$(BUILD)/bin/mpiexec" -n $$ranks "$(BUILD)/scaling" || exit; done
 	"$(BUILD)/bin/upcxx" -O bench/pgas_latency.cpp -o "$(BUILD)/pgas_latency"
 	"$(BUILD)/bin/upcxx-run" -n 2 "$(BUILD)/pgas_latency"
 	"$(BUILD)/bin/mpicc" -O2 bench/call_cost.c -o "$(BUILD)/call_cost"
 	"$(BUILD)/bin/mpiexec" -n 1 "$(BUILD)/call_cost"
 	"$(BUILD)/bin/mpiexec" -n 1 --profile "$(BUILD)/call_cost.html" "$(BUILD)/call_cost"
+	bench/scaling "$(BUILD)"
+	for ranks in 8 80; do "$(BUILD)/bin/mpiexec" -n $$ranks "$(BUILD)/scaling" || exit; done
 
 clean:
 	rm -rf "$(BUILD)"

@@ -179,8 +179,10 @@ Task TwoPhase::trade(const Round& round, const std::vector<Share>& shares, std::
 Task TwoPhase::serve(const Round& round, const Share* own, std::int64_t visitors) {
   const Call call = round.call;
   const messaging::PeerList& members = call.team.members();
-  Exchange incoming_notices({call.run, *notice_team_}), incoming_rows({call.run, *row_team_}), data(call);
+  // These outlive the exchanges, whose messages point into them.
   std::vector<Notice> notices(visitors);
+  std::vector<Share> batch;
+  Exchange incoming_notices({call.run, *notice_team_}), incoming_rows({call.run, *row_team_}), data(call);
   for (Notice& notice : notices) incoming_notices.receive(messaging::any, Buffer::of(notice));
   co_await incoming_notices.finish();
 
@@ -202,7 +204,7 @@ Task TwoPhase::serve(const Round& round, const Share* own, std::int64_t visitors
 
   // Shares may overlap, so they are taken in batches that fit a window.
   for (auto notice = notices.begin(); notice != notices.end();) {
-    std::vector<Share> batch;
+    batch.clear();
     for (std::int64_t used = 0; notice != notices.end() && used + notice->bytes <= round.plan.window_size; ++notice) {
       batch.push_back({round.place, *notice, std::vector<Row>(notice->rows),
                        Buffer::contiguous(packed_.data() + used, notice->bytes)});

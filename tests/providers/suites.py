@@ -24,7 +24,7 @@ SUITES = {
     "datatypes": Suite("random_datatypes_mpi", "*.PointToPoint* *.PutAndGet*"),
     "collectives": Suite("collectives_mpi", "*/Blocking *.Alltoall/Nonblocking"),
     "windows": Suite("windows_mpi", "*.Transfers*/0 *.Transfers*/1 *Lock*/0 *Swap*/1 *TargetComputes/0", THREADED),
-    "threads": Suite("threads_mpi", "*.ShareACommunicatorByTag *OnTheirOwnCommunicators", THREADED),
+    "threads": Suite("threads_mpi", "*.ExchangeOnTheirOwnCommunicators *.ASleepingReceive*", THREADED),
     "upcxx": Suite("pgas", "Atomics.* Rpc.Lambdas* Rpc.*OfEverySize Transfers.OfEverySize Transfers.*TargetComputes "
-                "Noncontiguous.Strided* Collectives.ManyRunAtOnce"),
+                   "Noncontiguous.Strided* Collectives.ManyRunAtOnce"),
 }
