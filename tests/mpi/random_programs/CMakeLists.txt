@@ -1,5 +1,6 @@
 set(abis mpi)
-add_mpi_program(random_programs "program.cpp;messages.cpp;collectives.cpp;memory.cpp" harness)
+set(sources program.cpp messages.cpp hard_messages.cpp parked_messages.cpp collectives.cpp memory.cpp processes.cpp)
+add_mpi_program(random_programs "${sources}" harness)
 weft_compile_by_folder(random_programs_mpi)
 
 add_mpi_runs(random_programs ARGUMENTS --thread-multiple)

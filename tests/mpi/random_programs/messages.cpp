@@ -5,10 +5,6 @@
 
 namespace weft::test {
 
-struct Program::Message {
-  int source, destination, tag, count, seed;
-};
-
 namespace {
 
 // Ints, side by side or with a gap after each.

@@ -8,27 +8,33 @@
 
 namespace weft::test {
 
-Program::Program(MPI_Comm comm, int seed, int depth)
+Program::Program(MPI_Comm comm, int seed, Scope scope)
     : comm_(comm),
       self_(ask(MPI_Comm_rank, comm)),
       size_(ask(MPI_Comm_size, comm)),
       seed_(seed),
-      depth_(depth),
+      scope_(scope),
       common_{seed},
       own_{seed, self_, 1} {}
 
 void Program::run(int steps) {
   for (int step = 0; step < steps; ++step) {
     dawdle();
-    const int kind = common_.between(0, depth_ < 2 ? 19 : 17);
+    const int kind = common_.between(0, scope_.depth < 2 ? 24 : 20);
     if (kind < 7) exchange_messages();
     if (kind >= 7 && kind < 15) start_collective();
     if (kind == 15 || kind == 16) use_window();
     if (kind == 17) use_file();
-    if (kind == 18) run_on_part();
-    if (kind == 19) run_in_threads();
+    if (kind == 18) park_messages();
+    if (kind == 19) flood();
+    if (kind == 20) cancel_messages();
+    if (kind == 21) run_on_part();
+    if (kind == 22) run_in_threads();
+    if (kind == 23) run_in_session();
+    if (kind == 24 && common_.one_in(2)) spawn_children();
   }
   finish_collectives(0);
+  while (!parked_.empty()) parked_.pop_front();
 }
 
 void Program::run_on_part() {
@@ -36,7 +42,7 @@ void Program::run_on_part() {
   for (int& colour : colours) colour = common_.between(0, 1);
   const int key = common_.permutation(size_)[self_];
   const Comm part(MPI_Comm_split, comm_, colours[self_], key);
-  Program(part, draw_seed() + colours[self_], depth_ + 1).run(5);
+  Program(part, draw_seed() + colours[self_], inner_scope()).run(5);
 }
 
 void Program::run_in_threads() {
@@ -45,7 +51,7 @@ void Program::run_in_threads() {
   std::vector<std::jthread> threads;
   for (int count = common_.between(2, 3); count > 0; --count)
     threads.emplace_back([comm = MPI_Comm(comms.emplace_back(MPI_Comm_dup, comm_)), seed = draw_seed(), this] {
-      Program(comm, seed, depth_ + 1).run(4);
+      Program(comm, seed, inner_scope()).run(4);
     });
 }
 
@@ -61,12 +67,31 @@ void Program::dawdle() {
     std::this_thread::sleep_for(std::chrono::microseconds(own_.one_in(20) ? 7000 : own_.between(1, 200)));
 }
 
+namespace {
+
+// A spawned job only follows its parent, and leaves without the harness's summary.
+[[noreturn]] void follow(MPI_Comm parent) {
+  int seed = 0;
+  MPI_Bcast(&seed, 1, MPI_INT, 0, parent);
+  Program::run_with_other_job(parent, seed, true);
+  MPI_Finalize();
+  std::_Exit(EXIT_SUCCESS);
+}
+
+// A session switches the locks on for good, so a job without threads first runs some programs without.
+void play(int seed) {
+  constexpr int seeds_without_locks = 20;
+  alarm(120);
+  SCOPED_TRACE("TEST_SEED=" + std::to_string(seed));
+  const bool may_begin_sessions = seed >= seeds_without_locks || ask(MPI_Query_thread) == MPI_THREAD_MULTIPLE;
+  Program(world, seed, {0, may_begin_sessions}).run(12);
+}
+
+}  // namespace
+
 TEST(RandomPrograms, AgreeWithTheirSerialModels) {
-  const auto play = [](int seed) {
-    alarm(120);
-    SCOPED_TRACE("TEST_SEED=" + std::to_string(seed));
-    Program(world, seed).run(12);
-  };
+  if (const auto parent = ask<MPI_Comm>(MPI_Comm_get_parent); parent != MPI_COMM_NULL) follow(parent);
+  const ParkedMessages throughout(world, 0);
   const char* seconds = std::getenv("TEST_SECONDS");
   if (!seconds) {
     for (const int seed : seeds(60 / ranks)) play(seed);
@@ -74,8 +99,11 @@ TEST(RandomPrograms, AgreeWithTheirSerialModels) {
   }
   int first = static_cast<int>(std::random_device()() >> 2), played = 0;
   MPI_Bcast(&first, 1, MPI_INT, 0, world);
-  for (const double end = MPI_Wtime() + std::stod(seconds); sum_over(world, MPI_Wtime() > end) == 0;)
-    play(first + played++);
+  std::optional<ParkedMessages> for_a_while;
+  for (const double end = MPI_Wtime() + std::stod(seconds); sum_over(world, MPI_Wtime() > end) == 0; ++played) {
+    if (played % 100 == 0) for_a_while.emplace(world, first + played);
+    play(first + played);
+  }
   if (rank == 0) std::fprintf(stderr, "played %d programs\n", played);
 }
 

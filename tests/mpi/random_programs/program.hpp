@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 
+#include "random_programs/parked_messages.hpp"
 #include "support/collective_forms.hpp"
 #include "support/harness.hpp"
 #include "support/random_type.hpp"
@@ -13,11 +14,20 @@ namespace weft::test {
 
 class Program {
  public:
-  Program(MPI_Comm comm, int seed, int depth = 0);
+  struct Scope {
+    int depth;  // of programs within programs
+    bool may_begin_sessions;
+  };
+
+  Program(MPI_Comm comm, int seed, Scope scope);
   void run(int steps);
+  // A job and one that it has spawned run a program together, and disconnect.
+  static void run_with_other_job(MPI_Comm other, int seed, bool is_child);
 
  private:
-  struct Message;
+  struct Message {
+    int source, destination, tag, count, seed;
+  };
   // A collective that may stay open during later steps.
   struct Unfinished {
     std::string name;
@@ -29,12 +39,18 @@ class Program {
   void receive_all(const std::vector<Message>& messages, bool any_source, const std::function<void()>& once_posted);
   void pass_one_by_one(const std::vector<Message>& messages);
   void complete(Requests& requests, std::vector<MPI_Status>& statuses);
+  void park_messages();
+  void flood();
+  void cancel_messages();
   void start_collective();
   void finish_collectives(std::size_t left_open);
   void use_window();
   void use_file();
   void run_on_part();
   void run_in_threads();
+  void run_in_session();
+  void spawn_children();
+  Scope inner_scope() const { return {scope_.depth + 1, scope_.may_begin_sessions}; }
 
   // Of ints. Most are small, and the others lie on both sides of each change of protocol.
   int draw_count(int most = 1 << 19);
@@ -43,10 +59,12 @@ class Program {
   void dawdle();
 
   const MPI_Comm comm_;
-  const int self_, size_, seed_, depth_;
+  const int self_, size_, seed_;
+  const Scope scope_;
   Random common_;  // alike on all ranks
   Random own_;
   std::list<Unfinished> unfinished_;
+  std::list<ParkedMessages> parked_;
 };
 
 }  // namespace weft::test
