@@ -62,12 +62,14 @@ void session_get_info(Process& process, Handle<Session> session, Out<Handle<Info
 }
 
 void session_get_num_psets(Process&, Handle<Session> session, Handle<Info> info, Out<int> count) {
-  session.require(), info.or_null();
+  session.require();
+  info.or_null();
   count.set(process_sets.size());
 }
 
 void session_get_nth_pset(Process&, Handle<Session> session, Handle<Info> info, int n, InOut<int> length, Text name) {
-  session.require(), info.or_null();
+  session.require();
+  info.or_null();
   if (n < 0 || n >= std::ssize(process_sets))
     fail(ErrorClass::arg, "n is {} but there are {} process sets", n, process_sets.size());
   require_not_negative(length.get(), "pset_len");
