@@ -48,6 +48,11 @@ inline constexpr Setting libfabric{
     "WEFT_LIBFABRIC", "",
     "The libfabric file to load. If unset: libfabric.so.1 on the loader's path, or else the vendor's"};
 
+inline constexpr Setting registration_cache{
+    "WEFT_REGISTRATION_CACHE", "on",
+    "Keep the program's own memory registered with the network card, and watch it with userfaultfd; off registers it "
+    "for each use"};
+
 inline constexpr Setting gpu{"WEFT_GPU", "on", "Accept buffers in GPU memory; off takes every buffer for host memory"};
 
 inline constexpr Setting gpu_ipc{
@@ -97,7 +102,8 @@ inline constexpr Setting launch_template{
     Reach::command};
 
 inline constexpr Setting host_timeout{
-    "WEFT_HOST_TIMEOUT", "30", "Seconds without a word from a host after which mpiexec ends the job", Reach::command};
+    "WEFT_HOST_TIMEOUT", "30",
+    "Seconds after which a silent host, or a rank that the network cannot reach, ends the job"};
 
 inline constexpr Setting fan_out{"WEFT_FAN_OUT", "32", "The most hosts that each host of mpiexec's tree starts",
                                  Reach::command};
@@ -120,10 +126,10 @@ inline constexpr Setting fortran_modules{
     Reach::command};
 
 inline constexpr std::array all{
-    &kernel_copy,    &shared_memory,   &libfabric,    &gpu,     &gpu_ipc,    &pmi,          &pmix_library,
-    &pmi2_library,   &initial_handler, &memory_kinds, &profile, &timeline,   &redirect,     &end_deadlocks,
-    &remote_shell,   &launch_template, &host_timeout, &fan_out, &c_compiler, &cxx_compiler, &fortran_compiler,
-    &fortran_modules};
+    &kernel_copy,      &shared_memory,  &libfabric,       &registration_cache, &gpu,     &gpu_ipc,    &pmi,
+    &pmix_library,     &pmi2_library,   &initial_handler, &memory_kinds,       &profile, &timeline,   &redirect,
+    &end_deadlocks,    &remote_shell,   &launch_template, &host_timeout,       &fan_out, &c_compiler, &cxx_compiler,
+    &fortran_compiler, &fortran_modules};
 
 // A sentence for each WEFT_ variable that is no setting. What Weft's own processes tell each other starts with _WEFT_.
 std::vector<std::string> mistyped_names();

@@ -10,8 +10,7 @@ namespace weft::messaging {
 // A communicator has a context for each of these. `collective` is for the blocking ones.
 enum class Traffic { user, collective, create_group, create_inter, partitioned, nonblocking, persistent };
 
-// One lane is kept for one-sided access, which a thread of the library may serve.
-inline constexpr int service_lane = transport::lane_count - 1;
+using transport::service_lane;
 
 // From the top: a number, the traffic, and the lane.
 struct Context {

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto caretaker_pause = 50ms;
+constexpr auto longest_pause = 50ms;
 // For packets that are held back. Each alarm interrupts the program, so they get rarer while it polls in time by
 // itself.
 constexpr std::chrono::microseconds shortest_hold = 200us, longest_hold = 3200us;
@@ -22,8 +22,8 @@ constexpr unsigned most_neglect = 1024, neglect_when_idle = 64;
 }  // namespace
 
 Engine::Track::Track(Engine& engine, int number)
-    : lane(engine.node_, engine.kernel_, engine.outside_, number,
-           engine.is_threaded_ || engine.has_lane_locks_ || number == service_lane, engine.is_profiled_),
+    : lane(engine.transports_, number, engine.is_threaded_ || engine.has_lane_locks_ || number == service_lane,
+           engine.is_profiled_),
       activities_lock(engine.is_threaded_ || number == service_lane) {}
 
 Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled, Fatal fatal)
@@ -31,8 +31,8 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled
       is_threaded_(is_threaded),
       is_profiled_(is_profiled),
       fatal_(std::move(fatal)),
-      node_(launcher),
-      kernel_(node_),
+      transports_(launcher, [this] { progress_thread_->set_alarm(hold_); }),
+      node_(transports_.node()),
       doorbell_(node_.resident(node_.self()).doorbell),
       notice_(launcher.identity(), node_.job()),
       hold_(shortest_hold) {
@@ -40,34 +40,36 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled
 }
 
 void Engine::open_network() {
-  const transport::Placement& placement = node_.placement();
-  if (placement.size() == 1 || (placement.node_count() == 1 && node_.is_connected())) return;
-  network_ = transport::ofi::Network::open(launcher_, placement, [this] { caretaker_->set_alarm(hold_); });
-  outside_.network = network_.get();
-  start_caretaker();
+  transports_.open_network();
+  if (!transports_.has_network()) return;
+  start_progress_thread();
+  // Whichever lanes are in use, this one polls the endpoint that they share.
+  open_lane({});
 }
 
-void Engine::start_caretaker() {
+void Engine::start_progress_thread() {
   enable_locks(false);
-  if (!caretaker_) caretaker_.emplace([this](bool is_alarmed) { return serve_in_background(is_alarmed); });
-  outside_.is_in_use = true;
-  if (!is_profiled_) untimed_spins_ = spin_limit();
+  if (!progress_thread_) progress_thread_.emplace([this](bool is_alarmed) { return serve_in_background(is_alarmed); });
+  if (!is_profiled_) untimed_spins_ = spins_with_endpoints;
 }
 
 transport::socket::Links& Engine::open_links() {
   const std::lock_guard lock(switch_mutex_);
-  if (links_) return *links_;
-  links_ = std::make_unique<transport::socket::Links>(name_of(self()), node_.placement().size(),
-                                                      [this] { caretaker_->set_alarm(hold_); });
-  start_caretaker();
-  return *(outside_.links = links_.get());
+  start_progress_thread();
+  return transports_.open_links([](transport::Kind kind) { return static_cast<PacketKind>(kind) <= PacketKind::push; });
 }
 
 void Engine::leave_other_jobs() {
-  if (!links_) return;
+  transport::socket::Links* const links = transports_.links();
+  if (!links) return;
   wait({}, [this] { return !has_backlog(); });
-  links_->take_leave();
-  wait({}, [this] { return !links_->is_busy(); });
+  links->take_leave();
+  wait({}, [links] { return !links->is_busy(); });
+}
+
+void Engine::forget_peers(std::span<const int> peers) {
+  for (Track* track : tracks_)
+    if (track) track->lane.forget_peers(peers);
 }
 
 bool Engine::is_in_job(const PeerList& peers) const {
@@ -77,22 +79,18 @@ bool Engine::is_in_job(const PeerList& peers) const {
 }
 
 transport::socket::Name Engine::name_of(int peer) const {
-  return node_.placement().is_in_job(peer) ? transport::socket::Name{node_.job(), peer} : links_->name_of(peer);
+  return node_.placement().is_in_job(peer) ? transport::socket::Name{node_.job(), peer}
+                                           : transports_.links()->name_of(peer);
 }
 
 std::vector<std::shared_ptr<const void>> Engine::bonds_with(const PeerList& peers) const {
   std::vector<std::shared_ptr<const void>> bonds;
   for (int rank = 0; has_met_other_jobs() && rank < peers.size(); ++rank) {
     if (node_.placement().is_in_job(peers[rank])) continue;
-    if (auto bond = links_->bond_with(peers[rank]); bonds.empty() || bonds.back() != bond)
+    if (auto bond = transports_.links()->bond_with(peers[rank]); bonds.empty() || bonds.back() != bond)
       bonds.push_back(std::move(bond));
   }
   return bonds;
-}
-
-bool Engine::is_busy_outside() const {
-  const transport::socket::Links* links = outside_.links;
-  return (network_ && network_->is_busy()) || (links && links->is_busy());
 }
 
 bool Engine::wait_a_moment_for(int descriptor, int events) {
@@ -108,28 +106,30 @@ void Engine::check_launcher() const {
 
 // A last packet may still be in the provider, so the endpoint stays open and served until every rank is here.
 void Engine::shut_down_network() {
-  if (!network_) return;
-  network_->wind_down();
+  if (!transports_.has_network()) return;
+  transports_.wind_down();
   is_shutting_down_ = true;
-  caretaker_->set_alarm(50us);
+  progress_thread_->set_alarm(50us);
   launcher_.fence();
   is_shutting_down_ = false;
 }
 
 std::chrono::milliseconds Engine::serve_in_background(bool is_alarmed) try {
+  transports_.check_peers();
+  open_lanes_with_events();
   // An alarm for packets that the program has since sent by itself needs no answer.
-  const bool is_needed = is_shutting_down_ || (is_alarmed && is_busy_outside());
+  const bool is_needed = is_shutting_down_ || (is_alarmed && transports_.is_busy());
   const bool is_attended = is_attended_.exchange(false);
   hold_ = is_attended ? std::min(2 * hold_.load(), longest_hold) : shortest_hold;
-  if (is_attended && !is_needed) return caretaker_pause;
+  if (is_attended && !is_needed) return longest_pause;
   bool advanced = false;
   for (Track* track : tracks_)
     if (track) advanced |= track->lane.progress();
   if (advanced) doorbell_.ring();
-  return advanced ? 0ms : is_shutting_down_ || is_busy_outside() || has_backlog() ? 1ms : caretaker_pause;
+  return advanced ? 0ms : is_shutting_down_ || transports_.is_busy() || has_backlog() ? 1ms : longest_pause;
 } catch (const std::exception& error) {
   fatal_(error);
-  return caretaker_pause;
+  return longest_pause;
 }
 
 Context Engine::new_context() {
@@ -169,6 +169,23 @@ Lane& Engine::open_lane(Context context) {
   return track(number).lane;
 }
 
+// A message may come before its communicator, and the bytes of a push hold up their socket until a lane takes them.
+void Engine::open_lanes_with_events() {
+  for (unsigned lanes = transports_.lanes_with_events() & ~open_lanes_; lanes != 0; lanes &= lanes - 1)
+    open_lane(Context().on_lane(std::countr_zero(lanes)));
+}
+
+bool Engine::relieve_starved_senders(const diagnosis::Explain& explain) {
+  if (std::ranges::none_of(tracks_, [](const Track* track) { return track && track->lane.has_starved_senders(); }))
+    return false;
+  std::vector<Lane*> lanes;
+  for (Track* track : tracks_)
+    if (track) lanes.push_back(&track->lane);
+  diagnosis::Needs needs;
+  explain(needs);
+  return relief_.relieve(lanes, needs);
+}
+
 void Engine::add(Activity& activity, Context context) {
   Track& to = track(context.lane());
   const std::lock_guard lock(to.activities_lock);
@@ -184,7 +201,6 @@ bool Engine::advance_activities(Track& track) {
   std::erase_if(track.activities, [&](Activity* activity) {
     const Activity::Outcome outcome = activity->advance();
     advanced |= outcome != Activity::Outcome::blocked;
-    if (outcome == Activity::Outcome::finished) ++activities_finished_;
     return outcome == Activity::Outcome::finished;
   });
   track.has_activities.store(!track.activities.empty(), std::memory_order_relaxed);

@@ -5,11 +5,13 @@
 #include <functional>
 
 #include "diagnosis/notice.hpp"
-#include "messaging/caretaker.hpp"
 #include "messaging/context.hpp"
 #include "messaging/lane.hpp"
 #include "messaging/peer_list.hpp"
+#include "messaging/progress_thread.hpp"
 #include "messaging/seat.hpp"
+#include "messaging/starvation.hpp"
+#include "transport/socket/links.hpp"
 
 namespace weft::messaging {
 
@@ -33,9 +35,8 @@ class Engine {
   Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled, Fatal fatal);
 
   transport::shm::Node& node() { return node_; }
-  transport::shm::KernelCopy& kernel() { return kernel_; }
-  // Null if shared memory reaches the whole job.
-  transport::ofi::Network* network() const { return network_.get(); }
+  transport::shm::KernelCopy& kernel() { return transports_.kernel(); }
+  transport::Transports& transports() { return transports_; }
   int self() const { return node_.placement().self(); }
   bool is_threaded() const { return is_threaded_.load(std::memory_order_relaxed); }
   diagnosis::Notice& notice() { return notice_; }
@@ -51,7 +52,9 @@ class Engine {
   transport::socket::Links& open_links();
   // Returns when all that is for other jobs has left.
   void leave_other_jobs();
-  bool has_met_other_jobs() const { return outside_.links != nullptr; }
+  // Gives back what the lanes keep for peers of a job that has ended.
+  void forget_peers(std::span<const int> peers);
+  bool has_met_other_jobs() const { return transports_.links() != nullptr; }
   bool is_in_job(const PeerList& peers) const;
   transport::socket::Name name_of(int peer) const;
   // While these are held, the death of one of the peers' jobs ends this one.
@@ -62,13 +65,14 @@ class Engine {
   Lane& open_lane(Context context);
   void add(Activity& activity, Context context);
 
-  // It changes after an activity has finished in a round of progress.
-  unsigned activities_finished() const { return activities_finished_.load(std::memory_order_acquire); }
-
   // One round of progress, for a call that must not wait.
   void poll(Context context) {
     if (progress(context)) return;
     if (is_profiled_) profile::note_idle_poll();
+    const unsigned idle_polls = idle_polls_.load(std::memory_order_relaxed) + 1;
+    idle_polls_.store(idle_polls, std::memory_order_relaxed);
+    if (idle_polls % 1024 == 0) [[unlikely]]
+      relieve_starved_senders([](diagnosis::Needs&) {});
     if (node_.is_crowded()) sched_yield();
   }
 
@@ -79,7 +83,7 @@ class Engine {
     own.neglect.store(neglect, std::memory_order_relaxed);
     // Now and then a receive goes the usual way, which moves all other traffic along.
     if (neglect % 64 == 0 || own.has_activities.load(std::memory_order_relaxed) ||
-        (outside_.is_in_use.load(std::memory_order_relaxed) && (peer == any || !node_.reaches(peer)))) [[unlikely]]
+        (transports_.has_endpoints() && (peer == any || !node_.reaches(peer)))) [[unlikely]]
       return false;
     const int spins = node_.is_crowded() ? 0 : untimed_spins_.load(std::memory_order_relaxed);
     return own.lane.try_receive(pattern, space, spins, received);
@@ -139,7 +143,8 @@ class Engine {
   class Rest;
 
   // Rounds of progress, which come to some 20 microseconds.
-  int spin_limit() const { return outside_.is_in_use.load(std::memory_order_relaxed) ? 32 : 1000; }
+  static constexpr int spins_with_endpoints = 32, spins_without = 1000;
+  int spin_limit() const { return transports_.has_endpoints() ? spins_with_endpoints : spins_without; }
   Track& track(int number) { return *tracks_[number].load(std::memory_order_acquire); }
   bool progress(Context context);
   bool progress(Track& track);
@@ -152,9 +157,10 @@ class Engine {
     return rest_until(context, std::ref(done), std::ref(explain));
   }
   void check_launcher() const;
-  void start_caretaker();
+  void start_progress_thread();
   void enable_locks(bool for_activities);
-  bool is_busy_outside() const;
+  void open_lanes_with_events();
+  bool relieve_starved_senders(const diagnosis::Explain& explain);
   std::chrono::milliseconds serve_in_background(bool is_alarmed);
 
   bootstrap::Launcher& launcher_;
@@ -162,27 +168,25 @@ class Engine {
   const bool is_profiled_;
   std::atomic<int> untimed_spins_;
   const Fatal fatal_;
-  transport::shm::Node node_;
-  transport::shm::KernelCopy kernel_;
+  transport::Transports transports_;
+  transport::shm::Node& node_;
   transport::shm::Doorbell& doorbell_;
   diagnosis::Notice notice_;
-  std::unique_ptr<transport::ofi::Network> network_;
-  std::unique_ptr<transport::socket::Links> links_;
-  transport::Outside outside_;
   std::array<std::atomic<Track*>, transport::lane_count> tracks_{};
   std::atomic<unsigned> open_lanes_ = 0;  // a bit for each
 
-  std::atomic<unsigned> activities_finished_ = 0;
+  std::atomic<unsigned> idle_polls_ = 0;
 
   std::mutex mutex_, switch_mutex_;
   bool has_lane_locks_ = false;
   std::vector<std::unique_ptr<Track>> owned_tracks_;
   std::atomic<std::uint64_t> contexts_made_ = 0;
-  std::atomic<bool> is_attended_ = false;  // whether the program has polled since the caretaker last looked
+  std::atomic<bool> is_attended_ = false;  // whether the program has polled since the progress thread last looked
   std::atomic<bool> is_shutting_down_ = false;
   std::atomic<std::chrono::microseconds> hold_;
   Seat seat_{node_.self(), node_.size()};
-  std::optional<Caretaker> caretaker_;
+  StarvationRelief relief_{node_.size()};
+  std::optional<ProgressThread> progress_thread_;
 };
 
 }  // namespace weft::messaging

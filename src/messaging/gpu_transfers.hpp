@@ -1,33 +1,20 @@
-// What a rendezvous does for buffers on a GPU.
-//
-// Within a node the sender shares its memory, and a receiver on a GPU copies from it. Bytes that are spread out, or
-// that the driver cannot export, are first packed into the sender's workspace. All else is streamed through the host.
+// A rendezvous between the GPUs of local ranks: the sender shares its memory, and the receiver copies from it.
+// All other messages to or from a GPU are streamed through the host.
 #pragma once
 
-#include <unordered_map>
+#include <memory>
 
-#include "datatype/gpu/pipeline.hpp"
-#include "messaging/message.hpp"
+#include "datatype/gpu/gpu.hpp"
 
 namespace weft::messaging {
 
-class GpuTransfers {
- public:
-  explicit GpuTransfers(memory::Arena& arena) : arena_(arena) {}
+// If it returns true, the bytes are where `shared` says. Bytes that are spread out, or that the driver cannot export,
+// are first packed into a workspace, and stay there while `packed` lives.
+bool share_from_gpu(memory::Arena& arena, const datatype::Buffer& data, memory::gpu::Shared& shared,
+                    std::unique_ptr<memory::gpu::Lease>& packed);
 
-  // The sender's side. If it returns true, the bytes stay where `shared` says until `retire`.
-  bool share(const Send& send, memory::gpu::Shared& shared);
-  void retire(const Send& send) { packed_.erase(&send); }
-
-  // The receiver's side. Returns false, having done nothing, if the sender's memory cannot be mapped.
-  bool pull(const Receive& receive, const memory::gpu::Shared& shared, std::int64_t length);
-  // The next bytes of a streamed message. All are in place once the last has been written.
-  void write(const Receive& receive, const std::byte* bytes, std::int64_t length);
-
- private:
-  memory::Arena& arena_;
-  std::unordered_map<const Send*, memory::gpu::Lease> packed_;
-  std::unordered_map<const Receive*, datatype::Upload> uploads_;
-};
+// Returns false, having done nothing, if the sender's memory cannot be mapped.
+bool copy_between_gpus(memory::Arena& arena, const memory::gpu::Shared& shared, std::int64_t length,
+                       const datatype::Buffer& space);
 
 }  // namespace weft::messaging

@@ -26,9 +26,11 @@ class KeyedQueues {
 
   void remove(Link& link) {
     Bucket& bucket = bucket_of(link.key);
+    assert((link.previous ? link.previous->next : bucket.first) == &link);
     (link.previous ? link.previous->next : bucket.first) = link.next;
     (link.next ? link.next->previous : bucket.last) = link.previous;
-    --size_;
+    if (--size_ == 0 && shift_ < least_shift_when_empty) [[unlikely]]
+      shrink();
   }
 
   Link* oldest(Envelope key) {
@@ -51,6 +53,8 @@ class KeyedQueues {
   }
 
  private:
+  static constexpr int least_shift_when_empty = 64 - 12;
+
   struct Bucket {
     Link *first = nullptr, *last = nullptr;
   };
@@ -67,6 +71,8 @@ class KeyedQueues {
     for_each([&](Link& link) { larger.push(link); });
     *this = std::move(larger);
   }
+
+  [[gnu::noinline]] void shrink() { *this = KeyedQueues(); }
 
   std::vector<Bucket> buckets_;
   int shift_ = 64 - 6;

@@ -9,31 +9,28 @@ namespace {
 
 using transport::Packet;
 
-Probed summary_of(const Packet& message) {
-  const std::int64_t size = is_eager(message)   ? message.length
-                            : is_offer(message) ? message.payload_as<Offer>().size
-                                                : message.payload_as<transport::ofi::Push>().length;
-  return {header_of<Envelope>(message), size};
+std::int64_t size_of(const Packet& message) {
+  switch (kind_of(message)) {
+    case PacketKind::eager: return message.length;
+    case PacketKind::request_to_send: return message.payload_as<RequestToSend>().size;
+    case PacketKind::push: return message.payload_as<transport::Push>().length;
+    default: return message.payload_as<Buffered>().size;
+  }
 }
 
-// Each job numbers the peers in its own way.
-Packet from_other_job(Packet packet) {
-  const auto envelope = header_of<Envelope>(packet);
-  const bool has_envelope = is_eager(packet) || is_offer(packet) || kind_of(packet) == PacketKind::withdraw;
-  if (has_envelope && Context{envelope.context}.names_peers())
-    packet.header = to_header(Envelope(envelope.context, packet.peer, envelope.tag()));
-  return packet;
-}
+Probed summary_of(const Packet& message) { return {header_of<Envelope>(message), size_of(message)}; }
 
 }  // namespace
 
-Lane::Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const transport::Outside& outside,
-           int number, bool is_threaded, bool is_profiled)
+Lane::Lane(transport::Transports& transports, int number, bool is_threaded, bool is_profiled)
     : lock_(is_threaded),
       is_profiled_(is_profiled),
-      port_(node, outside, number),
-      outbox_(port_, node.placement().size()),
-      rendezvous_(node, kernel, port_, outbox_) {}
+      job_size_(transports.node().placement().size()),
+      doorbell_(transports.node().resident(transports.node().self()).doorbell),
+      port_(transports, number),
+      outbox_(port_, callbacks_, job_size_),
+      sender_(transports, outbox_, callbacks_),
+      receiver_(transports, outbox_, callbacks_, incoming_, sender_) {}
 
 void Lane::hand_over(std::uint64_t context, ActiveMessages& taker) {
   const std::lock_guard lock(lock_);
@@ -45,13 +42,14 @@ void Lane::start(Send& send) {
   const std::lock_guard lock(lock_);
   send.expect(1);
   statistics_.count_sent(send.data.size);
-  const bool is_small = send.data.size <= outbox_.route_to(send.peer).largest_payload() && !send.is_synchronous;
+  const bool is_small =
+      send.data.size <= outbox_.route_to(send.peer).capabilities->largest_payload && !send.is_synchronous;
   // Credit may have come back and not been read yet.
   if (is_small && !outbox_.has_credit(send.peer, send.data.size)) poll();
   if (is_small && outbox_.has_credit(send.peer, send.data.size))
     outbox_.eager(send);
   else if (is_small || send.is_synchronous || !outbox_.try_push(send))
-    rendezvous_.offer(send);
+    sender_.start(send);
 }
 
 [[gnu::flatten]] bool Lane::try_eager(int peer, Envelope envelope, const Buffer& data) {
@@ -81,19 +79,41 @@ void Lane::start(Receive& receive, const Arrival& taken) {
   deliver(receive, taken.packet);
 }
 
-void Lane::start(const transport::ofi::DirectAccess& access, Completion& completion) {
+transport::Lease Lane::register_for_rma(const transport::Region& region) {
   const std::lock_guard lock(lock_);
-  completion.expect(access.length);
-  port_.access_directly(access, &completion);
+  transport::Endpoint* const endpoint = port_.within_job();
+  if (!endpoint || !endpoint->capabilities.has_rma || region.length == 0) return nullptr;
+  return endpoint->register_memory(region, transport::Access::remote_read_and_write);
+}
+
+bool Lane::has_atomic(transport::Atomic atomic) {
+  const std::lock_guard lock(lock_);
+  return port_.within_job() && port_.within_job()->has_atomic(atomic);
+}
+
+void Lane::start(const transport::RemoteAccess& access, Completion& completion) {
+  const std::lock_guard lock(lock_);
+  port_.within_job()->start(access, expect_completion(completion));
+}
+
+void Lane::start(const transport::AtomicAccess& access, Completion& completion) {
+  const std::lock_guard lock(lock_);
+  port_.within_job()->start(access, expect_completion(completion));
+}
+
+OperationId Lane::expect_completion(Completion& completion) {
+  completion.expect(1);
+  return callbacks_.add([&completion] { completion.count(1); });
 }
 
 void Lane::cancel(Send& send) {
   const std::lock_guard lock(lock_);
   if (send.is_done()) return;
-  if (send.serial)
-    rendezvous_.withdraw(send);
-  else if (outbox_.withdraw(send))
+  if (send.rendezvous)
+    sender_.cancel(send);
+  else if (outbox_.cancel(send))
     send.cancel();
+  doorbell_.ring();
 }
 
 void Lane::cancel(Receive& receive) {
@@ -101,6 +121,7 @@ void Lane::cancel(Receive& receive) {
   if (receive.sequence == 0) return;
   matcher_.remove(receive);
   receive.cancel();
+  doorbell_.ring();
 }
 
 std::optional<Probed> Lane::probe(Envelope pattern, Arrival::Owner* taken) {
@@ -111,17 +132,23 @@ std::optional<Probed> Lane::probe(Envelope pattern, Arrival::Owner* taken) {
   }
   while (Arrival* arrival = matcher_.find_arrival(pattern)) {
     const Packet& message = arrival->packet;
-    if (!is_offer(message) || rendezvous_.is_open(message.payload_as<Offer>())) return summary_of(message);
-    matcher_.take(*arrival);
+    if (!is_request(message) || receiver_.is_open(message.payload_as<RequestToSend>())) return summary_of(message);
+    take(*arrival);
   }
   return std::nullopt;
+}
+
+void Lane::forget_peers(std::span<const int> peers) {
+  const std::lock_guard lock(lock_);
+  for (const int peer : peers) outbox_.forget(peer);
 }
 
 Statistics Lane::statistics() {
   const std::lock_guard lock(lock_);
   Statistics all = statistics_;
-  all.messages_offered = rendezvous_.offers_made();
+  all.messages_offered = sender_.requests_made();
   matcher_.fill_in(all);
+  all.unexpected_bytes += incoming_.buffered_bytes();
   return all;
 }
 
@@ -130,12 +157,45 @@ void Lane::for_each_unexpected(const std::function<void(int, const Probed&)>& vi
   matcher_.for_each_arrival([&](const Arrival& arrival) { visit(arrival.packet.peer, summary_of(arrival.packet)); });
 }
 
-// False for an offer that its sender has withdrawn.
-bool Lane::claim(const Packet& message) { return !is_offer(message) || rendezvous_.claim(message.payload_as<Offer>()); }
+std::vector<Lane::StarvedSender> Lane::starved_senders() {
+  std::vector<StarvedSender> senders;
+  if (!requests_.has_bufferable()) return senders;
+  const std::lock_guard lock(lock_);
+  for (const int peer : requests_.peers_with_bufferable()) senders.push_back({peer, outbox_.window_of(peer)});
+  return senders;
+}
+
+void Lane::relieve(int peer, std::int64_t bytes) {
+  const std::lock_guard lock(lock_);
+  const transport::Capabilities& limits = *outbox_.route_to(peer).capabilities;
+  bool needs_credit = false;
+  for (Arrival* arrival = nullptr; bytes > 0 && (arrival = requests_.find_bufferable(peer));) {
+    const auto request = arrival->packet.payload_as<RequestToSend>();
+    if (!receiver_.claim(request)) {
+      take(*arrival);
+      continue;
+    }
+    requests_.remove(*arrival);
+    arrival->replace(PacketKind::buffered, Buffered{receiver_.accept_into_buffer(peer, request), request.size, false});
+    needs_credit |= request.size <= std::max(limits.largest_payload, limits.largest_push);
+    bytes -= Outbox::cost_of(request.size);
+  }
+  if (needs_credit && bytes > 0) outbox_.widen_window(peer, bytes);
+}
+
+// False for a request that its sender has cancelled.
+bool Lane::claim(const Packet& message) {
+  return !is_request(message) || receiver_.claim(message.payload_as<RequestToSend>());
+}
+
+Arrival::Owner Lane::take(Arrival& arrival) {
+  if (is_request(arrival.packet)) requests_.remove(arrival);
+  return matcher_.take(arrival);
+}
 
 Arrival::Owner Lane::take_arrival(Envelope pattern) {
   while (Arrival* found = matcher_.find_arrival(pattern))
-    if (Arrival::Owner arrival = matcher_.take(*found); claim(arrival->packet)) return arrival;
+    if (Arrival::Owner arrival = take(*found); claim(arrival->packet)) return arrival;
   return nullptr;
 }
 
@@ -147,13 +207,12 @@ Arrival::Owner Lane::take_arrival(Envelope pattern) {
   return (outbox_.has_backlog() && outbox_.flush()) || had_packet;
 }
 
-// Polling the network may take a system call, which a message that has just come through shared memory need not wait
+// Polling an endpoint may take a system call, which a message that has just come through shared memory need not wait
 // for.
-bool Lane::serve_outside(bool is_busy_locally) {
+bool Lane::poll_endpoints(bool is_busy_locally) {
   const std::unique_lock lock(lock_, std::try_to_lock);
   if (!lock || (is_busy_locally && ++busy_rounds_ % 16 != 0)) return false;
-  const bool had_packet = port_.poll_network([this](const Packet& packet) { handle(packet); });
-  return port_.poll_links([this](const Packet& packet) { handle(from_other_job(packet)); }) || had_packet;
+  return port_.poll_endpoints(*this);
 }
 
 void Lane::poll() {
@@ -167,33 +226,59 @@ void Lane::poll() {
   });
 }
 
+// Each job numbers the peers in its own way.
+void Lane::on_packet(const Packet& packet) {
+  const auto envelope = header_of<Envelope>(packet);
+  if (packet.peer < job_size_ || !has_envelope(packet) || !Context{envelope.context}.names_peers())
+    return handle(packet);
+  Packet renumbered = packet;
+  renumbered.header = to_header(Envelope(envelope.context, packet.peer, envelope.tag()));
+  handle(renumbered);
+}
+
+void Lane::on_completion(const transport::Completion& completion) {
+  if (completion.status != transport::Completion::Status::success) fail(ErrorClass::other, "{}", completion.cause);
+  callbacks_.take(completion.operation)();
+}
+
 [[gnu::noinline]] void Lane::handle(const Packet& packet) {
+  const auto progress = header_of<Progress>(packet);
   switch (kind_of(packet)) {
     case PacketKind::eager:
-    case PacketKind::offer:
-    case PacketKind::push: return on_message(packet);
-    case PacketKind::help: return rendezvous_.on_help(packet);
-    case PacketKind::finish: return rendezvous_.on_finish(packet);
-    case PacketKind::data: return rendezvous_.on_data(packet);
-    case PacketKind::written: return Rendezvous::on_written(packet);
-    case PacketKind::fetch: return rendezvous_.on_fetch(packet);
-    case PacketKind::withdraw: return on_withdraw(packet);
-    case PacketKind::withdrawn: return rendezvous_.on_withdrawn(packet);
-    case PacketKind::released:
-      header_of<Release>(packet).operation->count(header_of<Release>(packet).units);
-      return pushes_.settle();
-    case PacketKind::credit: return outbox_.add_credit(packet.peer, header_of<Progress>(packet).bytes);
+    case PacketKind::request_to_send:
+    case PacketKind::push:
+    case PacketKind::buffered: return on_message(packet);
+    case PacketKind::cancel: return on_cancel(packet);
+    case PacketKind::clear_to_send: return sender_.on_clear_to_send(packet);
+    case PacketKind::piece: return receiver_.on_piece(packet);
+    case PacketKind::help: return sender_.on_help(packet);
+    case PacketKind::finish: return sender_.on_finish(packet);
+    case PacketKind::cancelled: return sender_.on_cancelled(packet);
+    case PacketKind::data: return incoming_.write(progress.receive, progress.bytes, packet.payload, packet.length);
+    case PacketKind::written: return incoming_.count(progress.receive, progress.bytes);
+    case PacketKind::credit: return outbox_.add_credit(packet.peer, progress.bytes);
   }
 }
 
 void Lane::on_message(const Packet& message) {
   if (is_active(message)) return on_active_message(message);
   Receive* receive = matcher_.find_posted(header_of<Envelope>(message));
-  if (!receive && kind_of(message) == PacketKind::push) pushes_.keep(message);
-  if (!receive) return matcher_.keep(Arrival::copy_of(message));
+  if (!receive) return keep(message);
   if (!claim(message)) return;
   matcher_.remove(*receive);
   deliver(*receive, message);
+}
+
+void Lane::keep(Packet message) {
+  Buffered buffered;
+  if (kind_of(message) == PacketKind::push) {
+    buffered = buffer_push(message);
+    message = {message.peer, static_cast<transport::Kind>(PacketKind::buffered), message.header,
+               reinterpret_cast<const std::byte*>(&buffered), sizeof buffered};
+  }
+  Arrival::Owner arrival = Arrival::copy_of(message);
+  if (is_request(message)) requests_.add(*arrival);
+  matcher_.keep(std::move(arrival));
 }
 
 void Lane::on_active_message(Packet message) {
@@ -207,15 +292,12 @@ void Lane::on_active_message(Packet message) {
   }
 }
 
-// If the offer is no longer here it has been matched, and the send goes on.
-[[gnu::noinline]] void Lane::on_withdraw(const Packet& packet) {
-  const auto unwanted = packet.payload_as<Offer>();
-  for (Arrival* arrival = matcher_.find_arrival(header_of<Envelope>(packet)); arrival;
-       arrival = Matcher::next_alike(*arrival)) {
-    if (!is_offer(arrival->packet) || arrival->packet.payload_as<Offer>().serial != unwanted.serial) continue;
-    matcher_.take(*arrival);
-    return outbox_.control(packet.peer, PacketKind::withdrawn, to_header(Pair{unwanted.send, nullptr}));
-  }
+// A remote request that is no longer here has been matched, and the send goes on. A local one is cancelled already.
+[[gnu::noinline]] void Lane::on_cancel(const Packet& packet) {
+  const auto request = packet.payload_as<RequestToSend>();
+  Arrival* const arrival = requests_.find(packet.peer, request);
+  if (arrival) take(*arrival);
+  if (arrival || request.is_local) outbox_.control(packet.peer, PacketKind::cancelled, to_header(Pair{request.send}));
 }
 
 void Lane::deliver(Receive& receive, const Packet& message) {
@@ -230,12 +312,36 @@ void Lane::deliver(Receive& receive, const Packet& message) {
     else
       receive.space.unpack(0, length, message.payload);
     outbox_.owe_credit(message.peer, message.length);
-  } else if (is_offer(message)) {
-    rendezvous_.accept(receive, message.peer, message.payload_as<Offer>());
   } else {
-    pushes_.accept(receive, message);
+    deliver_later(receive, message);
   }
   receive.count(1);
+}
+
+[[gnu::noinline]] void Lane::deliver_later(Receive& receive, Packet message) {
+  if (is_request(message)) return receiver_.accept(receive, message.peer, message.payload_as<RequestToSend>());
+  const bool is_push = kind_of(message) == PacketKind::push;
+  if (is_push && receive.space.is_contiguous() && receive.space.size >= receive.size) {
+    receive_push(message, incoming_.expect(receive, receive.size));
+    return outbox_.owe_credit(message.peer, receive.size);
+  }
+  const Buffered buffered = is_push ? buffer_push(message) : message.payload_as<Buffered>();
+  incoming_.claim(buffered.receive, receive);
+  if (buffered.is_paid) outbox_.owe_credit(message.peer, receive.size);
+}
+
+// The bytes are tied to this arrival's own id, and not to the push's ticket, which may come again while it waits.
+[[gnu::noinline]] Buffered Lane::buffer_push(Packet message) {
+  const OperationId id = incoming_.expect_in_buffer(size_of(message));
+  receive_push(message, id);
+  return {id, size_of(message), true};
+}
+
+void Lane::receive_push(const Packet& message, OperationId id) {
+  const auto push = message.payload_as<transport::Push>();
+  const OperationId done = callbacks_.add([this, id, length = push.length] { incoming_.count(id, length); });
+  outbox_.route_to(message.peer)
+      .endpoint->receive_push(message.peer, {incoming_.space_of(id).base, push.length}, push.ticket, done);
 }
 
 }  // namespace weft::messaging

@@ -5,10 +5,9 @@
 #include <optional>
 
 #include "base/lock.hpp"
-#include "messaging/matcher.hpp"
-#include "messaging/pushes.hpp"
-#include "messaging/rendezvous.hpp"
+#include "messaging/rendezvous_receiver.hpp"
 #include "messaging/statistics.hpp"
+#include "messaging/unexpected_requests.hpp"
 #include "profile/recorder.hpp"
 
 namespace weft::messaging {
@@ -30,10 +29,9 @@ class ActiveMessages {
   ~ActiveMessages() = default;
 };
 
-class alignas(memory::line_pair) Lane {
+class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
  public:
-  Lane(transport::shm::Node& node, transport::shm::KernelCopy& kernel, const transport::Outside& outside, int number,
-       bool is_threaded, bool is_profiled);
+  Lane(transport::Transports& transports, int number, bool is_threaded, bool is_profiled);
 
   Lock& lock() { return lock_; }
   // Before any peer sends in that context.
@@ -53,18 +51,28 @@ class alignas(memory::line_pair) Lane {
   // has nothing else in hand, and the next packet comes within `spins` and is a small message that matches and fits.
   bool try_receive(Envelope pattern, const Buffer& space, int spins, Probed& received);
 
+  // The most that `try_send` ever takes.
+  std::int64_t largest_instant(int peer) {
+    const std::lock_guard lock(lock_);
+    return outbox_.route_to(peer).capabilities->largest_instant;
+  }
+
   void start(Send& send);
   void start(Receive& receive) {
     const std::lock_guard lock(lock_);
     receive.expect(1);
     if (!matcher_.has_arrivals() || !deliver_arrival(receive)) matcher_.post(receive);
   }
-  // Either it ends as cancelled, now, or it goes on.
+  // Either it ends as cancelled, or it goes on. Another thread may be waiting for it.
   void cancel(Send& send);
   void cancel(Receive& receive);
 
-  // `completion` is done when the network has carried it out.
-  void start(const transport::ofi::DirectAccess& access, Completion& completion);
+  // Opens memory to the gets, puts and atomics of this job's ranks. Null if the lane's endpoint cannot do that.
+  transport::Lease register_for_rma(const transport::Region& region);
+  bool has_atomic(transport::Atomic atomic);
+  // To memory that was opened so. `completion` is done when the access has been carried out.
+  void start(const transport::RemoteAccess& access, Completion& completion);
+  void start(const transport::AtomicAccess& access, Completion& completion);
 
   // Looks among the messages that have arrived. With `taken`, the message is moved there, out of any receive's reach.
   std::optional<Probed> probe(Envelope pattern, Arrival::Owner* taken = nullptr);
@@ -73,12 +81,23 @@ class alignas(memory::line_pair) Lane {
   // Handles arrived packets and sends waiting ones. Returns whether there were any.
   bool progress() {
     const bool advanced = (port_.local().ready_reader() || outbox_.has_backlog()) && exchange_packets();
-    return (port_.reaches_outside() && serve_outside(advanced)) || advanced;
+    return (port_.has_endpoints() && poll_endpoints(advanced)) || advanced;
   }
   bool has_backlog() const { return outbox_.has_backlog(); }
+  void forget_peers(std::span<const int> peers);
   Statistics statistics();
   void for_each_unexpected(const std::function<void(int peer, const Probed&)>& visit);
   void wait_until_unlocked() { const std::lock_guard lock(lock_); }
+
+  // The peers whose small sends wait here as requests, with the credit that each has been granted so far.
+  struct StarvedSender {
+    int peer;
+    std::int64_t window;
+  };
+  bool has_starved_senders() const { return requests_.has_bufferable(); }
+  std::vector<StarvedSender> starved_senders();
+  // Takes about that many bytes of such sends into unexpected buffers, and grants the rest as credit.
+  void relieve(int peer, std::int64_t bytes);
 
  private:
   bool has_nothing_in_hand() const { return !matcher_.has_posted() && !matcher_.has_arrivals() && !has_backlog(); }
@@ -88,16 +107,24 @@ class alignas(memory::line_pair) Lane {
   transport::shm::ChannelReader* await_packet(int spins);
   bool try_eager(int peer, Envelope envelope, const Buffer& data);
   bool exchange_packets();
-  bool serve_outside(bool is_busy_locally);
+  bool poll_endpoints(bool is_busy_locally);
   void poll();
-  void on_withdraw(const transport::Packet& packet);
+  void on_packet(const transport::Packet& packet) override;
+  void on_completion(const transport::Completion& completion) override;
+  OperationId expect_completion(Completion& completion);
+  void on_cancel(const transport::Packet& packet);
   void handle(const transport::Packet& packet);
   void on_message(const transport::Packet& packet);
   void on_active_message(transport::Packet message);
   bool claim(const transport::Packet& message);
+  void keep(transport::Packet message);
+  Arrival::Owner take(Arrival& arrival);
   Arrival::Owner take_arrival(Envelope pattern);
   bool deliver_arrival(Receive& receive);
   void deliver(Receive& receive, const transport::Packet& message);
+  void deliver_later(Receive& receive, transport::Packet message);
+  Buffered buffer_push(transport::Packet message);
+  void receive_push(const transport::Packet& message, OperationId id);
   void count_received(int peer, std::int64_t size) {
     statistics_.count_received(size);
     if (is_profiled_) [[unlikely]]
@@ -106,12 +133,17 @@ class alignas(memory::line_pair) Lane {
 
   Lock lock_;
   const bool is_profiled_;
+  const int job_size_;
+  transport::shm::Doorbell& doorbell_;
   Statistics statistics_;
   transport::Port port_;
+  Callbacks callbacks_;
   Outbox outbox_;
-  Rendezvous rendezvous_;
-  Pushes pushes_{port_, outbox_};
+  Incoming incoming_;
+  RendezvousSender sender_;
+  RendezvousReceiver receiver_;
   Matcher matcher_;
+  UnexpectedRequests requests_;
   std::atomic<unsigned> polls_ = 0;
   unsigned busy_rounds_ = 0;
   ActiveMessages* taker_ = nullptr;

@@ -58,12 +58,6 @@ Arrival* Matcher::search(Envelope pattern) {
   return link ? &owner_of(*link, shape) : nullptr;
 }
 
-Arrival* Matcher::next_alike(Arrival& arrival) {
-  Link* link = arrival.links[0].next;
-  while (link && link->key != arrival.links[0].key) link = link->next;
-  return link ? &owner_of(*link, 0) : nullptr;
-}
-
 Arrival::Owner Matcher::take(Arrival& arrival) {
   for (int shape = 0; shape < shape_count; ++shape)
     if (is_indexed_[shape]) arrivals_[shape].remove(arrival.links[shape]);

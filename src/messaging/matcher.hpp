@@ -22,6 +22,13 @@ struct Arrival {
   using Owner = std::unique_ptr<Arrival, Free>;
 
   static Owner copy_of(transport::Packet packet);
+  // It keeps its place in the order. The payload must be no longer.
+  template <class Kind, class Payload>
+  void replace(Kind kind, const Payload& payload) {
+    assert(sizeof payload <= static_cast<std::size_t>(packet.length));
+    packet.kind = static_cast<transport::Kind>(kind);
+    std::memcpy(static_cast<void*>(this + 1), &payload, sizeof payload);
+  }
 
   std::array<Link, shape_count> links;  // under the key by which each shape of receive looks for it
   transport::Packet packet;
@@ -56,8 +63,6 @@ class Matcher {
 
   void keep(Arrival::Owner arrival);
   Arrival* find_arrival(Envelope pattern) { return has_arrivals() ? search(pattern) : nullptr; }
-  // The next with the same envelope, after one that was found without wildcards.
-  static Arrival* next_alike(Arrival& arrival);
   Arrival::Owner take(Arrival& arrival);
 
   void for_each_arrival(const std::function<void(Arrival&)>& visit) const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cassert>
 #include <climits>
 #include <cstdint>
 
@@ -54,6 +55,7 @@ class Completion {
   }
   // The owner may destroy the operation as soon as the last unit is counted.
   void count(std::int64_t units) {
+    assert(units <= outstanding_ && !is_done());
     if ((outstanding_ -= units) == 0) done_.store(true, std::memory_order_release);
   }
   void add(std::int64_t units) { outstanding_ += units; }
@@ -77,9 +79,8 @@ struct Send : Completion {
   Envelope envelope;
   Buffer data;
 
-  // Set while the data is offered rather than sent.
-  std::uint64_t serial = 0;
-  memory::Offset record = 0;
+  std::uint64_t rendezvous = 0;        // its id, from its request to send until that is answered
+  std::uint64_t place_in_backlog = 0;  // if it is eager and has had to wait
 };
 
 struct Receive : Link, Completion {

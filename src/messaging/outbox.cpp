@@ -6,57 +6,66 @@
 #include "datatype/gpu/pipeline.hpp"
 
 namespace weft::messaging {
-namespace {
 
-// Generous, since many programs send a good deal before they receive, though the standard does not promise that works.
-std::int64_t credit_window(int peer_count) { return std::clamp(64 * MiB / peer_count, 256 * KiB, 16 * MiB); }
+Outbox::Outbox(transport::Port& port, Callbacks& callbacks, int peer_count)
+    : port_(port), callbacks_(callbacks), job_size_(peer_count), accounts_(peer_count) {}
 
-}  // namespace
-
-Outbox::Outbox(transport::Port& port, int peer_count)
-    : port_(port), window_(credit_window(peer_count)), accounts_(peer_count) {}
-
+// The first window is generous, since many programs send a good deal before they receive. Both ends must work out the
+// same, and another job has another size.
 Outbox::Account& Outbox::open_account(int peer) {
-  const transport::Route route = port_.route_to(peer);
-  // Both ends must have the same window, and another job has another size.
-  const std::int64_t window = route.resident == transport::Route::by_link ? MiB : window_;
+  const std::int64_t window = peer < job_size_ ? std::clamp(64 * MiB / job_size_, 256 * KiB, 16 * MiB) : MiB;
   if (peer >= std::ssize(accounts_)) accounts_.resize(peer + 1);
-  accounts_[peer] = std::make_unique<Account>(Account{route, route.largest_instant(), window, window});
-  if (!route.is_remote()) accounts_[peer]->outlet = &port_.local().outlet_to(route.resident);
+  accounts_[peer] = std::make_unique<Account>(Account{port_.route_to(peer), window, nullptr, window, window / 4});
   return *accounts_[peer];
 }
 
 void Outbox::repay(int peer) {
-  control(peer, PacketKind::credit, to_header(Progress{nullptr, account(peer).owed}));
-  account(peer).owed = 0;
+  assert(account(peer).owed <= account(peer).window && "a sender spends only the credit that it has");
+  control(peer, PacketKind::credit, to_header(Progress{0, std::exchange(account(peer).owed, 0)}));
+}
+
+void Outbox::widen_window(int peer, std::int64_t credit) {
+  account(peer).window += credit;
+  account(peer).owed += credit;
+  repay(peer);
 }
 
 bool Outbox::try_push(Send& send) {
   Account& to = account(send.peer);
-  if (!to.is_open_to(send.data.size) || !send.data.is_contiguous() ||
-      !port_.try_push(to.route, kind_of(PacketKind::push), to_header(send.envelope), send.data.base, send.data.size,
-                      static_cast<Completion*>(&send)))
+  if (send.data.size > to.route.capabilities->largest_push || !to.is_open_to(send.data.size) ||
+      !send.data.is_contiguous())
     return false;
+  const OperationId id = callbacks_.add([&send] { send.count(1); });
+  if (!to.route.endpoint->try_push(send.peer, kind_of(PacketKind::push), to_header(send.envelope), region_of(send.data),
+                                   id)) {
+    callbacks_.take(id);
+    return false;
+  }
   to.credit -= cost_of(send.data.size);
-  send.add(send.data.size - 1);
   return true;
 }
 
 void Outbox::eager(Send& send) {
-  account(send.peer).credit -= cost_of(send.data.size);
+  Account& to = account(send.peer);
+  to.credit -= cost_of(send.data.size);
+  assert(to.credit >= 0);
+  send.place_in_backlog = to.backlog_start + (to.backlog ? to.backlog->size() : 0);
   submit(send.peer, {PacketKind::eager, to_header(send.envelope), &send, {0, send.data.size}});
 }
 
-void Outbox::stream(Send& send, Receive* receive, Range range) {
+void Outbox::stream(Send& send, OperationId receive, Range range) {
   Pending pending{PacketKind::data, to_header(Progress{receive, range.begin}), &send, range};
   if (send.data.device()) pending.download = std::make_shared<datatype::Download>(send.data, range.begin, range.end);
   submit(send.peer, std::move(pending));
 }
 
-bool Outbox::withdraw(const Send& send) {
+bool Outbox::cancel(const Send& send) {
   Account& to = account(send.peer);
-  const auto is_it = [&](const Pending& pending) { return pending.send == &send && pending.kind == PacketKind::eager; };
-  if (!to.backlog || std::erase_if(*to.backlog, is_it) == 0) return false;
+  const std::uint64_t index = send.place_in_backlog - to.backlog_start;
+  if (!to.backlog || index >= to.backlog->size()) return false;
+  Pending& pending = (*to.backlog)[index];
+  if (pending.send != &send || pending.kind != PacketKind::eager) return false;
+  pending.send = nullptr;
   to.credit += cost_of(send.data.size);
   return true;
 }
@@ -64,7 +73,7 @@ bool Outbox::withdraw(const Send& send) {
 void Outbox::submit(int peer, Pending&& pending) {
   Account& to = account(peer);
   if (!to.backlog) {
-    if (transmit(peer, pending)) return;
+    if (transmit(to, pending)) return;
     to.backlog = std::make_unique<std::deque<Pending>>();
     backlogged_.push_back(peer);
     has_backlog_ = true;
@@ -73,35 +82,42 @@ void Outbox::submit(int peer, Pending&& pending) {
 }
 
 // Returns whether all of it has left.
-bool Outbox::transmit(int peer, Pending& pending) {
-  const Buffer payload = pending.send ? pending.send->data : Buffer::of(pending.payload);
-  const transport::Route route = account(peer).route;
+bool Outbox::transmit(Account& to, Pending& pending) {
+  Send* const send = pending.send;
+  const Buffer payload = send ? send->data : Buffer::of(pending.payload);
+  const transport::Capabilities& limits = *to.route.capabilities;
   Range& range = pending.range;
   do {
-    const std::int64_t length = std::min(range.length(), route.largest_payload());
-    const auto fill = [&](std::byte* to) {
-      if (!pending.download) return account(peer).writer.pack(payload, range.begin, length, to);
-      // The network may refuse a packet after it was filled, and a download cannot go back.
+    const std::int64_t length = std::min(range.length(), limits.largest_payload);
+    const auto fill = [&](std::byte* packed) {
+      if (!pending.download) return to.writer.pack(payload, range.begin, length, packed);
+      // An endpoint may refuse a packet after it was filled, and a download cannot go back.
       if (pending.download->position() != range.begin)
         pending.download = std::make_shared<datatype::Download>(payload, range.begin, range.end);
-      pending.download->read(to, length);
+      pending.download->read(packed, length);
     };
-    Completion* const token = length > route.largest_instant() ? pending.send : nullptr;
-    if (!port_.try_send(route, kind_of(pending.kind), pending.header, length, fill, token)) return false;
-    if (token) token->add(1);
+    const OperationId id = length > limits.largest_instant ? callbacks_.add([send] { send->count(1); }) : 0;
+    if (!to.route.try_send(kind_of(pending.kind), pending.header, length, fill, id)) {
+      if (id) callbacks_.take(id);
+      return false;
+    }
+    if (id) send->add(1);
     ++packets_sent_;
     range.begin += length;
-    pending.header[1] += length;  // only `data` takes several packets, and this is its position
+    assert(range.length() == 0 || pending.kind == PacketKind::data);
+    pending.header[1] += length;  // the position
   } while (range.length() > 0);
-  if (pending.send) pending.send->count(1);
+  if (send) send->count(1);
   return true;
 }
 
 bool Outbox::flush() {
   const std::uint64_t sent_before = packets_sent_;
   std::erase_if(backlogged_, [&](int peer) {
-    auto& backlog = account(peer).backlog;
-    while (!backlog->empty() && transmit(peer, backlog->front())) backlog->pop_front();
+    Account& to = account(peer);
+    auto& backlog = to.backlog;
+    for (; !backlog->empty() && (backlog->front().is_cancelled() || transmit(to, backlog->front())); ++to.backlog_start)
+      backlog->pop_front();
     if (backlog->empty()) backlog.reset();
     return !backlog;
   });

@@ -1,55 +1,95 @@
-// The packets that two lanes exchange.
+// The packets that two lanes exchange. They name operations by their ids in the tables of the side that started them.
 //
 // A small message is one `eager` packet, paid for with credit that the receiver returns once it has taken the message.
-// Any other message is an `offer`. When a receive matches it, the receiver copies what it can by itself, may ask the
-// sender to `help`, and ends with `finish`, which names the bytes that must come through the transport as `data`.
-// Over the network, a receiver may `fetch` the message instead, and a sender that cancels must ask it to `withdraw`.
-// Over sockets, credit also pays for a `push`, whose bytes follow at once as a transfer.
+// Where a round trip is long, credit also pays for a `push`, whose bytes follow at once as a transfer.
+//
+// Any other message is a rendezvous, which begins with a `request_to_send`. When a receive matches that, the receiver
+// either copies all the bytes by itself and says `finish`, or says `clear_to_send` and how the rest should come.
 #pragma once
 
 #include <bit>
 
 #include "messaging/message.hpp"
-#include "transport/packet.hpp"
+#include "transport/endpoint.hpp"
 
 namespace weft::messaging {
 
+using transport::OperationId;
+
 enum class PacketKind : transport::Kind {
-  eager,                           // header: Envelope; payload: the message
-  offer,                           // header: Envelope; payload: Offer
-  push,                            // header: Envelope; payload: ofi::Push
-  help,                            // header: Pair; payload: Destination
-  finish,                          // header: Pair; payload: Range
-  data,                            // header: Progress, with the position; payload: bytes of the message
-  written,                         // header: Progress, with the number of bytes that the sender has copied
-  credit,                          // header: Progress, with the credit
-  fetch,                           // header: Pair; payload: Transfer
-  withdraw,                        // header: Envelope; payload: Offer
-  withdrawn,                       // header: Pair
-  released = transport::released,  // header: Release
+  // These have an Envelope as their header.
+  eager,            // payload: the message
+  request_to_send,  // payload: RequestToSend
+  push,             // payload: transport::Push
+  buffered,         // payload: Buffered. Never sent: it takes the place of one of the last two among the unexpected.
+  cancel,           // payload: the RequestToSend again
+  // These have a Pair.
+  clear_to_send,  // payload: ClearToSend
+  piece,          // payload: Piece. It is answered by a `finish` of its own.
+  help,           // payload: Destination. The sender, too, should copy.
+  finish,
+  cancelled,
+  // These have a Progress.
+  data,     // with the position. Payload: bytes of the message.
+  written,  // with the number of bytes that the sender has copied
+  credit,   // with the credit
 };
 
 inline PacketKind kind_of(const transport::Packet& packet) { return static_cast<PacketKind>(packet.kind); }
-inline bool is_eager(const transport::Packet& message) { return kind_of(message) == PacketKind::eager; }
-inline bool is_offer(const transport::Packet& message) { return kind_of(message) == PacketKind::offer; }
+inline bool is_eager(const transport::Packet& packet) { return kind_of(packet) == PacketKind::eager; }
+inline bool is_request(const transport::Packet& packet) { return kind_of(packet) == PacketKind::request_to_send; }
+inline bool has_envelope(const transport::Packet& packet) { return kind_of(packet) <= PacketKind::cancel; }
 
-// Pointers in packets are used only by the process that they came from.
 struct Pair {
-  Send* send;
-  Receive* receive;
+  OperationId send, receive;
 };
 
 struct Progress {
-  Receive* receive;
+  OperationId receive;
   std::int64_t bytes;
 };
 
-struct Offer {
-  Send* send;
+// How a rendezvous moves its bytes.
+enum class Method : std::uint8_t {
+  stream,    // as `data` packets, which the sender packs while the receiver unpacks. It always works.
+  copy,      // by the kernel, between two local ranks
+  read,      // by the receiver's RDMA
+  pieces,    // the same, while the sender registers one piece after another
+  transfer,  // by the endpoint's send and receive
+};
+
+// It fits into one slot of a channel.
+struct RequestToSend {
+  transport::RemoteRegion remote_region() const { return {key, address, owner}; }
+
+  OperationId send;
   std::int64_t size;
-  const std::byte* address;  // null if the sender will stream the bytes
-  memory::Offset record;     // an OfferRecord; none over the network
-  std::uint64_t serial;
+  std::uint64_t address;  // for `copy` or `read`
+  union {
+    memory::Offset record;  // a SendRecord, between local ranks
+    std::uint64_t key;
+  };
+  std::uint8_t owner;
+  Method method;       // the best that the sender can do
+  bool is_local;       // there is a record
+  bool is_bufferable;  // a small standard send, which a program may count on to return before it is received
+};
+
+struct Range {
+  std::int64_t begin, end;
+
+  std::int64_t length() const { return end - begin; }
+};
+
+struct ClearToSend {
+  Method method;
+  Range range;
+  transport::Ticket ticket;
+};
+
+struct Piece {
+  Range range;
+  transport::RemoteRegion region;
 };
 
 struct Destination {
@@ -57,20 +97,10 @@ struct Destination {
   std::int64_t length;
 };
 
-struct Transfer {
-  std::uint64_t ticket;
-  std::int64_t length;
-};
-
-struct Release {
-  Completion* operation;
-  std::int64_t units;
-};
-
-struct Range {
-  std::int64_t begin, end;
-
-  std::int64_t length() const { return end - begin; }
+struct Buffered {
+  OperationId receive;
+  std::int64_t size;
+  bool is_paid;  // with credit
 };
 
 template <class T>
@@ -82,5 +112,8 @@ template <class T>
 T header_of(const transport::Packet& packet) {
   return std::bit_cast<T>(packet.header);
 }
+
+// Of a contiguous buffer.
+inline transport::Region region_of(const Buffer& buffer) { return {buffer.base, buffer.size}; }
 
 }  // namespace weft::messaging

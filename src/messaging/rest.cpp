@@ -52,14 +52,16 @@ class Engine::Rest {
   }
 
   bool sleep(std::uint32_t ticket, Clock::time_point now) {
+    if (engine_.relieve_starved_senders(explain_)) return false;
     if (now >= last_beat_ + beat_time) {
       last_beat_ = now;
       beat();
     }
-    if (engine_.doorbell_.sleep(ticket, engine_.is_busy_outside() ? nap : sleep_)) return false;
+    if (engine_.doorbell_.sleep(ticket, engine_.transports_.is_busy() ? nap : sleep_)) return false;
     engine_.check_launcher();
     // Nobody rings when a full channel has room again, or when the network has something.
-    sleep_ = engine_.outside_.is_in_use || engine_.has_backlog() ? first_sleep : std::min(2 * sleep_, beat_time);
+    sleep_ =
+        engine_.transports_.has_endpoints() || engine_.has_backlog() ? first_sleep : std::min(2 * sleep_, beat_time);
     return true;
   }
 
@@ -75,8 +77,8 @@ class Engine::Rest {
       const std::lock_guard lock(track->activities_lock);
       track->lane.wait_until_unlocked();
     }
-    const auto packets = engine_.network_ ? engine_.network_->count_packets() : transport::ofi::PacketCounts();
-    sleeper_->beat({packets.sent, packets.received, engine_.is_busy_outside() || engine_.has_backlog(),
+    const transport::FrameCounts frames = engine_.transports_.count_frames();
+    sleeper_->beat({frames.sent, frames.received, engine_.transports_.is_busy() || engine_.has_backlog(),
                     engine_.has_met_other_jobs(), engine_.is_threaded()});
   }
 

@@ -12,8 +12,14 @@ struct Statistics {
   // The queues, as they are now.
   std::uint64_t posted_length = 0, unexpected_length = 0, unexpected_bytes = 0;
 
-  void count_sent(std::int64_t bytes) { ++messages_sent, bytes_sent += bytes; }
-  void count_received(std::int64_t bytes) { ++messages_received, bytes_received += bytes; }
+  void count_sent(std::int64_t bytes) {
+    ++messages_sent;
+    bytes_sent += bytes;
+  }
+  void count_received(std::int64_t bytes) {
+    ++messages_received;
+    bytes_received += bytes;
+  }
 };
 
 using Statistic = std::uint64_t Statistics::*;

@@ -8,9 +8,13 @@
 #include "base/host.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/info.hpp"
+#include "mpi/runtime.hpp"
 
 namespace weft::mpi::call {
 namespace {
+
+// Smaller messages are copied.
+constexpr Count least_registered_block = 8192;
 
 // What one page of page-table entries maps.
 std::size_t huge_page_size() {
@@ -40,16 +44,22 @@ void abi_get_info(Process& process, Out<Handle<Info>> info) {
 }
 
 // The kernel pins every page that it copies between processes, so messages are faster on huge pages.
-void alloc_mem(Process&, Count size, Handle<Info> info, Out<void*> base) {
+void alloc_mem(Process& process, Count size, Handle<Info> info, Out<void*> base) {
   require_not_negative(size, "size");
   const std::size_t huge_page = huge_page_size(), huge_bytes = size - size % huge_page;
   const std::size_t alignment = std::max(wanted_alignment(info.or_null()), huge_bytes > 0 ? huge_page : 0);
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, size) != 0) fail(ErrorClass::no_mem, "cannot allocate {} bytes", size);
   if (huge_bytes > 0) madvise(memory, huge_bytes, MADV_HUGEPAGE);  // refused only at a cost in speed
+  if (size >= least_registered_block && process.phase() == Process::Phase::running)
+    process.runtime().engine.transports().add_stable_memory({static_cast<std::byte*>(memory), size});
   base.set(memory);
 }
 
-void free_mem(Process&, void* base) { std::free(base); }
+void free_mem(Process& process, void* base) {
+  if (process.phase() == Process::Phase::running)
+    process.runtime().engine.transports().remove_stable_memory(static_cast<std::byte*>(base));
+  std::free(base);
+}
 
 }  // namespace weft::mpi::call

@@ -29,7 +29,7 @@ class Access {
   void send_layout(std::vector<std::int64_t> numbers) { send(Buffer::of_all(layout_ = std::move(numbers))); }
   void receive(const Buffer& space);
   void receive_confirmation() { receive(Buffer::of(confirmation_)); }
-  void start(const transport::ofi::DirectAccess& access) { lane_.start(access, direct_); }
+  void start(const transport::RemoteAccess& access) { lane_.start(access, direct_); }
   // Whatever owns the layouts of its buffers.
   void keep(std::shared_ptr<const void> owner) { kept_.push_back(std::move(owner)); }
 

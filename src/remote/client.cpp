@@ -15,12 +15,12 @@ constexpr std::size_t most_underway = 256;
 Client::Client(Service& service, std::uint64_t segment) : engine_(service.engine()), requester_(service, segment) {}
 
 AccessPtr Client::put(const Part& part, const Place& place, const Buffer& data) {
-  if (auto access = try_without_target(Direction::write, part, place, data)) return *access;
+  if (auto access = try_without_target(Direction::put, part, place, data)) return *access;
   return record(part, requester_.put(part.target(), place, data), true);
 }
 
 AccessPtr Client::get(const Part& part, const Place& place, const Buffer& space) {
-  if (auto access = try_without_target(Direction::read, part, place, space)) return *access;
+  if (auto access = try_without_target(Direction::get, part, place, space)) return *access;
   return record(part, requester_.get(part.target(), place, space), false);
 }
 
@@ -54,8 +54,7 @@ std::optional<AccessPtr> Client::try_without_target(Direction direction, const P
   if (part.is_opaque || !there.is_contiguous() || !here.is_contiguous()) return std::nullopt;
   if (part.key) {
     AccessPtr access = requester_.new_access(part.target(), 0);
-    const transport::ofi::MemoryKey key{part.key->key, part.key->address + (there.base - part.base)};
-    access->start({direction, part.peer, here.base, key, there.size});
+    access->start({direction, part.peer, {here.base, there.size}, part.key->at(there.base - part.base)});
     return record(part, access, false);
   }
   // A system call takes longer than a small request.
@@ -63,8 +62,8 @@ std::optional<AccessPtr> Client::try_without_target(Direction direction, const P
   transport::shm::KernelCopy& kernel = engine_.kernel();
   const int resident = engine_.node().placement().resident_of(part.peer);
   const bool is_copied = kernel.reaches(resident) &&
-                         (direction == Direction::read ? kernel.read(resident, here.base, there.base, there.size)
-                                                       : kernel.write(resident, here.base, there.base, there.size));
+                         (direction == Direction::get ? kernel.read(resident, here.base, there.base, there.size)
+                                                      : kernel.write(resident, here.base, there.base, there.size));
   return is_copied ? std::optional(AccessPtr()) : std::nullopt;
 }
 

@@ -15,7 +15,7 @@ struct Part {
   std::byte* base;  // in this process if it is mapped, and otherwise in its owner
   std::int64_t size, unit;
   Control* control;  // null unless the two ranks share memory
-  std::optional<transport::ofi::MemoryKey> key;
+  std::optional<transport::RemoteRegion> key;
   int rank, peer;
   bool is_mapped;
   // Only its owner can tell whether an access is in bounds, or whether it goes to a GPU.
@@ -46,7 +46,7 @@ class Client {
     std::deque<AccessPtr> underway;
     bool needs_flush = false;
   };
-  using Direction = transport::ofi::DirectAccess::Direction;
+  using Direction = transport::RemoteAccess::Direction;
 
   std::optional<AccessPtr> try_without_target(Direction direction, const Part& part, const Place& place,
                                               const Buffer& here);

@@ -20,8 +20,8 @@ inline const messaging::Context service_context =
     messaging::Context::make(messaging::Context::service, messaging::service_lane);
 
 inline constexpr int request_tag = 0;
-inline constexpr int first_ordered_tag = 1 << 22;      // Linux's PID_MAX_LIMIT, which is above every thread's id
-inline constexpr std::int64_t largest_request = 4096;  // every transport takes this much at once
+inline constexpr int first_ordered_tag = 1 << 22;  // Linux's PID_MAX_LIMIT, which is above every thread's id
+inline constexpr std::int64_t largest_request = 4096;
 
 inline messaging::Envelope to_target(int origin, int tag) {
   return {service_context.of(messaging::Traffic::collective), origin, tag};

@@ -11,6 +11,8 @@
 namespace weft::remote {
 namespace {
 
+// Every transport takes this much at once.
+constexpr std::int64_t largest_small_request = 1024;
 // A target holds one piece of an update at a time.
 constexpr std::int64_t largest_piece = 256 * 1024;
 
@@ -59,7 +61,8 @@ AccessPtr Requester::submit(Target target, Request request, const Place& place, 
   const std::int64_t operand_start = sizeof request + description.size;
   const std::int64_t whole_size = operand_start + request.operand_size(request.length);
   request.layout_size = description.size;
-  request.is_whole = whole_size <= largest_request;
+  request.is_whole = whole_size <= largest_small_request ||
+                     whole_size <= std::min(largest_request, lane_.largest_instant(target.peer));
 
   std::array<std::byte, largest_request> message;
   std::memcpy(message.data(), &request, sizeof request);

@@ -58,7 +58,7 @@ class Segment::Builder {
   };
   struct Outcome {
     std::byte* base;
-    std::optional<transport::ofi::MemoryKey> key;
+    std::optional<transport::RemoteRegion> key;
     bool has_failed;
   };
 
@@ -166,9 +166,13 @@ class Segment::Builder {
     segment_.exposure_->controls = segment_.controls_;
     segment_.service_.server().add(segment_.name(), *segment_.exposure_, segment_.has_far_origins_);
     segment_.client_ = std::make_unique<Client>(segment_.service_, segment_.name());
-    if (transport::ofi::Network* network = segment_.engine_.network();
-        network && segment_.has_far_origins_ && !own.is_opaque)
-      own.key = network->expose(segment_.name(), own.base, own.size);
+    if (!segment_.has_far_origins_ || own.is_opaque || own.size == 0) return;
+    if (is_allocated()) {
+      segment_.stable_part_ = own.base;
+      segment_.engine_.transports().add_stable_memory({own.base, own.size});
+    }
+    segment_.lease_ = segment_.engine_.open_lane(service_context).register_for_rma({own.base, own.size});
+    if (segment_.lease_) own.key = segment_.lease_->remote;
   }
 
   void conclude(const std::vector<Outcome>& outcomes) {
@@ -205,7 +209,8 @@ void Segment::close() {
 
 void Segment::give_memory_back() {
   if (client_) service_.server().remove(name(), has_far_origins_);
-  if (parts_[team_->rank()].key) engine_.network()->conceal(name());
+  lease_.reset();
+  if (stable_part_) engine_.transports().remove_stable_memory(stable_part_);
   free_block();
   engine_.node().arena().unmap_unused();
 }

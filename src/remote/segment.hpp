@@ -107,6 +107,8 @@ class Segment {
   // Both are null if every part is mapped by every rank, unless the memory is attached.
   std::unique_ptr<Client> client_;
   std::unique_ptr<Exposure> exposure_;
+  transport::Lease lease_;            // of this rank's part, if the network card serves it
+  std::byte* stable_part_ = nullptr;  // its start, if the transports were told that it keeps its pages
   // The first of the ranks that share memory owns one block for them all.
   memory::Offset block_ = 0;
   std::int64_t block_size_ = 0;

@@ -1,4 +1,4 @@
-add_executable(core_test arena_test.cpp core_test.cpp hardware_test.cpp window_lock_test.cpp)
+add_executable(core_test arena_test.cpp core_test.cpp hardware_test.cpp network_parts_test.cpp window_lock_test.cpp)
 target_link_libraries(core_test PRIVATE weft GTest::gtest_main Threads::Threads)
 add_test(NAME core COMMAND core_test)
 

@@ -147,6 +147,30 @@ TEST(RanksAsThreads, ALateBusySenderGetsAnIdleOnesRingAndOrderIsKept) {
   });
 }
 
+TEST(RanksAsThreads, ACancelWakesTheRankAndLeavesNothingAtTheReceiver) {
+  run_job(2, [](collective::Team& team) {
+    messaging::Engine& engine = team.engine();
+    transport::shm::Doorbell& doorbell = engine.node().resident(team.rank()).doorbell;
+    const Ints data(70'000);
+    messaging::Receive receive({0, 1 - team.rank(), 8}, Buffer());
+    team.lane().start(receive);
+    const std::uint32_t ticket = doorbell.arm();
+    team.lane().cancel(receive);
+    EXPECT_TRUE(receive.was_cancelled() && doorbell.sleep(ticket, {}));
+
+    std::deque<messaging::Send> sends;
+    for (int i = 0; i < 600; ++i)
+      team.lane().start(
+          sends.emplace_front(1 - team.rank(), messaging::Envelope(0, team.rank(), 9), Buffer::of_all(data)));
+    for (messaging::Send& send : sends) team.lane().cancel(send);
+    EXPECT_TRUE(std::ranges::all_of(sends, &messaging::Send::was_cancelled));
+    engine.wait({}, [&] { return !engine.has_backlog(); });
+    team.run(collective::barrier);
+    engine.catch_up();
+    EXPECT_EQ(team.lane().statistics().unexpected_length, 0);
+  });
+}
+
 TEST(Lock, IsEnabledOnlyOnceItsUserHasLeft) {
   for (int round = 0; round < 20; ++round) {
     Lock lock(false);

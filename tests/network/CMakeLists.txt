@@ -7,6 +7,9 @@ target_link_options(fabric_shim PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOU
 add_executable(fabric_driver fabric_driver.cpp)
 target_link_libraries(fabric_driver PRIVATE weft Threads::Threads)
 
+add_executable(protocols protocols.cpp)
+target_link_libraries(protocols PRIVATE support_mpi)
+
 add_executable(traffic traffic.cpp)
 target_link_libraries(traffic PRIVATE support_mpi)
 # Filling and checking gigabytes would otherwise take longer than sending them.
@@ -22,7 +25,7 @@ add_executable(provider_variables provider_variables.cpp)
 target_link_libraries(provider_variables PRIVATE weft)
 
 set(helpers ${PROJECT_SOURCE_DIR}/tests/tools:${PROJECT_SOURCE_DIR}/tests/bootstrap)
-foreach(name address_probe isolation profiles provider_choice remapping shim)
+foreach(name address_probe isolation profiles protocols provider_choice remapping shim)
   add_test(NAME network.${name} COMMAND Python3::Interpreter -B -m unittest test_${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(network.${name} PROPERTIES TIMEOUT 180 ENVIRONMENT

@@ -137,7 +137,7 @@ std::vector<Link> start_and_try_links(Council& council, bootstrap::Launcher& lau
     return council.get_value<std::string>(council.placement().leader_of(node), "name");
   };
   std::vector<Link> links = try_links(*engine, launcher, host_of, trouble);
-  if (engine->network()) engine->network()->wind_down();
+  engine->transports().wind_down();
   return links;
 } catch (const Halt&) {
   return {};

@@ -93,7 +93,7 @@ class RequestList {
       : RequestList(process, look, count, handles, &handles) {}
 
   void any(Out<int> index, Out<int> flag, Out<Status> status) const {
-    const std::optional<int> done = first_done();
+    const std::optional<int> done = find_done();
     index.set(done.value_or(undefined));
     if (!done) return flag.set(false);
     const Handle<Request> handle = *done == undefined ? Handle<Request>() : handles_[*done];
@@ -103,9 +103,10 @@ class RequestList {
   void some(Out<int> count, const OutArray<int>& indices, const InOutArray<Status>& statuses) {
     indices.require(count_);
     statuses.require(count_);
-    const std::optional<int> first = first_done();
-    if (!first || *first == undefined) return count.set(first.value_or(0));
-    for (int i = *first; i < count_; ++i) {
+    catch_up_if_long();
+    const std::optional<int> found = find_done();
+    if (!found || *found == undefined) return count.set(found.value_or(0));
+    for (int i = 0; i < count_; ++i) {
       Request* request = active(handles_[i]);
       if (!request || !request->operation->is_done()) continue;
       indices.set(concluded_, i);
@@ -117,6 +118,7 @@ class RequestList {
 
   void all(Out<int> flag, const InOutArray<Status>& statuses) {
     statuses.require(count_);
+    if (look_ != Look::wait) catch_up_if_long();
     for (int i = 0; look_ != Look::wait && i < count_; ++i)
       if (const Request* request = active(handles_[i]); request && !advance(process_, look_, *request))
         return flag.set(false);
@@ -130,21 +132,42 @@ class RequestList {
   }
 
  private:
-  // `undefined` if no request is active, and empty if none of the active ones is done.
-  std::optional<int> first_done() const {
-    int first = 0, found = 0;
-    while (first < count_ && !active(handles_[first])) ++first;
-    if (first == count_) return undefined;
+  static constexpr int least_long_list = 64;
+
+  // A look at a long list costs more than a round of progress, so it should find all that has come.
+  void catch_up_if_long() const {
+    if (count_ >= least_long_list) process_.runtime().engine.catch_up();
+  }
+
+  // The index of the first active request that is `wanted`, going round the list from `start`.
+  template <class Wanted>
+  std::optional<int> find_active(int start, Wanted wanted) const {
+    for (int i = 0, index = start; i < count_; ++i, index = index + 1 == count_ ? 0 : index + 1)
+      if (const Request* request = active(handles_[index]); request && wanted(*request)) return index;
+    return std::nullopt;
+  }
+
+  // `undefined` if no request is active, and empty if none of the active ones is done. In a long list the search starts
+  // where the thread's last one ended, so that draining the list takes time in proportion.
+  std::optional<int> find_done() const {
+    static thread_local int last_found = 0;
+    const int start = count_ >= least_long_list && last_found < count_ ? last_found : 0;
+    const std::optional<int> first = find_active(start, [](const Request&) { return true; });
+    if (!first) return undefined;
+    std::optional<int> found;
     const auto finds_one = [&] {
-      for (found = first; found < count_; ++found)
-        if (const Request* request = active(handles_[found]); request && request->operation->is_done()) return true;
-      return false;
+      if (handles_[*first]->operation->is_done()) return (found = first).has_value();
+      catch_up_if_long();
+      return (found = find_active(*first, [](const Request& request) { return request.operation->is_done(); }))
+          .has_value();
     };
     const auto explain = [&](diagnosis::Needs& needs) {
-      for (int i = first; i < count_; ++i)
+      for (int i = 0; i < count_; ++i)
         if (const Request* request = active(handles_[i])) request->operation->explain(*request, needs);
     };
-    return advance(process_, look_, *handles_[first], finds_one, explain) ? std::optional(found) : std::nullopt;
+    if (advance(process_, look_, *handles_[*first], finds_one, explain) && count_ >= least_long_list)
+      last_found = *found;
+    return found;
   }
 
   // The statuses' error fields are written only if some request fails.
@@ -264,10 +287,9 @@ void startall(Process&, int count, Handles requests) {
   for (int i = 0; i < count; ++i) start_one(requests[i]);
 }
 
-void cancel(Process& process, InOut<Handle<Request>> handle) {
+void cancel(Process&, InOut<Handle<Request>> handle) {
   const Request& request = in_use(handle.get());
   if (request.is_active) on_behalf_of(request, [&] { request.operation->cancel(); });
-  process.runtime().engine.wake();
 }
 
 void request_free(Process& process, InOut<Handle<Request>> handle) {

@@ -34,7 +34,7 @@ void OtherJobs::reap_children(messaging::Engine& engine) {
   const std::lock_guard lock(mutex);
   std::erase_if(children, [&](const auto& child) {
     if (!child.second->has_ended()) return false;
-    engine.open_links().forget(child.first);
+    engine.forget_peers(engine.open_links().forget(child.first));
     return true;
   });
 }

@@ -45,9 +45,7 @@ class Links {
 
   // Peers are numbered from `first_peer` on, and no number is used twice. `ask_for_poll` is called when bytes are left
   // to be sent by a later poll.
-  Links(
-      Name self, int first_peer, std::function<void()> ask_for_poll,
-      IsMessage is_message = [](Kind kind) { return kind < 3; });
+  Links(Name self, int first_peer, std::function<void()> ask_for_poll, IsMessage is_message);
 
   Card own_card() const { return own_card_; }
   // Returns the peer's number.

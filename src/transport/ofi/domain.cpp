@@ -1,7 +1,8 @@
-#include "transport/ofi/endpoint.hpp"
+#include "transport/ofi/domain.hpp"
 
 #include <rdma/fi_cm.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/hex.hpp"
@@ -18,14 +19,12 @@ Owned<T> open(const Library& library, const char* action, Open call) {
 
 }  // namespace
 
-Endpoint::Endpoint(const Library& library, fi_info& info)
+Domain::Domain(const Library& library, fi_info& info)
     : library_(library),
-      provider_(info.fabric_attr->prov_name),
       inject_size_(info.tx_attr->inject_size),
-      largest_message_(info.ep_attr->max_msg_size),
       most_open_receives_(info.rx_attr->size),
-      registration_mode_(info.domain_attr->mr_mode),
-      has_rdma_(info.caps & FI_RMA) {
+      largest_message_(std::min<std::size_t>(info.ep_attr->max_msg_size, INT64_MAX)),
+      registration_mode_(info.domain_attr->mr_mode) {
   fi_av_attr table{.type = info.domain_attr->av_type};
   fi_cq_attr queue{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
   fabric_ = open<fid_fabric>(library, "open the fabric",
@@ -38,19 +37,19 @@ Endpoint::Endpoint(const Library& library, fi_info& info)
                               [&](auto made) { return fi_cq_open(domain_.get(), &queue, made, nullptr); });
   endpoint_ = open<fid_ep>(library, "make an endpoint",
                            [&](auto made) { return fi_endpoint(domain_.get(), &info, made, nullptr); });
-  library.check(fi_ep_bind(get(), &addresses_->fid, 0), "bind the address table");
-  library.check(fi_ep_bind(get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the completion queue");
-  library.check(fi_enable(get()), "enable the endpoint");
+  library.check(fi_ep_bind(endpoint(), &addresses_->fid, 0), "bind the address table");
+  library.check(fi_ep_bind(endpoint(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the completion queue");
+  library.check(fi_enable(endpoint()), "enable the endpoint");
 }
 
-std::string Endpoint::address() const {
+std::string Domain::address() const {
   std::array<char, 256> bytes;
   std::size_t length = bytes.size();
   library_.check(fi_getname(&endpoint_->fid, bytes.data(), &length), "name the endpoint");
   return to_hex({bytes.data(), length});
 }
 
-fi_addr_t Endpoint::insert(const std::string& address) {
+fi_addr_t Domain::insert(const std::string& address) {
   const std::string bytes = from_hex(address);
   fi_addr_t entry = FI_ADDR_NOTAVAIL;
   const int inserted = fi_av_insert(addresses_.get(), bytes.data(), 1, &entry, 0, nullptr);
@@ -58,10 +57,12 @@ fi_addr_t Endpoint::insert(const std::string& address) {
   return entry;
 }
 
-Owned<fid_mr> Endpoint::register_memory(const void* first, std::size_t size, std::uint64_t access) {
-  if (!(registration_mode_ & FI_MR_LOCAL) && !(access & (FI_REMOTE_READ | FI_REMOTE_WRITE))) return nullptr;
+Owned<fid_mr> Domain::register_memory(const void* first, std::size_t size, std::uint64_t access) {
   auto region = open<fid_mr>(library_, "register memory (is the limit of `ulimit -l` too low?)", [&](auto made) {
-    return fi_mr_reg(domain_.get(), first, size, access, 0, next_key_++ % INT32_MAX, 0, made, nullptr);
+    int result = -FI_ENOKEY;
+    for (int tries = 0; result == -FI_ENOKEY && tries < 1 << 20; ++tries)
+      result = fi_mr_reg(get(), first, size, access, 0, next_key_++ % (1U << 31), 0, made, nullptr);
+    return result;
   });
   if (binds_memory()) {
     library_.check(fi_mr_bind(region.get(), &endpoint_->fid, 0), "bind registered memory");

@@ -12,11 +12,11 @@
 
 namespace weft::messaging {
 
-class Caretaker {
+class ProgressThread {
  public:
   // `serve` does some work, and returns how long to pause. It is told whether an alarm has ended the last pause.
-  explicit Caretaker(std::function<std::chrono::milliseconds(bool is_alarmed)> serve);
-  ~Caretaker();
+  explicit ProgressThread(std::function<std::chrono::milliseconds(bool is_alarmed)> serve);
+  ~ProgressThread();
 
   // Does nothing if an alarm is already set. No thread is woken before its time.
   void set_alarm(std::chrono::microseconds delay);

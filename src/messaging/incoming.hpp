@@ -1,0 +1,48 @@
+// Messages whose bytes are on their way here. They go straight to a receive, or to an unexpected buffer until one
+// claims them.
+#pragma once
+
+#include "base/id_table.hpp"
+#include "messaging/protocol.hpp"
+
+namespace weft::datatype {
+class Upload;
+}
+
+namespace weft::messaging {
+
+// A receive that is given to it counts one more unit, which is done when the receive has its bytes.
+class Incoming {
+ public:
+  Incoming();
+  ~Incoming();
+
+  // For at least one byte, which all fit.
+  OperationId expect(Receive& receive, std::int64_t length);
+  OperationId expect_in_buffer(std::int64_t length);
+  // Once for each buffer, before or after it has filled.
+  void claim(OperationId id, Receive& receive);
+
+  // Where the bytes go.
+  const Buffer& space_of(OperationId id) { return entries_[id].space; }
+  // Bytes for a GPU must come in order.
+  void write(OperationId id, std::int64_t position, const std::byte* bytes, std::int64_t length);
+  // For bytes that have been put in place in another way. The id ends with the last, unless it is still to be claimed.
+  void count(OperationId id, std::int64_t length);
+
+  std::int64_t buffered_bytes() const { return buffered_bytes_; }
+
+ private:
+  struct Entry {
+    Receive* receive;
+    Buffer space;
+    std::int64_t missing;
+    std::unique_ptr<std::byte[]> buffer;
+    std::unique_ptr<datatype::Upload> upload;
+  };
+
+  IdTable<Entry> entries_;
+  std::int64_t buffered_bytes_ = 0;
+};
+
+}  // namespace weft::messaging

@@ -1,0 +1,171 @@
+#include "messaging/rendezvous_sender.hpp"
+
+#include <utility>
+
+#include "messaging/gpu_transfers.hpp"
+#include "messaging/send_record.hpp"
+
+namespace weft::messaging {
+
+static_assert(sizeof(RequestToSend) <= sizeof(transport::shm::Channel::Slot::payload));
+
+RendezvousSender::RendezvousSender(transport::Transports& transports, Outbox& outbox, Callbacks& callbacks)
+    : node_(transports.node()), kernel_(transports.kernel()), outbox_(outbox), callbacks_(callbacks) {}
+
+RendezvousSender::~RendezvousSender() = default;
+
+void RendezvousSender::start(Send& send) {
+  const transport::Route& route = outbox_.route_to(send.peer);
+  Entry entry{&send, {.size = send.data.size, .method = Method::stream, .is_local = route.is_local()}};
+  entry.request.is_bufferable = !send.is_synchronous && send.data.size <= route.capabilities->largest_buffered;
+  route.is_local() ? prepare_locally(entry, route) : prepare_remotely(entry, route);
+  send.rendezvous = entries_.add(std::move(entry));
+  RequestToSend& request = entries_[send.rendezvous].request;
+  request.send = send.rendezvous;
+  ++requests_made_;
+  ++open_requests_;
+  outbox_.control(send.peer, PacketKind::request_to_send, to_header(send.envelope), request);
+}
+
+// A sender that is waiting on a core of its own streams a short message, which saves the system calls.
+void RendezvousSender::prepare_locally(Entry& entry, const transport::Route& route) {
+  const Send& send = *entry.send;
+  entry.request.record = node_.arena().allocate(sizeof(SendRecord));
+  SendRecord& record = *new (node_.arena().at(entry.request.record)) SendRecord;
+  if (send.data.size < least_direct_copy) return;
+  if (send.data.device() && route.local_rank != node_.self())
+    record.is_on_gpu = share_from_gpu(node_.arena(), send.data, record.shared, entry.packed_on_gpu);
+  if (!send.data.is_contiguous() ||
+      (send.is_awaited && !node_.is_crowded() && send.data.size < kernel_.least_worthwhile_length(route.local_rank)))
+    return;
+  entry.request.method = Method::copy;
+  entry.request.address = reinterpret_cast<std::uintptr_t>(send.data.base);
+}
+
+// A key in the request lets the receiver finish while the sender computes. A sender that waits anyway, and whose
+// registration would not be kept, does better to register each piece while the last one travels.
+void RendezvousSender::prepare_remotely(Entry& entry, const transport::Route& route) {
+  const Send& send = *entry.send;
+  const transport::Capabilities& can = *route.capabilities;
+  if (!send.data.is_contiguous() || send.data.size < std::min(least_direct_copy, can.largest_payload)) return;
+  const transport::Region data = region_of(send.data);
+  RequestToSend& request = entry.request;
+  if (can.has_rdma) {
+    if (!send.is_awaited || data.length <= 2 * can.piece_size || route.endpoint->keeps_registered(data))
+      entry.lease = route.endpoint->register_memory(data, transport::Access::remote_read);
+    request.method = entry.lease ? Method::read : Method::pieces;
+    if (!entry.lease) return;
+    request.key = entry.lease->remote.key;
+    request.address = entry.lease->remote.address;
+    request.owner = entry.lease->remote.owner;
+  } else if (can.has_transfers) {
+    entry.lease = route.endpoint->register_memory(data, transport::Access::send);
+    if (entry.lease) request.method = Method::transfer;
+  }
+}
+
+RendezvousSender::Entry RendezvousSender::retire(OperationId id) {
+  Entry entry = entries_.take(id);
+  assert(!entry.whole && entry.open_pieces == 0);
+  if (entry.send) entry.send->rendezvous = 0;
+  if (entry.request.is_local) node_.arena().free(entry.request.record, sizeof(SendRecord));
+  --open_requests_;
+  return entry;
+}
+
+// The lease ends first, since the user may free the memory once the send is done.
+void RendezvousSender::finish(OperationId id) {
+  Send* const send = retire(id).send;
+  send->count(1);
+}
+
+void RendezvousSender::cancel(Send& send) {
+  Entry& entry = entries_[send.rendezvous];
+  const RequestToSend& request = entry.request;
+  if (request.is_local && !node_.arena().at<SendRecord>(request.record)->close()) return;
+  outbox_.control(send.peer, PacketKind::cancel, to_header(send.envelope), request);
+  if (!request.is_local) return;
+  entry.send = nullptr;
+  entry.packed_on_gpu.reset();
+  send.rendezvous = 0;
+  send.cancel();
+}
+
+void RendezvousSender::on_cancelled(const transport::Packet& packet) {
+  if (Send* const send = retire(header_of<Pair>(packet).send).send) send->cancel();
+}
+
+void RendezvousSender::on_clear_to_send(const transport::Packet& packet) {
+  const auto pair = header_of<Pair>(packet);
+  const auto clearance = packet.payload_as<ClearToSend>();
+  Entry& entry = entries_[pair.send];
+  Send& send = *entry.send;
+  assert(clearance.range.length() > 0 && clearance.range.end <= send.data.size);
+  assert(clearance.method == Method::stream || clearance.method == entry.request.method);
+  if (clearance.method == Method::pieces) {
+    entry.receive = pair.receive;
+    entry.unsent = clearance.range;
+    send_pieces(pair.send);
+  } else if (clearance.method == Method::transfer) {
+    transport::Region data = region_of(send.data).part(0, clearance.range.end);
+    data.registration = entry.lease.get();
+    const OperationId done = callbacks_.add([this, id = pair.send] { finish(id); });
+    outbox_.route_to(send.peer).endpoint->start_send(send.peer, data, clearance.ticket, done);
+  } else {
+    retire(pair.send);
+    outbox_.stream(send, pair.receive, clearance.range);
+  }
+}
+
+// A piece that cannot be registered waits for an earlier one's pages. If there is none, the rest is copied.
+void RendezvousSender::send_pieces(OperationId id) {
+  constexpr int most_open_pieces = 4;
+  Entry& entry = entries_[id];
+  Send& send = *entry.send;
+  const transport::Route& route = outbox_.route_to(send.peer);
+  while (entry.unsent.length() > 0 && entry.open_pieces < most_open_pieces) {
+    const Range range{entry.unsent.begin,
+                      std::min(entry.unsent.end, entry.unsent.begin + route.capabilities->piece_size)};
+    transport::Lease lease = route.endpoint->register_memory(region_of(send.data).part(range.begin, range.length()),
+                                                             transport::Access::remote_read);
+    if (!lease) break;
+    const Piece piece{range, lease->remote};
+    const OperationId piece_id = entries_.add({.send = &send, .lease = std::move(lease), .whole = id});
+    entry.unsent.begin = range.end;
+    ++entry.open_pieces;
+    outbox_.control(send.peer, PacketKind::piece, to_header(Pair{piece_id, entry.receive}), piece);
+  }
+  if (entry.open_pieces > 0) return;
+  const Entry last = retire(id);
+  last.unsent.length() > 0 ? outbox_.stream(send, last.receive, last.unsent) : send.count(1);
+}
+
+void RendezvousSender::on_finish(const transport::Packet& packet) {
+  const OperationId id = header_of<Pair>(packet).send, whole = entries_[id].whole;
+  if (!whole) return finish(id);
+  entries_.take(id);
+  --entries_[whole].open_pieces;
+  send_pieces(whole);
+}
+
+void RendezvousSender::on_help(const transport::Packet& packet) {
+  const int receiver = outbox_.route_to(packet.peer).local_rank;
+  if (!kernel_.reaches(receiver)) return;
+  const auto pair = header_of<Pair>(packet);
+  const auto destination = packet.payload_as<Destination>();
+  const Entry& entry = entries_[pair.send];
+  Send& send = *entry.send;
+  Chunks chunks(*node_.arena().at<SendRecord>(entry.request.record), destination.length, node_.self(), receiver);
+  std::int64_t written = 0;
+  while (const auto chunk = chunks.take()) {
+    if (!kernel_.write(receiver, send.data.base + chunk->begin, destination.address + chunk->begin, chunk->length())) {
+      send.add(1);
+      outbox_.stream(send, pair.receive, *chunk);
+      break;
+    }
+    written += chunk->length();
+  }
+  if (written > 0) outbox_.control(send.peer, PacketKind::written, to_header(Progress{pair.receive, written}));
+}
+
+}  // namespace weft::messaging

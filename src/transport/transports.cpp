@@ -1,0 +1,57 @@
+#include "transport/transports.hpp"
+
+#include "transport/ofi/network.hpp"
+#include "transport/socket/link_endpoint.hpp"
+
+namespace weft::transport {
+
+Transports::Transports(bootstrap::Launcher& launcher, std::function<void()> ask_for_poll)
+    : launcher_(launcher), ask_for_poll_(std::move(ask_for_poll)), node_(launcher), kernel_(node_) {}
+
+Transports::~Transports() = default;
+
+void Transports::open_network() {
+  const Placement& placement = node_.placement();
+  if (placement.size() == 1 || (placement.node_count() == 1 && node_.is_connected())) return;
+  network_ = std::make_unique<ofi::Network>(launcher_, placement, ask_for_poll_);
+  has_endpoints_ = true;
+}
+
+void Transports::wind_down() {
+  if (network_) network_->wind_down();
+}
+
+Endpoint* Transports::endpoint_within_job(int lane) const { return network_ ? &network_->endpoint(lane) : nullptr; }
+
+unsigned Transports::lanes_with_events() const { return network_ ? network_->lanes_with_events() : 0; }
+
+bool Transports::is_busy() const { return (network_ && network_->is_busy()) || (links() && links()->is_busy()); }
+
+FrameCounts Transports::count_frames() const { return network_ ? network_->count_frames() : FrameCounts(); }
+
+void Transports::check_peers() {
+  if (network_) network_->check_peers();
+}
+
+void Transports::add_stable_memory(const Region& block) {
+  if (network_) network_->add_stable_memory(block);
+}
+
+void Transports::remove_stable_memory(std::byte* first) {
+  if (network_) network_->remove_stable_memory(first);
+}
+
+socket::Links& Transports::open_links(bool (*is_message)(Kind)) {
+  std::call_once(has_opened_links_, [&] {
+    const Placement& placement = node_.placement();
+    owned_links_ = std::make_unique<socket::Links>(socket::Name{node_.job(), placement.self()}, placement.size(),
+                                                   ask_for_poll_, is_message);
+    for (int lane = 0; lane < lane_count; ++lane)
+      link_endpoints_[lane] = std::make_unique<socket::LinkEndpoint>(*owned_links_, lane);
+    links_ = owned_links_.get();
+    has_endpoints_ = true;
+  });
+  return *owned_links_;
+}
+
+}  // namespace weft::transport

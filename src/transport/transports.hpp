@@ -1,0 +1,77 @@
+// All the ways from this process to its peers: shared memory where that reaches, the network for the rest of the job,
+// and sockets for other jobs. Which is which stays in this folder.
+#pragma once
+
+#include <mutex>
+
+#include "transport/endpoint.hpp"
+#include "transport/shm/kernel_copy.hpp"
+
+namespace weft::transport {
+
+namespace ofi {
+class Network;
+}
+namespace socket {
+class Links;
+}
+
+struct FrameCounts {
+  std::uint64_t sent = 0, received = 0;
+};
+
+// Safe for threads, apart from its collective calls.
+class Transports {
+ public:
+  // Collective over the job. `ask_for_poll` is called when packets are held back until a poll, which must then be soon.
+  Transports(bootstrap::Launcher& launcher, std::function<void()> ask_for_poll);
+  ~Transports();
+
+  shm::Node& node() { return node_; }
+  shm::KernelCopy& kernel() { return kernel_; }
+
+  // Collective over the job, before any lane is opened. Does nothing if shared memory reaches every peer.
+  void open_network();
+  bool has_network() const { return network_ != nullptr; }
+  // From now on peers may leave, and failures are ignored.
+  void wind_down();
+
+  // Whether there is a peer that shared memory does not reach.
+  bool has_endpoints() const { return has_endpoints_.load(std::memory_order_relaxed); }
+  // Each is null until it is needed.
+  Endpoint* endpoint_within_job(int lane) const;
+  Endpoint* endpoint_to_other_jobs(int lane) const { return links() ? link_endpoints_[lane].get() : nullptr; }
+  // A bit for each lane that something has come for, open or not.
+  unsigned lanes_with_events() const;
+
+  // Whether data is on its way that moves only while an endpoint is polled.
+  bool is_busy() const;
+  // Within the job. If the sums over all ranks agree, nothing is on its way.
+  FrameCounts count_frames() const;
+  // For one thread, several times a second. A peer that can no longer be reached ends in a failed completion.
+  void check_peers();
+
+  // Memory that keeps its pages until it is removed, and so is registered only once. Blocks do not overlap.
+  void add_stable_memory(const Region& block);
+  void remove_stable_memory(std::byte* first);
+
+  // The way to other jobs, which is opened when it is first asked for.
+  // It is an error if a packet of a kind that `is_message` is lost.
+  socket::Links& open_links(bool (*is_message)(Kind));
+  // Null until then.
+  socket::Links* links() const { return links_.load(std::memory_order_acquire); }
+
+ private:
+  bootstrap::Launcher& launcher_;
+  const std::function<void()> ask_for_poll_;
+  shm::Node node_;
+  shm::KernelCopy kernel_;
+  std::unique_ptr<ofi::Network> network_;
+  std::once_flag has_opened_links_;
+  std::unique_ptr<socket::Links> owned_links_;
+  std::array<std::unique_ptr<Endpoint>, lane_count> link_endpoints_;
+  std::atomic<socket::Links*> links_ = nullptr;
+  std::atomic<bool> has_endpoints_ = false;
+};
+
+}  // namespace weft::transport

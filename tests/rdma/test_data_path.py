@@ -1,0 +1,55 @@
+"""Registrations, reads and lost links on real verbs."""
+
+import subprocess
+from pathlib import Path
+
+from support import HOST, MPIEXEC, TREE, ToolTest, finish
+
+PROTOCOLS = TREE / "tests/bin/protocols"
+TRACING = Path("/sys/kernel/tracing")
+ON_VERBS = {"WEFT_SHM": "off"}
+
+
+def pinnings():
+    """How often the kernel has registered memory with the card, for any process."""
+    if not (TRACING / "kprobe_profile").exists():
+        subprocess.run(["mount", "-t", "tracefs", "none", TRACING], check=True)
+        (TRACING / "kprobe_events").write_text("p:pinning ib_umem_get\n")
+        (TRACING / "events/kprobes/pinning/enable").write_text("1\n")
+    return int((TRACING / "kprobe_profile").read_text().split()[1])
+
+
+class DataPath(ToolTest):
+    def steps(self, *steps, **variables):
+        before = pinnings()
+        self.output(MPIEXEC, "-n", 2, PROTOCOLS, *steps, env=ON_VERBS | variables, timeout=600)
+        return pinnings() - before
+
+    def test_warm_messages_from_alloc_mem_make_no_registration(self):
+        off = {"WEFT_REGISTRATION_CACHE": "off"}
+        self.assertEqual(self.steps("alloc_mem_40", **off), self.steps("alloc_mem_2", **off))
+
+    def test_nor_do_those_from_malloc_unless_the_cache_is_off(self):
+        few = self.steps("malloc_2")
+        self.assertEqual(self.steps("malloc_40"), few)
+        self.assertEqual(self.steps("malloc_40", WEFT_REGISTRATION_CACHE="off"), few + 2 * 39)
+
+    def test_threads_that_map_send_and_unmap_get_right_bytes(self):
+        self.steps("mapping_threads", "shared_mapping", FI_MR_CACHE_MONITOR="memhooks")
+
+    def test_threads_move_to_endpoints_of_their_own(self):
+        self.steps("busy_threads")
+
+    def test_a_receive_completes_while_its_sender_is_stopped(self):
+        self.steps("stopped_sender")
+
+    def test_a_cut_link_ends_the_job_and_names_both_ends(self):
+        job = self.start(MPIEXEC, "-n", 2, PROTOCOLS, "until_link_is_cut", env=ON_VERBS | {"WEFT_HOST_TIMEOUT": "10"})
+        self.assertEqual(job.stdout.readline(), "connected\n")
+        for command in ("ip link set roce0 up", "ip address replace 192.0.2.1/24 dev roce0"):
+            self.addCleanup(subprocess.run, command.split(), check=True)
+        subprocess.run("ip link set roce0 down".split(), check=True)
+        subprocess.run("ip address flush dev roce0".split(), check=True)
+        result = finish(job)
+        self.assertRegex(result.stderr, rf"weft: rank \d on {HOST}: cannot reach rank \d on {HOST} \(.*rxe0.*\) from .*rxe0")
+        self.assertEqual(result.returncode, 1)
