@@ -21,11 +21,11 @@ target_link_libraries(card_scenes PRIVATE mpi)
 add_library(first_user MODULE first_user.c)
 target_link_libraries(first_user PRIVATE ${CMAKE_DL_LIBS})
 
-add_executable(provider_variables provider_variables.cpp)
-target_link_libraries(provider_variables PRIVATE weft)
+add_executable(selection_driver selection_driver.cpp)
+target_link_libraries(selection_driver PRIVATE weft)
 
 set(helpers ${PROJECT_SOURCE_DIR}/tests/tools:${PROJECT_SOURCE_DIR}/tests/bootstrap)
-foreach(name address_probe isolation profiles protocols provider_choice remapping shim)
+foreach(name address_probe cards isolation locked_memory profiles protocols provider_choice remapping shim)
   add_test(NAME network.${name} COMMAND Python3::Interpreter -B -m unittest test_${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(network.${name} PROPERTIES TIMEOUT 180 ENVIRONMENT

@@ -33,9 +33,9 @@ class MisleadingServer(Server):
 
     def answer(self, request: dict[str, str]) -> str:
         if request["cmd"] == "put" and request["key"] in self.unused:
-            greeting, answer, *places = bytes.fromhex(request["value"][1:-1]).decode().split(",")
+            greeting, answer, *places = request["value"][:-1].split(",")
             words = [greeting, answer, *self.unused.pop(request["key"]), *(places if self.keeps_addresses else [])]
-            request = request | {"value": f"x{','.join(words).encode().hex()}."}
+            request = request | {"value": ",".join(words) + "."}
         return super().answer(request)
 
 
@@ -107,3 +107,14 @@ class AddressProbe(ToolTest):
             caller.sendall(stray)
         node.call(node, node.places[1:])
         self.assertEqual(node.result(), ["127.0.0.3", ""])
+
+    def test_a_caller_that_was_hung_up_on_calls_again(self) -> None:
+        node = self.node("127.0.0.2")
+        server = socket.create_server(("127.0.0.3", 0))
+        self.addCleanup(server.close)
+        server.settimeout(10)
+        node.call(node, [f"127.0.0.3/{server.getsockname()[1]}"])
+        for _ in range(2):
+            with server.accept()[0] as line:
+                line.sendall(node.greeting.encode())
+                self.assertEqual(line.recv(16).decode(), node.answer)

@@ -42,6 +42,9 @@ class Providers(FabricTest):
             self.assert_used(self.ring_of_hosts(f"psm3,{other}", f"psm3,{other}"), f"{other}_1", f"{other}_1")
         self.assert_used(self.ring_of_hosts("efa,psm3", "efa,psm3", PSM3_RDMA="2"), "psm3_1", "psm3_1")
 
+    def test_efa_with_rdma_on_only_one_host(self) -> None:
+        self.assert_used(self.ring_of_hosts("efa", "efa:no_rdma"), "efa_0", "efa_0")
+
     def test_hosts_take_the_subnet_that_they_share(self) -> None:
         first, second = verbs("ip=192.0.2.1", "ip=198.51.100.1"), verbs("ip=198.51.100.2", "ip=203.0.113.2")
         self.assert_used(self.ring_of_hosts(first, second), f"{VERBS}_0", f"{VERBS}_1")
@@ -90,7 +93,7 @@ class Doctor(FabricTest):
 
     def test_every_provider_passes_its_messages(self) -> None:
         for provider in ("cxi", "gni", "opx", "psm2", "psm3", VERBS, "efa"):
-            self.assertRegex(self.examine(f"{provider},{provider}", 0), f"ok +cards: messages pass .*_0, .*_1")
+            self.assertRegex(self.examine(f"{provider},{provider}", 0), "ok +cards: messages pass .*_0, .*_1")
 
     def test_cards_on_two_subnets(self) -> None:
         report = self.examine(verbs("ip=192.0.2.1", "ip=198.51.100.1"), 0)

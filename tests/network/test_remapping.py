@@ -45,3 +45,10 @@ class PinnedPages(FabricTest):
         for provider in (VERBS, "cxi"):
             with self.subTest(provider):
                 self.remap(*first_user("lists"), env=shim(provider, FI_UNIVERSE_SIZE="8") | MEMHOOKS)
+
+    def test_beside_a_cache_that_cannot_be_confined(self) -> None:
+        for provider in (VERBS, "cxi"):
+            for how, version in (("opens", "1.22"), ("lists", "1.11")):
+                with self.subTest(provider=provider, version=version):
+                    env = shim(provider, SHIM_VERSION=version, FI_UNIVERSE_SIZE="8") | MEMHOOKS
+                    self.remap(*first_user(how), env=env, hooks=1)

@@ -3,6 +3,7 @@
 import signal
 
 from fabrics import DRIVER, FabricTest, forgo_core_file, shim
+from support import TREE
 
 
 class Breaches(FabricTest):
@@ -18,3 +19,9 @@ class Breaches(FabricTest):
                 env = shim("strictest", IPATH_NO_BACKTRACE="1")
                 result = self.run_command(DRIVER, "breach", breach, env=env, preexec_fn=forgo_core_file)
                 self.assertEqual((result.returncode, result.stderr), (-signal.SIGABRT, f"shim: breach: {rule}\n"))
+
+
+class Atomics(FabricTest):
+    def test_cxi_is_asked_for_them_and_serves_them(self) -> None:
+        self.assertEqual(self.output(TREE / "tests/bin/selection_driver", "atomics", env=shim("cxi")).splitlines(),
+                         ["0 42", "42 44", "44 2", "yes", "no"])

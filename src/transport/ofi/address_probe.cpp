@@ -22,8 +22,10 @@ using Clock = std::chrono::steady_clock;
 
 // How long a working address waits for a better one that has not answered yet.
 constexpr std::chrono::milliseconds grace(200);
-// Strangers cannot use up the descriptors: the oldest silent connection makes way.
+// Strangers cannot use up the descriptors: while all seats are taken, newcomers wait in the kernel's queue. Nor can
+// they keep them there: a caller that has been silent for too long makes way. If it is a friend, it calls again.
 constexpr std::size_t most_callers = 64;
+constexpr std::chrono::milliseconds patience_with_callers = 2 * grace;
 
 // A socket that is bound or connecting, as `use` says. It is closed if that failed, and errno says why.
 Descriptor open_socket(const std::string& address, const std::string& port,
@@ -52,7 +54,8 @@ std::string port_of(const Descriptor& socket) {
 struct Line {
   std::string address;
   Descriptor socket;
-  std::string heard, failure;
+  std::string heard, failure, port;
+  Clock::time_point start = Clock::now();
 
   bool is_waiting(const std::string& word) const { return socket.is_open() && heard != word; }
 
@@ -76,11 +79,8 @@ class Calls {
   explicit Calls(const std::string& invitation) {
     std::istringstream words(invitation);
     std::getline(std::getline(words, greeting_, ','), answer_, ',');
-    for (std::string address, port; std::getline(std::getline(words, address, '/'), port, ',');) {
-      Descriptor socket = open_socket(address, port, connect);
-      std::string failure = socket.is_open() ? "no answer" : std::strerror(errno);
-      lines_.push_back({address, std::move(socket), "", std::move(failure)});
-    }
+    for (std::string address, port; std::getline(std::getline(words, address, '/'), port, ',');)
+      lines_.push_back(call(address, port));
   }
 
   bool has_succeeded() const { return has_succeeded_; }
@@ -89,8 +89,9 @@ class Calls {
   }
 
   void advance(std::vector<pollfd>& awaited) {
+    if (answered_) return await_confirmation(awaited);
     bool may_improve = false;
-    for (auto line = lines_.begin(); line != lines_.end() && !has_succeeded_; ++line) {
+    for (auto line = lines_.begin(); line != lines_.end() && !answered_; ++line) {
       line->listen_for(greeting_);
       if (line->is_waiting(greeting_)) {
         may_improve = true;
@@ -99,7 +100,9 @@ class Calls {
         settle_by_ = std::min(settle_by_, Clock::now() + grace);
         if (may_improve && Clock::now() < settle_by_) return;
         line->say(answer_);
-        has_succeeded_ = true;
+        line->heard.clear();
+        answered_ = &*line;
+        await_confirmation(awaited);
       }
     }
   }
@@ -111,8 +114,26 @@ class Calls {
   }
 
  private:
+  static Line call(const std::string& address, const std::string& port) {
+    Descriptor socket = open_socket(address, port, connect);
+    std::string failure = socket.is_open() ? "no answer" : std::strerror(errno);
+    return {address, std::move(socket), "", std::move(failure), port};
+  }
+
+  void await_confirmation(std::vector<pollfd>& awaited) {
+    Line& line = *answered_;
+    line.listen_for(greeting_);
+    has_succeeded_ = line.heard == greeting_;
+    if (!line.socket.is_open()) {
+      line = call(line.address, line.port);
+      answered_ = nullptr;
+    }
+    if (line.is_waiting(greeting_)) awaited.push_back({line.socket.number(), POLLIN, 0});
+  }
+
   std::string greeting_, answer_;
   std::vector<Line> lines_;
+  Line* answered_ = nullptr;
   Clock::time_point settle_by_ = Clock::time_point::max();
   bool has_succeeded_ = false;
 };
@@ -139,7 +160,15 @@ AddressProbe::Result AddressProbe::run(const std::string& next_invitation, std::
   Result result;
   for (std::vector<pollfd> awaited; Clock::now() < deadline; awaited.clear()) {
     calls.advance(awaited);
+    for (Line& caller : callers) {
+      caller.listen_for(answer_);
+      if (caller.heard != answer_) continue;
+      result.own_address = caller.address;
+      caller.say(greeting_);
+    }
+    std::erase_if(callers, [&](const Line& caller) { return !caller.is_waiting(answer_); });
     for (const Listener& listener : listeners_) {
+      if (callers.size() == most_callers && Clock::now() < callers.front().start + patience_with_callers) break;
       awaited.push_back({listener.socket.number(), POLLIN, 0});
       Descriptor socket(accept4(listener.socket.number(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
       if (!socket.is_open()) continue;
@@ -147,11 +176,7 @@ AddressProbe::Result AddressProbe::run(const std::string& next_invitation, std::
       callers.push_back({listener.address, std::move(socket)});
       callers.back().say(greeting_);
     }
-    for (Line& caller : callers) {
-      caller.listen_for(answer_);
-      if (caller.heard == answer_) result.own_address = caller.address;
-      if (caller.is_waiting(answer_)) awaited.push_back({caller.socket.number(), POLLIN, 0});
-    }
+    for (const Line& caller : callers) awaited.push_back({caller.socket.number(), POLLIN, 0});
     if (calls.has_succeeded() ? result.own_address.has_value() : calls.has_failed()) break;
     poll(awaited.data(), awaited.size(), 20);
   }

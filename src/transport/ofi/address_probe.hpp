@@ -2,6 +2,7 @@
 //
 // The nodes form a ring. Each listens on all its addresses and calls all of the next node's at once. A caller that
 // hears the right greeting answers on the best such connection, and so the listener learns which address to use.
+// It confirms that by greeting again.
 #pragma once
 
 #include <chrono>

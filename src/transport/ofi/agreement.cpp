@@ -69,17 +69,19 @@ struct Candidate {
   std::string provider;
   NetworkName network;
   bool needs_router = false;
+  bool emulates_rdma = false;  // on any node, since all must use the same protocols
 
   // Returns false if the node has nothing of the kind.
   bool extend_to(const NodeReport& node) {
     const Inspection* const inspection = node.find(provider);
     if (!inspection) return false;
+    emulates_rdma |= inspection->emulates_rdma;
     needs_router |= std::ranges::count(inspection->networks, network) == 0;
     return std::ranges::count(inspection->networks, network.kind, &NetworkName::kind) > 0;
   }
 };
 
-void code_fields(Coder& code, Candidate& it) { code(it.provider, it.network); }
+void code_fields(Coder& code, Candidate& it) { code(it.provider, it.network, it.emulates_rdma); }
 
 // Why the node keeps the job from the best provider that it, or the nodes before it, could have had. Empty if nothing.
 std::string obstacle_at(const NodeReport& node, const std::string& best_before, const std::string& best_now) {
@@ -128,7 +130,7 @@ std::string probe_own_address(bootstrap::Launcher& launcher, const Placement& pl
   const int next = placement.leader_of((placement.own_node() + 1) % nodes);
   const int previous = placement.leader_of((placement.own_node() + nodes - 1) % nodes);
   const auto host_of = [&](int rank) { return get_report(launcher, rank).host; };
-  const AddressProbe::Result result = probe.run(get_value<std::string>(launcher, next, "invitation"), probe_limit);
+  const AddressProbe::Result result = probe.run(launcher.get(next, "invitation"), probe_limit);
   if (!result.failures.empty())
     fail(ErrorClass::other,
          "cannot reach rank {} on {} at any of its addresses: {}. Check the firewall, or name an interface in "
@@ -144,7 +146,7 @@ std::string agree_on_address(bootstrap::Launcher& launcher, const Placement& pla
                              const std::vector<std::string>& addresses) {
   if (placement.node_count() == 1) return addresses[0];
   std::optional<AddressProbe> probe;
-  if (placement.is_leader()) put_value(launcher, "invitation", probe.emplace(addresses).invitation());
+  if (placement.is_leader()) launcher.put("invitation", probe.emplace(addresses).invitation());
   launcher.fence();
   if (probe) put_value(launcher, "ip", probe_own_address(launcher, placement, *probe));
   launcher.fence();
@@ -198,7 +200,8 @@ Choice agree_on_network(bootstrap::Launcher& launcher, const Placement& placemen
     fail(ErrorClass::other, "{} has no card of {} for this rank, though it has for the node's first",
          providers.library().path(), chosen.provider);
   report.numa_nodes.resize(placement.residents().size(), -1);
-  return {deal_card(cards, report.numa_nodes, placement.resident_of(placement.self())).info, inspection};
+  return {deal_card(cards, report.numa_nodes, placement.resident_of(placement.self())).info, inspection.is_limited,
+          chosen.emulates_rdma};
 }
 
 }  // namespace weft::transport::ofi

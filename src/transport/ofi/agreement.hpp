@@ -19,7 +19,8 @@ JobTerms agree_on_terms(bootstrap::Launcher& launcher, const Placement& placemen
 
 struct Choice {
   fi_info* card;
-  Inspection inspection;  // this node's, of the provider
+  bool is_limited = false;  // what it pins counts against a limit on locked memory
+  bool emulates_rdma = false;
 };
 
 // What this rank is to open: a card of the best provider that every node has.

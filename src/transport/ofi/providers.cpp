@@ -1,5 +1,7 @@
 #include "transport/ofi/providers.hpp"
 
+#include <rdma/fi_ext.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,9 +9,10 @@
 
 #include "base/error.hpp"
 #include "bootstrap/environment.hpp"
+#include "transport/ofi/domain.hpp"
 #include "transport/ofi/locked_memory.hpp"
+#include "transport/ofi/provider_cache.hpp"
 #include "transport/ofi/sysfs.hpp"
-#include "transport/ofi/trial.hpp"
 
 namespace weft::transport::ofi {
 namespace {
@@ -40,6 +43,27 @@ int place_in_ranking(const std::string& provider) {
   return provider == "psm3" && psm3_uses_rdma() ? preference_for("psm2") : preference_for(provider);
 }
 
+bool can_pin(Domain& domain, std::size_t size) {
+  void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return false;
+  bool is_pinned = true;
+  try {
+    domain.register_memory(memory, size, FI_SEND | FI_RECV);
+  } catch (const Error&) {
+    is_pinned = false;
+  }
+  munmap(memory, size);
+  return is_pinned;
+}
+
+// efa has RDMA in hardware only on some cards. A library that cannot be asked has it off.
+bool does_efa_emulate_rdma(const Domain& domain) {
+  constexpr int emulated_read = FI_OPT_EFA_RNR_RETRY + 1;  // FI_OPT_EFA_EMULATED_READ, which older headers lack
+  bool is_emulated = true;
+  std::size_t size = sizeof is_emulated;
+  return fi_getopt(&domain.endpoint()->fid, FI_OPT_ENDPOINT, emulated_read, &is_emulated, &size) != 0 || is_emulated;
+}
+
 }  // namespace
 
 bool uses_ip(const std::string& provider) { return traits_of(provider).uses_ip; }
@@ -66,11 +90,12 @@ void Providers::try_card(const Card& card, Inspection& inspection) const {
   constexpr std::int64_t highest_limit_to_try = 256 * MiB;
   const std::int64_t limit = locked_memory_limit();
   try {
-    Trial trial(library_, *card.info);
-    inspection.is_limited = limit != no_limit && (limit > highest_limit_to_try || !trial.can_pin(limit + MiB));
+    ProviderCache cache(library_);
+    cache.prepare_for(traits_of(inspection.provider));
+    Domain trial(library_, *card.info);
+    inspection.is_limited = limit != no_limit && (limit > highest_limit_to_try || !can_pin(trial, limit + MiB));
     if (inspection.is_limited) pinning_budget_for(*card.info, limit);
-    trial.open_endpoint();
-    inspection.emulates_rdma |= trial.emulates_rdma();
+    inspection.emulates_rdma |= inspection.provider == "efa" && does_efa_emulate_rdma(trial);
   } catch (const Error& error) {
     inspection.refusing_cards.push_back(card.name);
     if (!inspection.problem.empty()) return;

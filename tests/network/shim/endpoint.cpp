@@ -1,11 +1,13 @@
 #include "endpoint.hpp"
 
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "atomics.hpp"
@@ -20,6 +22,15 @@ constexpr char scribble = 0x5a;
 constexpr std::size_t largest_eager_message = 16 * 1024;
 // Soft-RoCE's limit.
 constexpr std::size_t longest_completion_queue = 32767;
+
+// Leaves only enough for small allocations.
+void use_up_address_space() {
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const rlim_t size = pages * getpagesize() + (16 << 20);
+  const rlimit limit{size, size};
+  setrlimit(RLIMIT_AS, &limit);
+}
 
 }  // namespace
 
@@ -266,6 +277,8 @@ bool Endpoint::is_starving() {
   static const std::size_t limit = number_in("SHIM_STARVE_AFTER", SIZE_MAX);
   static const bool is_loud = std::getenv("SHIM_STARVES_LOUDLY");
   if (messages_taken_ < limit) return false;
+  static std::once_flag once;
+  std::call_once(once, use_up_address_space);
   if (is_loud && queue->failures.empty()) queue->failures.push_back({.err = FI_ENOMEM});
   errno = ENOMEM;
   return true;

@@ -19,8 +19,8 @@
 //   SHIM_SEED             for the reordering and the refusals
 //   SHIM_COUNTS_PINS      if set, what is pinned counts against `ulimit -l`, even for root, and so do ofi_rxm's pools
 //   SHIM_CUT_AFTER        the process's links carry nothing after it has sent so many messages
-//   SHIM_STARVE_AFTER     after taking so many messages, polls find no memory to take more. They return -FI_EAGAIN and
-//                         leave ENOMEM in errno, as ofi_rxm's do when a pool cannot grow
+//   SHIM_STARVE_AFTER     after taking so many messages, the process is out of memory and takes no more. Polls return
+//                         -FI_EAGAIN and leave ENOMEM in errno, as ofi_rxm's do when a pool cannot grow
 //   SHIM_STARVES_LOUDLY   if set, such a poll gives an error entry without a context instead, as ofi_rxm's can too
 //   SHIM_MAY_GO_DEAF      if set, polls do nothing while the file deaf.PID exists. The card goes on working
 //   SHIM_VERBOSE          if set, a process prints its card's name when it first sends
