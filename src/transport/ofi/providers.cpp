@@ -43,17 +43,23 @@ int place_in_ranking(const std::string& provider) {
   return provider == "psm3" && psm3_uses_rdma() ? preference_for("psm2") : preference_for(provider);
 }
 
-bool can_pin(Domain& domain, std::size_t size) {
+// Without an endpoint: one of ofi_rxm 2 that cannot pin its buffers frees them twice.
+bool can_pin(const Library& library, fi_info& card, std::size_t size) {
+  fid_fabric* fabric = nullptr;
+  fid_domain* domain = nullptr;
+  fid_mr* region = nullptr;
   void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return false;
-  bool is_pinned = true;
-  try {
-    domain.register_memory(memory, size, FI_SEND | FI_RECV);
-  } catch (const Error&) {
-    is_pinned = false;
-  }
+  const bool has_fabric = library.open_fabric(card.fabric_attr, &fabric) == 0;
+  const bool has_domain = has_fabric && fi_domain(fabric, &card, &domain, nullptr) == 0;
+  const bool is_pinned =
+      has_domain && fi_mr_reg(domain, memory, size, FI_SEND | FI_RECV, 0, 1, 0, &region, nullptr) == 0;
+  if (is_pinned) fi_close(&region->fid);
+  if (has_domain) fi_close(&domain->fid);
+  if (has_fabric) fi_close(&fabric->fid);
   munmap(memory, size);
-  return is_pinned;
+  // A card that does not open has another problem than the limit.
+  return is_pinned || !has_domain;
 }
 
 // efa has RDMA in hardware only on some cards. A library that cannot be asked has it off.
@@ -92,9 +98,10 @@ void Providers::try_card(const Card& card, Inspection& inspection) const {
   try {
     ProviderCache cache(library_);
     cache.prepare_for(traits_of(inspection.provider));
-    Domain trial(library_, *card.info);
-    inspection.is_limited = limit != no_limit && (limit > highest_limit_to_try || !can_pin(trial, limit + MiB));
+    inspection.is_limited =
+        limit != no_limit && (limit > highest_limit_to_try || !can_pin(library_, *card.info, limit + MiB));
     if (inspection.is_limited) pinning_budget_for(*card.info, limit);
+    const Domain trial(library_, *card.info);
     inspection.emulates_rdma |= inspection.provider == "efa" && does_efa_emulate_rdma(trial);
   } catch (const Error& error) {
     inspection.refusing_cards.push_back(card.name);
