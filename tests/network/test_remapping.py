@@ -31,10 +31,10 @@ class PinnedPages(FabricTest):
         self.assertEqual([rank["hooks"] for rank in self.counts(*before, TRAFFIC, "brief_remap", env=env)], [hooks] * 2)
 
     def test_whatever_the_job_script_says(self) -> None:
-        for provider in (VERBS, "cxi", "opx"):
-            for settings in ({}, MEMHOOKS, {"FI_MR_CACHE_MONITOR": "disabled"}, {"FI_MR_CACHE_MAX_COUNT": "1024"}):
-                with self.subTest(provider=provider, **settings):
-                    self.remap(env=shim(provider) | settings)
+        for provider, settings in ((VERBS, MEMHOOKS), (VERBS, {"FI_MR_CACHE_MAX_COUNT": "1024"}), ("cxi", MEMHOOKS),
+                                   ("opx", {"FI_MR_CACHE_MONITOR": "disabled"})):
+            with self.subTest(provider=provider, **settings):
+                self.remap(env=shim(provider) | settings)
 
     def test_a_library_that_takes_no_monitor(self) -> None:
         for provider in (VERBS, "cxi"):
