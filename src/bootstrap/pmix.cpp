@@ -140,7 +140,7 @@ class Pmix final : public Launcher {
       pmix_proc_t* found = nullptr;
       std::size_t count = 0;
       if (WEFT_PMIX(Resolve_peers)(name.c_str(), self_.nspace, &found, &count) != PMIX_SUCCESS) continue;
-      const Owned<pmix_proc_t> residents(found);
+      const Owned<pmix_proc_t> local_ranks(found);
       for (std::size_t i = 0; i < count; ++i)
         if (found[i].rank < nodes.size()) nodes[found[i].rank] = node;
     }

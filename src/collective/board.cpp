@@ -5,11 +5,11 @@
 namespace weft::collective {
 namespace {
 
-messaging::PeerList residents_of(const messaging::PeerList& peers, const transport::Placement& placement) {
+messaging::PeerList local_ranks_of(const messaging::PeerList& peers, const transport::Placement& placement) {
   if (placement.node_count() == 1) return peers;
-  std::vector<int> residents = peers.to_vector();
-  for (int& peer : residents) peer = placement.resident_of(peer);
-  return messaging::PeerList(std::move(residents));
+  std::vector<int> local_ranks = peers.to_vector();
+  for (int& peer : local_ranks) peer = placement.local_rank_of(peer);
+  return messaging::PeerList(std::move(local_ranks));
 }
 
 }  // namespace
@@ -20,18 +20,18 @@ Board::Board(transport::shm::Node& node, memory::Offset offset, const messaging:
     : node_(node),
       offset_(offset),
       members_(node.arena().at<Member>(offset)),
-      residents_(residents_of(peers, node.placement())),
+      local_ranks_(local_ranks_of(peers, node.placement())),
       rank_(rank) {}
 
 Board::~Board() {
-  if (++members_[0].departures < residents_.size()) return;
-  for (int member = 0; member < residents_.size(); ++member) free_staging(members_[member]);
-  node_.arena().free(offset_, residents_.size() * sizeof(Member));
+  if (++members_[0].departures < local_ranks_.size()) return;
+  for (int member = 0; member < local_ranks_.size(); ++member) free_staging(members_[member]);
+  node_.arena().free(offset_, local_ranks_.size() * sizeof(Member));
 }
 
 bool Board::have_all_finished(Step step) {
   Step least = UINT64_MAX;
-  for (int member = 0; member < residents_.size() && least >= step; laggard_ = member++)
+  for (int member = 0; member < local_ranks_.size() && least >= step; laggard_ = member++)
     least = std::min(least, members_[member].finished.load(std::memory_order_acquire));
   if (least >= step) all_finished_ = least;
   return least >= step;
@@ -54,7 +54,7 @@ std::byte* Board::stage_outside(Slot& own, Step step, std::int64_t length) {
 }
 
 void Board::ring_doorbells() const {
-  for (int member = 0; member < residents_.size(); ++member) node_.resident(residents_[member]).doorbell.ring();
+  for (int member = 0; member < local_ranks_.size(); ++member) node_.local_rank(local_ranks_[member]).doorbell.ring();
 }
 
 void Board::free_staging(Member& member) {

@@ -150,7 +150,7 @@ class Board {
   transport::shm::Node& node_;
   const memory::Offset offset_;
   Member* const members_;
-  const messaging::PeerList residents_;
+  const messaging::PeerList local_ranks_;
   const int rank_;
   Step last_step_ = 0, all_finished_ = 0;
   int laggard_ = 0;

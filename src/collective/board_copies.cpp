@@ -23,7 +23,7 @@ std::int64_t length_at(std::int64_t position, std::int64_t chunk, std::int64_t s
 // A message goes from GPU to GPU. And between two ranks, each copies half of it, where a board has each copy all.
 bool is_better_sent(const Team& team, const Buffer& data) {
   if (data.device()) return data.size >= on_gpus::least_size && on_gpus::shares_gpu_memory(data);
-  return team.size() == 2 && data.size >= 64 * KiB && data.is_contiguous() && !team.engine().node().is_crowded();
+  return team.size() == 2 && data.size >= 64 * KiB && data.is_contiguous() && !team.engine().node().is_oversubscribed();
 }
 
 }  // namespace

@@ -17,10 +17,10 @@ bool pull_blocks(Call call, Step step, std::int64_t size, const Blocks& outputs)
   transport::shm::KernelCopy& kernel = team.engine().kernel();
   for (int distance = 1; distance < team.size(); ++distance) {
     const int member = (team.rank() + distance) % team.size();
-    const int resident = team.engine().node().placement().resident_of(team.members()[member]);
+    const int local_rank = team.engine().node().placement().local_rank_of(team.members()[member]);
     const auto source = posted_value<Source>(call, member, step);
-    if (!source.first || !kernel.reaches(resident) ||
-        !kernel.read(resident, outputs[member].base, source.first + team.rank() * source.stride, size))
+    if (!source.first || !kernel.reaches(local_rank) ||
+        !kernel.read(local_rank, outputs[member].base, source.first + team.rank() * source.stride, size))
       return false;
   }
   return true;

@@ -4,14 +4,14 @@
 
 namespace weft::io {
 
-std::byte* Access::stage(std::int64_t length) {
+std::byte* FileAccess::stage(std::int64_t length) {
   if (is_in_place()) return memory.base + done_;
   std::byte* bytes = staging_.reserve(length);
   if (!is_read()) converter ? converter->produce(bytes, length) : memory.pack(done_, length, bytes);
   return bytes;
 }
 
-void Access::advance(std::int64_t length) {
+void FileAccess::advance(std::int64_t length) {
   if (is_read() && !is_in_place() && length > 0)
     converter ? converter->consume(staging_.data(), length) : memory.unpack(done_, length, staging_.data());
   done_ += length;
@@ -19,13 +19,13 @@ void Access::advance(std::int64_t length) {
   remaining -= length;
 }
 
-void Access::cut_short() {
+void FileAccess::cut_short() {
   remaining = 0;
   if (converter) converter->cut_short();
 }
 
 // Gaps are read along with short blocks, but never written: without a lock that could undo another process's write.
-void Access::finish_alone(Storage& storage, const Plan& plan) {
+void FileAccess::finish_alone(Storage& storage, const Plan& plan) {
   while (remaining > 0) {
     std::int64_t length = is_in_place() ? remaining : std::min(remaining, plan.window_size), span = 0;
     if (is_read() && view->blocks_in(length) > 1 && view->mean_block() < plan.call_cost &&
@@ -41,7 +41,7 @@ void Access::finish_alone(Storage& storage, const Plan& plan) {
   }
 }
 
-std::int64_t Access::move_blocks(Storage& storage, std::int64_t length) {
+std::int64_t FileAccess::move_blocks(Storage& storage, std::int64_t length) {
   struct {
     Storage& storage;
     std::byte* bytes;
@@ -63,7 +63,7 @@ std::int64_t Access::move_blocks(Storage& storage, std::int64_t length) {
   return state.moved;
 }
 
-std::int64_t Access::read_through_gaps(const Storage& storage, std::int64_t length, std::int64_t span) {
+std::int64_t FileAccess::read_through_gaps(const Storage& storage, std::int64_t length, std::int64_t span) {
   const std::int64_t offset = view->offset_of(position);
   const std::int64_t found = storage.read(offset, span, image_.reserve(span));
   length = view->length_before(offset + found, position, length);

@@ -24,10 +24,10 @@ class Converter {
 };
 
 // It is carried out front to back, a piece at a time: `stage`, then the file, then `advance`.
-class Access {
+class FileAccess {
  public:
   // Stands for a rank that has nothing to move.
-  explicit Access(Direction direction) : direction(direction) {}
+  explicit FileAccess(Direction direction) : direction(direction) {}
 
   bool is_read() const { return direction == Direction::read; }
   // Whether the file's bytes are those of the memory, so that a piece may have any length.

@@ -18,11 +18,11 @@ constexpr std::int64_t none = INT64_MAX;
 constexpr std::int64_t most_bytes_in_round = 32 << 20, most_blocks_in_round = 1 << 19;
 
 // The offset of the access's byte that is `distance` ahead.
-std::int64_t offset_ahead(const Access& access, std::int64_t distance) {
+std::int64_t offset_ahead(const FileAccess& access, std::int64_t distance) {
   return distance < access.remaining ? access.view->offset_of(access.position + distance) : none;
 }
 
-std::int64_t most_in_round(const Access& access) {
+std::int64_t most_in_round(const FileAccess& access) {
   if (access.remaining == 0) return 0;
   const std::int64_t block = access.remaining / access.view->blocks_in(access.remaining);
   return std::min(block, most_bytes_in_round / most_blocks_in_round) * most_blocks_in_round;
@@ -41,7 +41,7 @@ void copy_rows(const std::vector<Row>& rows, const std::byte* window, const std:
 }
 
 // Finds out whether aggregators would help.
-Task survey(Call call, const Plan& plan, const Access& access, bool& aggregates) {
+Task survey(Call call, const Plan& plan, const FileAccess& access, bool& aggregates) {
   const Aggregation wish = access.is_read() ? plan.hints.reads : plan.hints.writes;
   const bool takes_part = access.remaining > 0;
   const std::int64_t begin = offset_ahead(access, 0);
@@ -71,7 +71,7 @@ struct TwoPhase::Round {
   std::int64_t offset;  // of its window
 };
 
-Task TwoPhase::run(Call call, const Plan& plan, Access& access) {
+Task TwoPhase::run(Call call, const Plan& plan, FileAccess& access) {
   std::optional<Error>& failure = call.run.failure;
   const auto finish_alone = [&] { attempt(failure, [&] { access.finish_alone(storage_, plan); }); };
   if (access.remaining > 0 && !access.view->ascends(access.position, access.remaining)) finish_alone();
@@ -96,7 +96,7 @@ Task TwoPhase::run(Call call, const Plan& plan, Access& access) {
   co_await agree(call);
 }
 
-Task TwoPhase::run_rounds(Call call, const Plan& plan, Access& access) {
+Task TwoPhase::run_rounds(Call call, const Plan& plan, FileAccess& access) {
   std::optional<Error>& failure = call.run.failure;
   const std::int64_t size = plan.window_size, count = std::ssize(plan.aggregators);
   const std::int64_t place = std::ranges::find(plan.aggregators, call.team.rank()) - plan.aggregators.begin();
@@ -126,7 +126,7 @@ Task TwoPhase::run_rounds(Call call, const Plan& plan, Access& access) {
   write_window(call);
 }
 
-std::vector<TwoPhase::Share> TwoPhase::cut_into_shares(const Round& round, Access& access, std::int64_t length) {
+std::vector<TwoPhase::Share> TwoPhase::cut_into_shares(const Round& round, FileAccess& access, std::int64_t length) {
   const View& view = *access.view;
   const std::int64_t size = round.plan.window_size;
   const std::byte* bytes = access.stage(length);

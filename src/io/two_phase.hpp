@@ -17,7 +17,7 @@ class TwoPhase {
       : storage_(storage), notice_team_(team.make_persistent_team()), row_team_(team.make_persistent_team()) {}
 
   // If any rank fails, or had failed before, all do.
-  Task run(Call call, const Plan& plan, Access& access);
+  Task run(Call call, const Plan& plan, FileAccess& access);
 
  private:
   // What an aggregator first learns of a rank's share. Offsets count from the window's start.
@@ -32,8 +32,8 @@ class TwoPhase {
   };
   struct Round;
 
-  Task run_rounds(Call call, const Plan& plan, Access& access);
-  static std::vector<Share> cut_into_shares(const Round& round, Access& access, std::int64_t length);
+  Task run_rounds(Call call, const Plan& plan, FileAccess& access);
+  static std::vector<Share> cut_into_shares(const Round& round, FileAccess& access, std::int64_t length);
   Task trade(const Round& round, const std::vector<Share>& shares, std::int64_t visitors);
   Task serve(const Round& round, const Share* own, std::int64_t visitors);
   void scatter(const std::vector<Row>& rows, const std::byte* packed);

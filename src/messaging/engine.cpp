@@ -9,13 +9,6 @@
 namespace weft::messaging {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr auto longest_pause = 50ms;
-// For packets that are held back. Each alarm interrupts the program, so they get rarer while it polls in time by
-// itself.
-constexpr std::chrono::microseconds shortest_hold = 200us, longest_hold = 3200us;
-
 // Looking at another thread's lane takes its cache lines away, so it is done seldom, and more seldom while busy.
 constexpr unsigned most_neglect = 1024, neglect_when_idle = 64;
 
@@ -31,11 +24,10 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled
       is_threaded_(is_threaded),
       is_profiled_(is_profiled),
       fatal_(std::move(fatal)),
-      transports_(launcher, [this] { progress_thread_->set_alarm(hold_); }),
+      transports_(launcher, [this] { progress_thread_->ask_for_poll(); }),
       node_(transports_.node()),
-      doorbell_(node_.resident(node_.self()).doorbell),
-      notice_(launcher.identity(), node_.job()),
-      hold_(shortest_hold) {
+      doorbell_(node_.local_rank(node_.self()).doorbell),
+      notice_(launcher.identity(), node_.job()) {
   untimed_spins_ = is_profiled_ ? 0 : spin_limit();
 }
 
@@ -48,49 +40,17 @@ void Engine::open_network() {
 }
 
 void Engine::start_progress_thread() {
-  enable_locks(false);
-  if (!progress_thread_) progress_thread_.emplace([this](bool is_alarmed) { return serve_in_background(is_alarmed); });
-  if (!is_profiled_) untimed_spins_ = spins_with_endpoints;
-}
-
-transport::socket::Links& Engine::open_links() {
   const std::lock_guard lock(switch_mutex_);
-  start_progress_thread();
-  return transports_.open_links([](transport::Kind kind) { return static_cast<PacketKind>(kind) <= PacketKind::push; });
-}
-
-void Engine::leave_other_jobs() {
-  transport::socket::Links* const links = transports_.links();
-  if (!links) return;
-  wait({}, [this] { return !has_backlog(); });
-  links->take_leave();
-  wait({}, [links] { return !links->is_busy(); });
-}
-
-void Engine::forget_peers(std::span<const int> peers) {
-  for (Track* track : tracks_)
-    if (track) track->lane.forget_peers(peers);
+  if (progress_thread_) return;
+  enable_locks(false);
+  progress_thread_.emplace(*this);
+  if (!is_profiled_) untimed_spins_ = spins_with_endpoints;
 }
 
 bool Engine::is_in_job(const PeerList& peers) const {
   for (int rank = 0; has_met_other_jobs() && rank < peers.size(); ++rank)
     if (!node_.placement().is_in_job(peers[rank])) return false;
   return true;
-}
-
-transport::socket::Name Engine::name_of(int peer) const {
-  return node_.placement().is_in_job(peer) ? transport::socket::Name{node_.job(), peer}
-                                           : transports_.links()->name_of(peer);
-}
-
-std::vector<std::shared_ptr<const void>> Engine::bonds_with(const PeerList& peers) const {
-  std::vector<std::shared_ptr<const void>> bonds;
-  for (int rank = 0; has_met_other_jobs() && rank < peers.size(); ++rank) {
-    if (node_.placement().is_in_job(peers[rank])) continue;
-    if (auto bond = transports_.links()->bond_with(peers[rank]); bonds.empty() || bonds.back() != bond)
-      bonds.push_back(std::move(bond));
-  }
-  return bonds;
 }
 
 bool Engine::wait_a_moment_for(int descriptor, int events) {
@@ -108,28 +68,9 @@ void Engine::check_launcher() const {
 void Engine::shut_down_network() {
   if (!transports_.has_network()) return;
   transports_.wind_down();
-  is_shutting_down_ = true;
-  progress_thread_->set_alarm(50us);
+  progress_thread_->serve_alone(true);
   launcher_.fence();
-  is_shutting_down_ = false;
-}
-
-std::chrono::milliseconds Engine::serve_in_background(bool is_alarmed) try {
-  transports_.check_peers();
-  open_lanes_with_events();
-  // An alarm for packets that the program has since sent by itself needs no answer.
-  const bool is_needed = is_shutting_down_ || (is_alarmed && transports_.is_busy());
-  const bool is_attended = is_attended_.exchange(false);
-  hold_ = is_attended ? std::min(2 * hold_.load(), longest_hold) : shortest_hold;
-  if (is_attended && !is_needed) return longest_pause;
-  bool advanced = false;
-  for (Track* track : tracks_)
-    if (track) advanced |= track->lane.progress();
-  if (advanced) doorbell_.ring();
-  return advanced ? 0ms : is_shutting_down_ || transports_.is_busy() || has_backlog() ? 1ms : longest_pause;
-} catch (const std::exception& error) {
-  fatal_(error);
-  return longest_pause;
+  progress_thread_->serve_alone(false);
 }
 
 Context Engine::new_context() {
@@ -169,21 +110,19 @@ Lane& Engine::open_lane(Context context) {
   return track(number).lane;
 }
 
-// A message may come before its communicator, and the bytes of a push hold up their socket until a lane takes them.
-void Engine::open_lanes_with_events() {
-  for (unsigned lanes = transports_.lanes_with_events() & ~open_lanes_; lanes != 0; lanes &= lanes - 1)
-    open_lane(Context().on_lane(std::countr_zero(lanes)));
+std::vector<Lane*> Engine::lanes() const {
+  std::vector<Lane*> open;
+  for (Track* track : tracks_)
+    if (track) open.push_back(&track->lane);
+  return open;
 }
 
 bool Engine::relieve_starved_senders(const diagnosis::Explain& explain) {
   if (std::ranges::none_of(tracks_, [](const Track* track) { return track && track->lane.has_starved_senders(); }))
     return false;
-  std::vector<Lane*> lanes;
-  for (Track* track : tracks_)
-    if (track) lanes.push_back(&track->lane);
   diagnosis::Needs needs;
   explain(needs);
-  return relief_.relieve(lanes, needs);
+  return relief_.relieve(lanes(), needs);
 }
 
 void Engine::add(Activity& activity, Context context) {
@@ -232,20 +171,19 @@ bool Engine::progress_all() {
 }
 
 bool Engine::progress(Context context) {
-  if (!is_attended_.load(std::memory_order_relaxed)) is_attended_ = true;
+  if (!has_polled_.load(std::memory_order_relaxed)) has_polled_ = true;
   Track& own = track(context.lane());
   const bool advanced = progress(own);
   if (open_lanes_.load(std::memory_order_relaxed) == 1U << context.lane()) return advanced;
   const unsigned neglect = own.neglect.load(std::memory_order_relaxed) + (advanced ? 1 : neglect_when_idle);
-  const bool is_due = neglect >= most_neglect || (!advanced && node_.is_crowded());
+  const bool is_due = neglect >= most_neglect || (!advanced && node_.is_oversubscribed());
   own.neglect.store(is_due ? 0 : neglect, std::memory_order_relaxed);
   return (is_due && progress_all()) || advanced;
 }
 
 std::uint64_t Engine::total(Statistic statistic) {
   std::uint64_t sum = 0;
-  for (Track* track : tracks_)
-    if (track) sum += track->lane.statistics().*statistic;
+  for (Lane* lane : lanes()) sum += lane->statistics().*statistic;
   return sum;
 }
 

@@ -6,12 +6,11 @@
 
 #include "diagnosis/notice.hpp"
 #include "messaging/context.hpp"
+#include "messaging/cpu_balancer.hpp"
 #include "messaging/lane.hpp"
 #include "messaging/peer_list.hpp"
 #include "messaging/progress_thread.hpp"
-#include "messaging/seat.hpp"
 #include "messaging/starvation.hpp"
-#include "transport/socket/links.hpp"
 
 namespace weft::messaging {
 
@@ -48,21 +47,17 @@ class Engine {
   // Collective over the job, once this rank wants nothing more. Returns when no peer needs it any longer.
   void shut_down_network();
 
-  // The way to other jobs, which is opened when it is first asked for.
-  transport::socket::Links& open_links();
-  // Returns when all that is for other jobs has left.
-  void leave_other_jobs();
-  // Gives back what the lanes keep for peers of a job that has ended.
-  void forget_peers(std::span<const int> peers);
+  // Any thread may call it, more than once.
+  void start_progress_thread();
+
   bool has_met_other_jobs() const { return transports_.links() != nullptr; }
   bool is_in_job(const PeerList& peers) const;
-  transport::socket::Name name_of(int peer) const;
-  // While these are held, the death of one of the peers' jobs ends this one.
-  std::vector<std::shared_ptr<const void>> bonds_with(const PeerList& peers) const;
 
   // Threads are likely to use different communicators, so these get different lanes.
   Context new_context();
   Lane& open_lane(Context context);
+  // Those that are open.
+  std::vector<Lane*> lanes() const;
   void add(Activity& activity, Context context);
 
   // One round of progress, for a call that must not wait.
@@ -73,7 +68,7 @@ class Engine {
     idle_polls_.store(idle_polls, std::memory_order_relaxed);
     if (idle_polls % 1024 == 0) [[unlikely]]
       relieve_starved_senders([](diagnosis::Needs&) {});
-    if (node_.is_crowded()) sched_yield();
+    if (node_.is_oversubscribed()) sched_yield();
   }
 
   // See Lane::try_receive. `peer` is the sender, or `any`.
@@ -85,12 +80,16 @@ class Engine {
     if (neglect % 64 == 0 || own.has_activities.load(std::memory_order_relaxed) ||
         (transports_.has_endpoints() && (peer == any || !node_.reaches(peer)))) [[unlikely]]
       return false;
-    const int spins = node_.is_crowded() ? 0 : untimed_spins_.load(std::memory_order_relaxed);
+    const int spins = node_.is_oversubscribed() ? 0 : untimed_spins_.load(std::memory_order_relaxed);
     return own.lane.try_receive(pattern, space, spins, received);
   }
 
   // For a thread that has itself done what another may be sleeping for.
   void wake() { doorbell_.ring(); }
+
+  // Since the last call. It is for the progress thread.
+  bool has_program_polled() { return has_polled_.exchange(false); }
+  void end_job(const std::exception& error) const { fatal_(error); }
 
   // Over all lanes.
   std::uint64_t total(Statistic statistic);
@@ -115,10 +114,10 @@ class Engine {
     for (int spins = 0; !done();) {
       if (progress(context)) {
         spins = 0;
-      } else if (spins++ < untimed_spins_.load(std::memory_order_relaxed) && !node_.is_crowded()) {
+      } else if (spins++ < untimed_spins_.load(std::memory_order_relaxed) && !node_.is_oversubscribed()) {
         relax_cpu();
       } else {
-        if (rest(context, done, explain)) return;
+        if (back_off(context, done, explain)) return;
         spins = 0;
       }
     }
@@ -140,7 +139,7 @@ class Engine {
     std::vector<Activity*> activities;
   };
 
-  class Rest;
+  class BackOff;
 
   // Rounds of progress, which come to some 20 microseconds.
   static constexpr int spins_with_endpoints = 32, spins_without = 1000;
@@ -151,17 +150,14 @@ class Engine {
   bool progress_all();
   bool advance_activities(Track& track);
   // Spins, yields and then sleeps. Returns true if `done` has turned true, and false if something else has happened.
-  bool rest_until(Context context, const std::function<bool()>& done, const diagnosis::Explain& explain);
+  bool back_off_until(Context context, const std::function<bool()>& done, const diagnosis::Explain& explain);
   template <class Done, class Explain>
-  [[gnu::noinline]] bool rest(Context context, Done& done, Explain& explain) {
-    return rest_until(context, std::ref(done), std::ref(explain));
+  [[gnu::noinline]] bool back_off(Context context, Done& done, Explain& explain) {
+    return back_off_until(context, std::ref(done), std::ref(explain));
   }
   void check_launcher() const;
-  void start_progress_thread();
   void enable_locks(bool for_activities);
-  void open_lanes_with_events();
   bool relieve_starved_senders(const diagnosis::Explain& explain);
-  std::chrono::milliseconds serve_in_background(bool is_alarmed);
 
   bootstrap::Launcher& launcher_;
   std::atomic<bool> is_threaded_;
@@ -181,10 +177,8 @@ class Engine {
   bool has_lane_locks_ = false;
   std::vector<std::unique_ptr<Track>> owned_tracks_;
   std::atomic<std::uint64_t> contexts_made_ = 0;
-  std::atomic<bool> is_attended_ = false;  // whether the program has polled since the progress thread last looked
-  std::atomic<bool> is_shutting_down_ = false;
-  std::atomic<std::chrono::microseconds> hold_;
-  Seat seat_{node_.self(), node_.size()};
+  std::atomic<bool> has_polled_ = false;
+  CpuBalancer balancer_{node_.self(), node_.size()};
   StarvationRelief relief_{node_.size()};
   std::optional<ProgressThread> progress_thread_;
 };

@@ -26,7 +26,7 @@ Lane::Lane(transport::Transports& transports, int number, bool is_threaded, bool
     : lock_(is_threaded),
       is_profiled_(is_profiled),
       job_size_(transports.node().placement().size()),
-      doorbell_(transports.node().resident(transports.node().self()).doorbell),
+      doorbell_(transports.node().local_rank(transports.node().self()).doorbell),
       port_(transports, number),
       outbox_(port_, callbacks_, job_size_),
       sender_(transports, outbox_, callbacks_),
@@ -81,9 +81,7 @@ void Lane::start(Receive& receive, const Arrival& taken) {
 
 transport::Lease Lane::register_for_rma(const transport::Region& region) {
   const std::lock_guard lock(lock_);
-  transport::Endpoint* const endpoint = port_.within_job();
-  if (!endpoint || !endpoint->capabilities.has_rma || region.length == 0) return nullptr;
-  return endpoint->register_memory(region, transport::Access::remote_read_and_write);
+  return has_rma() ? port_.within_job()->register_memory(region, transport::Rights::remote_read_and_write) : nullptr;
 }
 
 bool Lane::has_atomic(transport::Atomic atomic) {
@@ -146,7 +144,7 @@ void Lane::forget_peers(std::span<const int> peers) {
 Statistics Lane::statistics() {
   const std::lock_guard lock(lock_);
   Statistics all = statistics_;
-  all.messages_offered = sender_.requests_made();
+  all.messages_by_rendezvous = sender_.requests_made();
   matcher_.fill_in(all);
   all.unexpected_bytes += incoming_.buffered_bytes();
   return all;

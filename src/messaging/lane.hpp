@@ -22,8 +22,9 @@ struct Probed {
 class ActiveMessages {
  public:
   virtual void take(Envelope envelope, const std::byte* bytes, std::int64_t size) = 0;
-  // For a message whose bytes are still to come. The receive expects one unit, and is done when they have.
-  virtual Receive& expect(Envelope envelope, std::int64_t size) = 0;
+  // For a message whose bytes are still to come. The receive expects one unit, and is done when they have. There is no
+  // such message if the senders use only `try_send`.
+  virtual Receive& expect(Envelope /*envelope*/, std::int64_t /*size*/) { std::abort(); }
 
  protected:
   ~ActiveMessages() = default;
@@ -69,6 +70,7 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
 
   // Opens memory to the gets, puts and atomics of this job's ranks. Null if the lane's endpoint cannot do that.
   transport::Lease register_for_rma(const transport::Region& region);
+  bool has_rma() const { return port_.within_job() && port_.within_job()->capabilities.has_rma; }
   bool has_atomic(transport::Atomic atomic);
   // To memory that was opened so. `completion` is done when the access has been carried out.
   void start(const transport::RemoteAccess& access, Completion& completion);
@@ -82,6 +84,10 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   bool progress() {
     const bool advanced = (port_.local().ready_reader() || outbox_.has_backlog()) && exchange_packets();
     return (port_.has_endpoints() && poll_endpoints(advanced)) || advanced;
+  }
+  // Adds the endpoints' descriptors, as far as they have any.
+  void prepare_to_sleep(std::vector<int>& descriptors) {
+    if (const std::unique_lock lock(lock_, std::try_to_lock); lock) port_.prepare_to_sleep(descriptors);
   }
   bool has_backlog() const { return outbox_.has_backlog(); }
   void forget_peers(std::span<const int> peers);

@@ -84,7 +84,7 @@ Range RendezvousReceiver::copy(OperationId id, const transport::Route& route, co
     return is_copied;
   };
   // A rank that is sending too is in an exchange, where the other has as much to copy as itself.
-  if (sender_.has_open_requests() || node_.is_crowded() || route.local_rank == node_.self())
+  if (sender_.has_open_requests() || node_.is_oversubscribed() || route.local_rank == node_.self())
     return {0, try_copy({0, length}) ? 0 : length};
   Chunks chunks(*node_.arena().at<SendRecord>(request.record), length, node_.self(), route.local_rank);
   if (chunks.count() > 1)

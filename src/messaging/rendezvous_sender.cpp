@@ -35,8 +35,8 @@ void RendezvousSender::prepare_locally(Entry& entry, const transport::Route& rou
   if (send.data.size < least_direct_copy) return;
   if (send.data.device() && route.local_rank != node_.self())
     record.is_on_gpu = share_from_gpu(node_.arena(), send.data, record.shared, entry.packed_on_gpu);
-  if (!send.data.is_contiguous() ||
-      (send.is_awaited && !node_.is_crowded() && send.data.size < kernel_.least_worthwhile_length(route.local_rank)))
+  if (!send.data.is_contiguous() || (send.is_awaited && !node_.is_oversubscribed() &&
+                                     send.data.size < kernel_.least_worthwhile_length(route.local_rank)))
     return;
   entry.request.method = Method::copy;
   entry.request.address = reinterpret_cast<std::uintptr_t>(send.data.base);
@@ -52,14 +52,14 @@ void RendezvousSender::prepare_remotely(Entry& entry, const transport::Route& ro
   RequestToSend& request = entry.request;
   if (can.has_rdma) {
     if (!send.is_awaited || data.length <= 2 * can.piece_size || route.endpoint->keeps_registered(data))
-      entry.lease = route.endpoint->register_memory(data, transport::Access::remote_read);
+      entry.lease = route.endpoint->register_memory(data, transport::Rights::remote_read);
     request.method = entry.lease ? Method::read : Method::pieces;
     if (!entry.lease) return;
     request.key = entry.lease->remote.key;
     request.address = entry.lease->remote.address;
     request.owner = entry.lease->remote.owner;
   } else if (can.has_transfers) {
-    entry.lease = route.endpoint->register_memory(data, transport::Access::send);
+    entry.lease = route.endpoint->register_memory(data, transport::Rights::send);
     if (entry.lease) request.method = Method::transfer;
   }
 }
@@ -127,7 +127,7 @@ void RendezvousSender::send_pieces(OperationId id) {
     const Range range{entry.unsent.begin,
                       std::min(entry.unsent.end, entry.unsent.begin + route.capabilities->piece_size)};
     transport::Lease lease = route.endpoint->register_memory(region_of(send.data).part(range.begin, range.length()),
-                                                             transport::Access::remote_read);
+                                                             transport::Rights::remote_read);
     if (!lease) break;
     const Piece piece{range, lease->remote};
     const OperationId piece_id = entries_.add({.send = &send, .lease = std::move(lease), .whole = id});

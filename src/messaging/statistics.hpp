@@ -7,7 +7,7 @@ namespace weft::messaging {
 
 struct Statistics {
   // These only grow.
-  std::uint64_t messages_sent = 0, bytes_sent = 0, messages_offered = 0;
+  std::uint64_t messages_sent = 0, bytes_sent = 0, messages_by_rendezvous = 0;
   std::uint64_t messages_received = 0, bytes_received = 0, messages_unexpected = 0;
   // The queues, as they are now.
   std::uint64_t posted_length = 0, unexpected_length = 0, unexpected_bytes = 0;

@@ -11,6 +11,7 @@
 #include "base/signals.hpp"
 #include "bootstrap/environment.hpp"
 #include "collective/collectives.hpp"
+#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/communicator.hpp"
 #include "mpi/info.hpp"
@@ -98,7 +99,7 @@ void drain_for_other_jobs(Runtime& runtime) {
 void stop_runtime(Process& process) {
   Runtime& runtime = process.runtime();
   runtime.profiling.finish(runtime.world->team());
-  runtime.engine.leave_other_jobs();
+  messaging::leave_other_jobs(runtime.engine);
   runtime.engine.shut_down_network();
   runtime.other_jobs.children.clear();
   runtime.launcher->finalize();

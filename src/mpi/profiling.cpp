@@ -69,7 +69,7 @@ Profiling::Profiling(Process& process, const bootstrap::Identity& identity)
 void Profiling::finish(collective::Team& world) const {
   if (!recorder_) return;
   profile::Measurements own = recorder_->finish();
-  own.is_crowded = world.engine().node().is_crowded();
+  own.is_oversubscribed = world.engine().node().is_oversubscribed();
   if (world.rank() == 0) {
     profile::Summary summary(world.size());
     std::optional<profile::Timeline> timeline;

@@ -11,6 +11,8 @@ namespace {
 constexpr std::uint64_t first_chunk_size = 16 * MiB;
 // Pages are allocated by the granule. The headroom is looked at between steps, since the neighbours allocate too.
 constexpr std::uint64_t granule = 256 * KiB, step_size = 32 * MiB, kept_free = 128 * MiB;
+// Registering allocates the pages, so only the blocks that other nodes touch are registered.
+constexpr std::uint64_t block_size = 64 * MiB;
 // The pages of smaller allocations stay for the next, while they come to no more than this and twice what is in use.
 constexpr std::uint64_t least_discarded = 32 * MiB;
 
@@ -23,11 +25,13 @@ bool has_room_for(std::uint64_t size) {
 
 Heap::Heap(collective::Team& neighbours)
     : arena(neighbours.engine().node().arena()),
+      engine_(neighbours.engine()),
       self_(neighbours.engine().self()),
       node_size_(neighbours.engine().node().size()) {
   memory::Offset list = neighbours.rank() == 0 ? arena.allocate_zeroed(sizeof list) : 0;
   neighbours.run([&](collective::Call call) { return collective::broadcast(call, datatype::Buffer::of(list), 0); });
   newest_chunk_ = arena.at<std::atomic<memory::Offset>>(list);
+  exposure.find_key = [this](std::uintptr_t address) { return key_for(address); };
 }
 
 // The spare granules align the chunk, and keep the address past its end in the same segment.
@@ -47,7 +51,7 @@ void Heap::grow(std::uint64_t least) {
 bool Heap::populate(memory::Offset start, std::uint64_t size) {
   const std::uint64_t end = (start + size + granule - 1) / granule;
   for (std::uint64_t first = start / granule, last = first; first < end; first = last = std::max(last, first + 1)) {
-    while (last < end && (last - first) * granule < step_size && !populated_.contains(last)) ++last;
+    while (last < end && (last - first) * granule < step_size && !populated_.contains(last) && !pinned_.contains(last)) ++last;
     if ((unchecked_ += (last - first) * granule) >= step_size && !has_room_for(std::exchange(unchecked_, 0))) {
       unchecked_ = step_size;
       return false;
@@ -118,6 +122,45 @@ std::optional<Heap::Chunk> Heap::chunk_with(const void* address) {
   if (after == known_chunks_.begin()) return std::nullopt;
   const auto& [first, chunk] = *std::prev(after);
   return address <= first + chunk.size ? std::optional(chunk) : std::nullopt;
+}
+
+remote::Key Heap::key_for(memory::Offset address) {
+  if (!exposure.contains(address, address + 1, true)) return {};
+  const Chunk chunk = *chunk_with(arena.at(address));
+  const memory::Offset start = address - (address - chunk.start) % block_size;
+  const std::lock_guard lock(mutex_);
+  auto block = blocks_.find(start);
+  if (block == blocks_.end())
+    block = blocks_.emplace(start, try_to_register(start, std::min(block_size, chunk.start + chunk.size - start))).first;
+  return block->second.key;
+}
+
+Heap::Block Heap::try_to_register(memory::Offset start, std::uint64_t size) {
+  Block block{{start, start + size}};
+  if (!has_room_for(size)) return block;
+  const transport::Region region{arena.at(start), static_cast<std::int64_t>(size)};
+  engine_.transports().add_stable_memory(region);
+  block.lease = engine_.open_lane(remote::service_context).register_for_rma(region);
+  if (!block.lease) {
+    engine_.transports().remove_stable_memory(region.first);
+    return block;
+  }
+  arena.populate(start, size);
+  block.key.is_registered = true;
+  block.key.region = block.lease->remote;
+  for (std::uint64_t number = start / granule; number < (start + size) / granule; ++number) {
+    populated_.erase(number);
+    pinned_.insert(number);
+  }
+  return block;
+}
+
+void Heap::register_blocks_of(const datatype::Buffer& buffer) {
+  const std::optional<Chunk> chunk = chunk_with(buffer.base);
+  if (!chunk || chunk->owner != self_) return;
+  const memory::Offset first = chunk->start + (buffer.base - arena.at(chunk->start));
+  const memory::Offset end = std::min<memory::Offset>(first + buffer.size, chunk->start + chunk->size);
+  for (memory::Offset address = first; address < end;) address = key_for(address).high;
 }
 
 std::uint64_t Heap::size() {

@@ -81,7 +81,7 @@ void Mailbox::start_send(int peer, Tag tag, upcxx::detail::outgoing message) {
   // A neighbour copies a large message by itself, where the kernel allows that.
   departure.needs_sender =
       !(engine_.node().reaches(peer) && departure.send.data.size > transport::shm::Channel::largest_payload &&
-        engine_.kernel().reaches(engine_.node().placement().resident_of(peer)));
+        engine_.kernel().reaches(engine_.node().placement().local_rank_of(peer)));
   const std::lock_guard lock(mutex_);
   ++departure_count_;
   departing_bytes_ += cost_of(departure.send);
@@ -136,7 +136,7 @@ messaging::Activity::Outcome Mailbox::advance() {
   const std::uint8_t answers = answers_.load(std::memory_order_relaxed) + 1;
   answers_.store(answers, std::memory_order_relaxed);
   // Now and then one goes the usual way, which moves all other traffic along.
-  if (answers % 64 == 0 || engine_.node().is_crowded()) return false;
+  if (answers % 64 == 0 || engine_.node().is_oversubscribed()) return false;
   Received* const received = new_message(0, 0);
   const auto space = datatype::Buffer::contiguous(received->bytes, upcxx::detail::block_size - block_alignment);
   messaging::Probed answer;

@@ -10,11 +10,8 @@ using upcxx::detail::place;
 
 // Segments are named like contexts.
 const std::uint64_t heap_segment = pgas_context.value, device_segment = pgas_context.value + 1;
-// Each round of progress looks at every transfer, and a program that never waits must still move them along.
-constexpr int most_underway = 256;
-constexpr unsigned polling_period = 32;
-
-remote::Target target_of(place owner) { return {owner.owner - 1, owner.owner - 1}; }
+// The card takes less through a bounce buffer.
+constexpr std::int64_t least_registered_transfer = 16 * 1024;
 
 }  // namespace
 
@@ -91,6 +88,13 @@ std::optional<Buffer> Transfers::at_hand(const Side& side) const {
   return side.place.located(service_.gpus);
 }
 
+remote::Owner Transfers::prepare(place target, const Buffer& here) {
+  const int rank = target.owner - 1;
+  if (target.device != 0 || !to_heaps_.has_rma() || service_.engine().node().reaches(rank)) return {rank, rank};
+  if (here.is_contiguous() && here.size >= least_registered_transfer) heap_.register_blocks_of(here);
+  return {rank, rank, remote::Owner::Shortcut::key_on_demand};
+}
+
 void Transfers::start(const upcxx::detail::transfer& how, std::span<const Copy> copies) {
   auto transfer = std::make_unique<Underway>(*this, how);
   for (const auto& [from, to] : copies) {
@@ -104,46 +108,59 @@ void Transfers::start(const upcxx::detail::transfer& how, std::span<const Copy> 
     // A source must be free when the call returns, so a far one is waited for. So it is if the bytes must go on.
     if (!source) {
       if (!destination) source = transfer->keep(std::vector<std::byte>(from.place.data.size));
+      const Buffer& space = destination ? *destination : *source;
       const remote::AccessPtr access =
-          requester_for(from.owner).get(target_of(from.owner), from.place, destination ? *destination : *source);
+          requester_for(from.owner).get(prepare(from.owner, space), from.place, space).access;
       access->keep(to.layout);
       transfer->add(access, from.owner);
-      if (!destination || how.buffers_source) access->wait(), transfer->check();
+      if (!destination || how.buffers_source) {
+        access->wait();
+        transfer->check();
+      }
     } else if (how.buffers_source) {
       source = transfer->keep(datatype::packed_copy(*source));
     }
     if (destination) continue;
-    const remote::AccessPtr access = requester_for(to.owner).put(target_of(to.owner), to.place, *source, true);
+    const remote::AccessPtr access =
+        requester_for(to.owner).put(prepare(to.owner, *source), to.place, *source, true).access;
     access->keep(from.layout);
     transfer->add(access, to.owner);
   }
   launch(std::move(transfer));
 }
 
-void Transfers::start(upcxx::detail::operation* done, place target, const remote::Update& update, const Buffer& operand,
-                      const Buffer& before) {
+void Transfers::start(upcxx::detail::operation* done, place target, const remote::Accumulate& accumulate,
+                      const Buffer& operand, const Buffer& before, std::optional<transport::Atomic> by_card) {
   auto transfer = std::make_unique<Underway>(*this, upcxx::detail::transfer{.done = done});
-  const remote::Place word{Buffer::contiguous(datatype::displace(nullptr, target.address), update.element_size),
-                           target.address, target.address + update.element_size};
-  transfer->add(to_heaps_.update(target_of(target), word, update, operand, before, true), target);
+  const remote::Place word{Buffer::contiguous(datatype::displace(nullptr, target.address), accumulate.element_size),
+                           target.address, target.address + accumulate.element_size};
+  const remote::Owner owner{target.owner - 1, target.owner - 1};
+  remote::AccessPtr access;
+  if (by_card) {
+    transport::AtomicAccess atomic{.atomic = *by_card, .before = before.size > 0 ? before.base : nullptr};
+    const std::int64_t size = accumulate.element_size;
+    if (operand.size > 0) operand.pack(0, size, reinterpret_cast<std::byte*>(&atomic.operand));
+    if (operand.size > size) operand.pack(size, size, reinterpret_cast<std::byte*>(&atomic.expected));
+    access = to_heaps_.accumulate_by_card(owner, target.address, atomic);
+  }
+  // A block that could not be registered is so for every rank, and all leave its words to the target's CPU.
+  transfer->add(access ? access : to_heaps_.accumulate(owner, word, accumulate, operand, before, true).access, target);
   launch(std::move(transfer));
 }
 
 void Transfers::launch(std::unique_ptr<Underway> transfer) {
-  messaging::Engine& engine = service_.engine();
   with_letters_ += transfer->has_letters();
   ++underway_;
-  engine.add(*transfer.release(), remote::service_context);
-  if (++started_ % polling_period == 0) engine.serve(remote::service_context);
-  if (underway_ > most_underway)
-    engine.wait(remote::service_context, [this] { return underway_ <= most_underway / 2; });
+  service_.engine().add(*transfer.release(), remote::service_context);
 }
 
 }  // namespace weft::pgas
 
 upcxx::detail::letter* upcxx::detail::hold_call(intrank_t rank, outgoing call, letter* others) noexcept {
   using namespace weft::pgas;
-  return guard("remote_cx::as_rpc", [&](Runtime&) {
+  return guard("remote_cx::as_rpc", [&](Runtime& runtime) {
+    check_rank(rank, job.rank_n);
+    runtime.mailbox.wait_for_room(rank);
     return new letter{rank, Bytes(call), std::unique_ptr<letter>(others)};
   });
 }

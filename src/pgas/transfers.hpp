@@ -42,8 +42,8 @@ class Transfers {
 
   // The operation completes when all the copies have.
   void start(const upcxx::detail::transfer& how, std::span<const Copy> copies);
-  void start(upcxx::detail::operation* done, upcxx::detail::place target, const remote::Update& update,
-             const datatype::Buffer& operand, const datatype::Buffer& before);
+  void start(upcxx::detail::operation* done, upcxx::detail::place target, const remote::Accumulate& accumulate,
+             const datatype::Buffer& operand, const datatype::Buffer& before, std::optional<transport::Atomic> by_card);
 
   remote::Exposure device_exposure{device_control_, true};
 
@@ -52,6 +52,7 @@ class Transfers {
 
   std::optional<datatype::Buffer> at_hand(const Side& side) const;
   remote::Requester& requester_for(upcxx::detail::place owner) { return owner.device == 0 ? to_heaps_ : to_devices_; }
+  remote::Owner prepare(upcxx::detail::place target, const datatype::Buffer& here);
   void launch(std::unique_ptr<Underway> transfer);
 
   remote::Service& service_;
@@ -61,7 +62,6 @@ class Transfers {
   remote::Requester to_heaps_, to_devices_;
   std::atomic<bool> is_serving_ = false;
   std::atomic<int> underway_ = 0, with_letters_ = 0;
-  std::atomic<unsigned> started_ = 0;
 };
 
 }  // namespace weft::pgas

@@ -29,7 +29,7 @@ struct Event {
 
 struct Measurements {
   std::string program, host;
-  bool is_crowded = false;
+  bool is_oversubscribed = false;
   std::int64_t lifetime = 0;
 
   std::vector<std::string> function_names, communicator_names;
@@ -56,7 +56,7 @@ inline void code_fields(Coder& code, Volume& it) { code(it.messages, it.bytes); 
 inline void code_fields(Coder& code, Tally& it) { code(it.calls, it.time, it.waiting, it.bytes); }
 inline void code_fields(Coder& code, Event& it) { code(it.function, it.thread, it.start, it.time, it.waiting); }
 inline void code_fields(Coder& code, Measurements& it) {
-  code(it.program, it.host, it.is_crowded, it.lifetime, it.function_names, it.communicator_names, it.functions,
+  code(it.program, it.host, it.is_oversubscribed, it.lifetime, it.function_names, it.communicator_names, it.functions,
        it.communicators, it.to_blocks, it.sizes, it.waited_for, it.events, it.shortest_event);
 }
 

@@ -86,7 +86,7 @@ void Summary::add(int rank, const Measurements& measured) {
   own.program = measured.program;
   own.host = measured.host;
   own.lifetime = measured.lifetime;
-  is_crowded |= measured.is_crowded;
+  is_oversubscribed |= measured.is_oversubscribed;
   for (std::size_t i = 0; i < measured.functions.size(); ++i) {
     const Tally& tally = measured.functions[i];
     if (tally.calls == 0) continue;
@@ -128,7 +128,7 @@ std::vector<std::string> Summary::findings() const {
       text("The ranks spent {} of their time in MPI, and {} of that waiting for each other.",
            percent(all.time, lifetimes(*this)), percent(all.waiting, all.time)),
       on_slowest_rank(*this), on_costliest_function(*this), on_small_messages(*this),
-      is_crowded ? "A host has more ranks than CPUs, so the times include waiting for a CPU." : ""};
+      is_oversubscribed ? "A host has more ranks than CPUs, so the times include waiting for a CPU." : ""};
   std::erase(sentences, "");
   return sentences;
 }

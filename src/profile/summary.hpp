@@ -37,7 +37,7 @@ struct Summary {
   std::map<std::string, Volume> communicators;
   std::vector<std::vector<Volume>> traffic;  // from a block of ranks, to a block
   std::vector<Volume> sizes;
-  bool is_crowded = false;
+  bool is_oversubscribed = false;
 };
 
 }  // namespace weft::profile

@@ -7,7 +7,7 @@
 namespace weft::remote {
 
 Reminder::Reminder(transport::shm::Node& node, int peer)
-    : bell_(node.reaches(peer) ? &node.resident(node.placement().resident_of(peer)).service_bell : nullptr) {}
+    : bell_(node.reaches(peer) ? &node.local_rank(node.placement().local_rank_of(peer)).service_bell : nullptr) {}
 
 void Reminder::ring_if_due() {
   constexpr std::chrono::microseconds patience(10);
@@ -25,13 +25,26 @@ void Access::send(const Buffer& data) {
 void Access::receive(const Buffer& space) { lane_.start(receives_.emplace_front(to_origin(peer_, tag_), space)); }
 
 // The lists begin with the messages that end last.
-bool Access::is_done() {
+bool Access::is_over() const {
   using messaging::Completion;
-  if (std::ranges::all_of(receives_, &Completion::is_done) && std::ranges::all_of(sends_, &Completion::is_done) &&
-      direct_.is_done())
-    return true;
+  return std::ranges::all_of(receives_, &Completion::is_done) && std::ranges::all_of(sends_, &Completion::is_done) &&
+         std::ranges::all_of(by_card_, &Completion::is_done);
+}
+
+bool Access::is_done() {
+  if (is_over()) return true;
   reminder_.ring_if_due();
   return false;
+}
+
+void wait_for_all(messaging::Engine& engine, std::span<AccessPtr> accesses) {
+  engine.wait(
+      service_context,
+      [&] {
+        accesses = {std::partition(accesses.begin(), accesses.end(), std::mem_fn(&Access::is_done)), accesses.end()};
+        return accesses.empty();
+      },
+      [&](diagnosis::Needs& needs) { accesses.front()->explain(needs); });
 }
 
 void Access::check() {

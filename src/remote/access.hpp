@@ -29,11 +29,13 @@ class Access {
   void send_layout(std::vector<std::int64_t> numbers) { send(Buffer::of_all(layout_ = std::move(numbers))); }
   void receive(const Buffer& space);
   void receive_confirmation() { receive(Buffer::of(confirmation_)); }
-  void start(const transport::RemoteAccess& access) { lane_.start(access, direct_); }
+  // A transport::RemoteAccess or AtomicAccess.
+  void start(const auto& by_card) { lane_.start(by_card, by_card_.emplace_front()); }
   // Whatever owns the layouts of its buffers.
   void keep(std::shared_ptr<const void> owner) { kept_.push_back(std::move(owner)); }
 
-  // Whether the origin's buffers are free again.
+  // Whether the origin's buffers are free again. `is_done` is for those who wait, and reminds the target.
+  bool is_over() const;
   bool is_done();
   void wait() {
     engine_.wait(
@@ -52,7 +54,7 @@ class Access {
   Reminder reminder_;
   std::list<messaging::Send> sends_;
   std::list<messaging::Receive> receives_;
-  messaging::Completion direct_;
+  std::list<messaging::Completion> by_card_;
   std::vector<std::int64_t> layout_;
   bool confirmation_ = false;
   std::atomic<bool> was_checked_ = false;
@@ -61,5 +63,8 @@ class Access {
 
 // Null stands for an access that is done.
 using AccessPtr = std::shared_ptr<Access>;
+
+// All their targets are reminded at once. It reorders them.
+void wait_for_all(messaging::Engine& engine, std::span<AccessPtr> accesses);
 
 }  // namespace weft::remote

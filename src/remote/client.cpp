@@ -1,92 +1,75 @@
 #include "remote/client.hpp"
 
 #include <algorithm>
-#include <span>
 
 namespace weft::remote {
-namespace {
 
-// An origin that never waits must still move its earlier accesses along, and may not pile them up.
-constexpr unsigned polling_period = 32;
-constexpr std::size_t most_underway = 256;
-
-}  // namespace
-
-Client::Client(Service& service, std::uint64_t segment) : engine_(service.engine()), requester_(service, segment) {}
-
-AccessPtr Client::put(const Part& part, const Place& place, const Buffer& data) {
-  if (auto access = try_without_target(Direction::put, part, place, data)) return *access;
-  return record(part, requester_.put(part.target(), place, data), true);
+Owner Target::owner() const {
+  if (is_opaque || (!key && !control)) return {rank, peer};
+  if (!key) return {rank, peer, Owner::Shortcut::kernel};
+  const auto low = reinterpret_cast<std::uintptr_t>(base);
+  return {rank, peer, Owner::Shortcut::known_key, {low, low + size, true, *key}};
 }
 
-AccessPtr Client::get(const Part& part, const Place& place, const Buffer& space) {
-  if (auto access = try_without_target(Direction::get, part, place, space)) return *access;
-  return record(part, requester_.get(part.target(), place, space), false);
+Client::Client(Service& service, std::uint64_t window) : engine_(service.engine()), requester_(service, window) {}
+
+AccessPtr Client::put(const Target& target, const Place& place, const Buffer& data) {
+  return record(target, requester_.put(target.owner(), place, data));
 }
 
-AccessPtr Client::update(const Part& part, const Place& place, const Update& update, const Buffer& operand,
-                         const Buffer& before) {
-  return record(part, requester_.update(part.target(), place, update, operand, before), before.size == 0);
+AccessPtr Client::get(const Target& target, const Place& place, const Buffer& space) {
+  return record(target, requester_.get(target.owner(), place, space));
 }
 
-void Client::lock(const Part& part, LockMode mode) { requester_.ask(part.target(), Request::Kind::lock, mode)->wait(); }
+// MPI lets any operation meet any other on one word, and no card has them all. So the target's CPU makes every one.
+AccessPtr Client::accumulate(const Target& target, const Place& place, const Accumulate& accumulate,
+                             const Buffer& operand, const Buffer& before) {
+  return record(target, requester_.accumulate(target.owner(), place, accumulate, operand, before));
+}
 
-void Client::unlock(const Part& part, LockMode mode) {
+void Client::lock(const Target& target, LockMode mode) {
+  requester_.ask(target.owner(), Request::Kind::lock, mode)->wait();
+}
+
+void Client::unlock(const Target& target, LockMode mode) {
   std::exception_ptr failure;
   try {
-    finish_here(&part);
+    finish_here(&target);
   } catch (const Error&) {
     failure = std::current_exception();
   }
-  const AccessPtr access = requester_.ask(part.target(), Request::Kind::unlock, mode);
+  const AccessPtr access = requester_.ask(target.owner(), Request::Kind::unlock, mode);
   access->wait();
   {
     const std::lock_guard lock(mutex_);
-    traffic_.erase(part.rank);
+    traffic_.erase(target.rank);
   }
   if (failure) std::rethrow_exception(failure);
   access->check();
 }
 
-std::optional<AccessPtr> Client::try_without_target(Direction direction, const Part& part, const Place& place,
-                                                    const Buffer& here) {
-  const Buffer& there = place.data;
-  if (part.is_opaque || !there.is_contiguous() || !here.is_contiguous()) return std::nullopt;
-  if (part.key) {
-    AccessPtr access = requester_.new_access(part.target(), 0);
-    access->start({direction, part.peer, {here.base, there.size}, part.key->at(there.base - part.base)});
-    return record(part, access, false);
-  }
-  // A system call takes longer than a small request.
-  if (!part.control || there.size < largest_request) return std::nullopt;
-  transport::shm::KernelCopy& kernel = engine_.kernel();
-  const int resident = engine_.node().placement().resident_of(part.peer);
-  const bool is_copied = kernel.reaches(resident) &&
-                         (direction == Direction::get ? kernel.read(resident, here.base, there.base, there.size)
-                                                      : kernel.write(resident, here.base, there.base, there.size));
-  return is_copied ? std::optional(AccessPtr()) : std::nullopt;
-}
-
-AccessPtr Client::record(const Part& part, AccessPtr access, bool needs_flush) {
+// A long epoch forgets its accesses as they end.
+AccessPtr Client::record(const Target& target, Started started) {
+  constexpr std::size_t most_remembered = 256;
+  if (!started.access && !started.needs_flush) return nullptr;
   const std::lock_guard lock(mutex_);
-  Traffic& traffic = traffic_.try_emplace(part.rank, Traffic{&part}).first->second;
-  traffic.needs_flush |= needs_flush;
-  if (access) traffic.underway.push_back(access);
-  if (++accesses_ % polling_period == 0) engine_.serve(service_context);
-  if (traffic.underway.size() <= most_underway) return access;
-  const AccessPtr oldest = std::move(traffic.underway.front());
-  oldest->wait();
-  traffic.underway.pop_front();
-  oldest->check();
-  return access;
+  Traffic& traffic = traffic_.try_emplace(target.rank, Traffic{&target}).first->second;
+  traffic.needs_flush |= started.needs_flush;
+  if (started.access) traffic.underway.push_back(started.access);
+  while (traffic.underway.size() > most_remembered && traffic.underway.front()->is_over()) {
+    const AccessPtr oldest = std::move(traffic.underway.front());
+    traffic.underway.pop_front();
+    oldest->check();
+  }
+  return started.access;
 }
 
 // Accesses stay listed until they are done, since another thread may be finishing them too.
-void Client::finish(const Part* part, bool reaches_target) {
+void Client::finish(const Target* target, bool reaches_target) {
   std::vector<AccessPtr> awaited;
   const auto each = [&](auto visit) {
     const std::lock_guard lock(mutex_);
-    auto [next, end] = part ? traffic_.equal_range(part->rank) : std::pair(traffic_.begin(), traffic_.end());
+    auto [next, end] = target ? traffic_.equal_range(target->rank) : std::pair(traffic_.begin(), traffic_.end());
     while (next != end) {
       visit(next->second);
       next = next->second.underway.empty() && !next->second.needs_flush ? traffic_.erase(next) : std::next(next);
@@ -94,20 +77,11 @@ void Client::finish(const Part* part, bool reaches_target) {
   };
   each([&](Traffic& traffic) {
     if (reaches_target && std::exchange(traffic.needs_flush, false))
-      traffic.underway.push_back(requester_.ask(traffic.part->target(), Request::Kind::flush));
+      traffic.underway.push_back(requester_.ask(traffic.target->owner(), Request::Kind::flush));
     awaited.insert(awaited.end(), traffic.underway.begin(), traffic.underway.end());
   });
   if (awaited.empty()) return;
-  // All the targets are reminded at once.
-  std::span<AccessPtr> unfinished = awaited;
-  engine_.wait(
-      service_context,
-      [&] {
-        unfinished = {std::partition(unfinished.begin(), unfinished.end(), std::mem_fn(&Access::is_done)),
-                      unfinished.end()};
-        return unfinished.empty();
-      },
-      [&](diagnosis::Needs& needs) { unfinished.front()->explain(needs); });
+  wait_for_all(engine_, awaited);
   std::ranges::sort(awaited);
   each([&](Traffic& traffic) {
     std::erase_if(traffic.underway,

@@ -1,4 +1,4 @@
-// A rank's accesses to those parts of one segment that it has not mapped.
+// A rank's open accesses to those parts of one window that it has not mapped, which its flushes and unlocks complete.
 #pragma once
 
 #include <deque>
@@ -8,9 +8,9 @@
 
 namespace weft::remote {
 
-// One rank's part of a segment, as another rank sees it.
-struct Part {
-  Target target() const { return {rank, peer}; }
+// One rank's part of a window, as another rank sees it.
+struct Target {
+  Owner owner() const;
 
   std::byte* base;  // in this process if it is mapped, and otherwise in its owner
   std::int64_t size, unit;
@@ -25,40 +25,36 @@ struct Part {
 // Safe for threads.
 class Client {
  public:
-  Client(Service& service, std::uint64_t segment);
+  Client(Service& service, std::uint64_t window);
 
-  AccessPtr put(const Part& part, const Place& place, const Buffer& data);
-  AccessPtr get(const Part& part, const Place& place, const Buffer& space);
-  AccessPtr update(const Part& part, const Place& place, const Update& update, const Buffer& operand,
-                   const Buffer& before);
+  AccessPtr put(const Target& target, const Place& place, const Buffer& data);
+  AccessPtr get(const Target& target, const Place& place, const Buffer& space);
+  AccessPtr accumulate(const Target& target, const Place& place, const Accumulate& accumulate, const Buffer& operand,
+                       const Buffer& before);
 
-  void lock(const Part& part, LockMode mode);
+  void lock(const Target& target, LockMode mode);
   // Also completes the accesses to that part.
-  void unlock(const Part& part, LockMode mode);
+  void unlock(const Target& target, LockMode mode);
   // For one part or, if that is null, for all. They return when the origin's buffers are free, or when the targets
   // have changed too.
-  void finish_here(const Part* part) { finish(part, false); }
-  void finish_there(const Part* part) { finish(part, true); }
+  void finish_here(const Target* target) { finish(target, false); }
+  void finish_there(const Target* target) { finish(target, true); }
 
  private:
   struct Traffic {
-    const Part* part;
+    const Target* target;
     std::deque<AccessPtr> underway;
     bool needs_flush = false;
   };
-  using Direction = transport::RemoteAccess::Direction;
 
-  std::optional<AccessPtr> try_without_target(Direction direction, const Part& part, const Place& place,
-                                              const Buffer& here);
-  AccessPtr record(const Part& part, AccessPtr access, bool needs_flush);
-  void finish(const Part* part, bool reaches_target);
+  AccessPtr record(const Target& target, Started started);
+  void finish(const Target* target, bool reaches_target);
 
   messaging::Engine& engine_;
   Requester requester_;
 
   std::mutex mutex_;
   std::unordered_map<int, Traffic> traffic_;  // by rank
-  unsigned accesses_ = 0;
 };
 
 }  // namespace weft::remote

@@ -4,9 +4,10 @@ namespace weft::remote {
 
 static_assert(sizeof(Control) == memory::cache_line);
 
-LockWait::LockWait(std::span<Control> controls, Control& own, int resident, Control& target, TicketLock::Ticket ticket)
+LockWait::LockWait(std::span<Control> controls, Control& own, int local_rank, Control& target,
+                   TicketLock::Ticket ticket)
     : waiter_(own.waiter), target_(target) {
-  waiter_.resident = resident;
+  waiter_.local_rank = local_rank;
   int vacant = Control::none;
   has_slot_ = waiter_.target.compare_exchange_strong(vacant, static_cast<int>(&target - controls.data()));
   if (has_slot_) {
@@ -38,7 +39,7 @@ void unlock_and_wake(std::span<Control> controls, Control& target, LockMode mode
   target.lock.release(mode);
   if (target.lock_waits == 0) return;
   for (const Control& sharer : controls)
-    if (may_be_next(controls, sharer, target)) node.resident(sharer.waiter.resident).doorbell.ring();
+    if (may_be_next(controls, sharer, target)) node.local_rank(sharer.waiter.local_rank).doorbell.ring();
 }
 
 }  // namespace weft::remote

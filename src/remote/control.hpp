@@ -1,4 +1,4 @@
-// The words in shared memory by which a node's ranks take turns on one rank's part of a segment.
+// The words in shared memory by which a node's ranks take turns on one rank's part of a window.
 #pragma once
 
 #include <atomic>
@@ -47,7 +47,7 @@ class TicketLock {
   std::atomic<std::uint64_t> asked_ = start, released_ = start;
 };
 
-// The ranks that share memory each have one for a segment, in one array.
+// The ranks that share memory each have one for a window, in one array.
 struct alignas(memory::cache_line) Control {
   static constexpr int none = -1;
 
@@ -55,12 +55,12 @@ struct alignas(memory::cache_line) Control {
   struct Waiter {
     std::atomic<std::uint64_t> earlier = 0;
     std::atomic<LockMode> mode{};
-    std::atomic<int> target = none, other_threads = 0, resident = 0;
+    std::atomic<int> target = none, other_threads = 0, local_rank = 0;
   };
 
   TicketLock lock;
   std::atomic<int> lock_waits = 0;
-  // See update.cpp.
+  // See accumulate.cpp.
   std::atomic<bool> is_updated_in_bulk = false, has_had_atomics = false;
   Waiter waiter;
 };
@@ -72,7 +72,7 @@ struct alignas(memory::cache_line) Control {
 // A rank has room for one ticket. While more of its threads wait, any release that has waiters rings.
 class LockWait {
  public:
-  LockWait(std::span<Control> controls, Control& own, int resident, Control& target, TicketLock::Ticket ticket);
+  LockWait(std::span<Control> controls, Control& own, int local_rank, Control& target, TicketLock::Ticket ticket);
   LockWait(const LockWait&) = delete;
   ~LockWait();
 

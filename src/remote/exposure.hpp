@@ -1,4 +1,4 @@
-// A rank's own part of a segment, as far as it has to check accesses by itself.
+// A rank's own part of a window, as far as it has to check accesses by itself.
 #pragma once
 
 #include <map>
@@ -25,6 +25,8 @@ class Exposure {
   void note_refusal(int origin);
   bool take_refusal(int origin);
 
+  // For memory whose keys are fetched on demand: the key of the range round an address. It gives the same each time.
+  std::function<Key(std::uintptr_t)> find_key;
   Control& control;
   std::span<Control> controls;  // the array that it is in, if the part can be locked
 

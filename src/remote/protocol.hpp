@@ -1,8 +1,9 @@
-// What an origin asks of a target whose memory it cannot reach by itself. All of it is ordinary messages.
+// What an origin asks of a target whose memory it cannot reach by itself.
 //
-// A request is one small message. What does not fit in it follows under the request's own tag: the layout, and then the
-// operand in pieces. Each piece of an answer comes under that tag too, and is empty if the access was out of range.
-// A target carries out each origin's requests in order, so the answer to a flush vouches for all before it.
+// A request is one small active message. What does not fit in it follows as ordinary messages under the request's own
+// tag: the layout, and then the operand in pieces. Each piece of an answer comes under that tag too, and is empty if
+// the access was out of range. A target carries out each origin's requests in order, so the answer to a flush vouches
+// for all before it.
 //
 // For the same reason a tag may be used again while an old access still has it: both sides send and receive under it in
 // the order of the requests. Only a request for a lock lets later ones pass. Its tag is the id of the thread that
@@ -12,23 +13,38 @@
 #include "datatype/gpu/gpus.hpp"
 #include "messaging/context.hpp"
 #include "messaging/message.hpp"
-#include "remote/update.hpp"
+#include "remote/accumulate.hpp"
+#include "transport/region.hpp"
 
 namespace weft::remote {
 
 inline const messaging::Context service_context =
     messaging::Context::make(messaging::Context::service, messaging::service_lane);
 
-inline constexpr int request_tag = 0;
 inline constexpr int first_ordered_tag = 1 << 22;  // Linux's PID_MAX_LIMIT, which is above every thread's id
 inline constexpr std::int64_t largest_request = 4096;
 
+inline messaging::Envelope request_envelope(int origin) {
+  return {service_context.of(messaging::Traffic::create_inter), origin, 0};
+}
 inline messaging::Envelope to_target(int origin, int tag) {
   return {service_context.of(messaging::Traffic::collective), origin, tag};
 }
 inline messaging::Envelope to_origin(int target, int tag) {
   return {service_context.of(messaging::Traffic::create_group), target, tag};
 }
+
+// How the network card reaches a range of a rank's memory, if it does. It can be sent.
+struct Key {
+  bool covers(std::uintptr_t address) const { return low <= address && address < high; }
+  transport::RemoteRegion at(std::uintptr_t address) const {
+    return region.at(static_cast<std::int64_t>(address - low));
+  }
+
+  std::uintptr_t low, high;
+  bool is_registered;
+  transport::RemoteRegion region;
+};
 
 // Some bytes of a target's memory.
 struct Place {
@@ -49,15 +65,15 @@ struct Place {
 };
 
 struct Request {
-  enum class Kind : std::uint8_t { put, get, update, fetch_and_update, lock, unlock, flush };
+  enum class Kind : std::uint8_t { put, get, accumulate, get_accumulate, find_key, lock, unlock, flush };
 
-  std::uint64_t segment;
+  std::uint64_t window;
   Kind kind;
   LockMode mode;
   bool is_whole;      // the layout and the operand follow in the same message
   bool is_confirmed;  // a write is answered too
   int tag;
-  Update update;
+  Accumulate accumulate;
   std::byte* base;
   std::uintptr_t low, high;
   std::int64_t length, extent;
@@ -65,10 +81,10 @@ struct Request {
   std::int64_t piece;        // of `length`
 
   std::int64_t operand_size(std::int64_t part) const {
-    return kind == Kind::put ? part : is_update() ? update.operand_size(part) : 0;
+    return kind == Kind::put ? part : is_accumulate() ? accumulate.operand_size(part) : 0;
   }
-  bool is_update() const { return kind == Kind::update || kind == Kind::fetch_and_update; }
-  bool fetches() const { return kind == Kind::get || kind == Kind::fetch_and_update; }
+  bool is_accumulate() const { return kind == Kind::accumulate || kind == Kind::get_accumulate; }
+  bool fetches() const { return kind == Kind::get || kind == Kind::get_accumulate; }
 };
 
 }  // namespace weft::remote

@@ -18,30 +18,100 @@ constexpr std::int64_t largest_piece = 256 * 1024;
 
 }  // namespace
 
-Requester::Requester(Service& service, std::uint64_t segment)
-    : service_(service), engine_(service.engine()), lane_(engine_.open_lane(service_context)), segment_(segment) {}
+Requester::Requester(Service& service, std::uint64_t window)
+    : service_(service),
+      engine_(service.engine()),
+      lane_(engine_.open_lane(service_context)),
+      window_(window),
+      has_rma_(lane_.has_rma()) {}
 
-AccessPtr Requester::put(Target target, const Place& place, const Buffer& data, bool is_confirmed) {
+Started Requester::put(const Owner& target, const Place& place, const Buffer& data, bool is_confirmed) {
+  if (auto access = try_shortcut(Direction::put, target, place.data, data)) return {std::move(*access)};
   return submit(target, request_for(Request::Kind::put, place, is_confirmed), place, data, {});
 }
 
-AccessPtr Requester::get(Target target, const Place& place, const Buffer& space) {
+Started Requester::get(const Owner& target, const Place& place, const Buffer& space) {
+  if (auto access = try_shortcut(Direction::get, target, place.data, space)) return {std::move(*access)};
   return submit(target, request_for(Request::Kind::get, place, false), place, {}, space);
 }
 
-// The target's CPU makes every update, since a network card's atomics are not atomic with it.
-AccessPtr Requester::update(Target target, const Place& place, const Update& update, const Buffer& operand,
-                            const Buffer& before, bool is_confirmed) {
-  Request request = before.size > 0 ? request_for(Request::Kind::fetch_and_update, place, false)
-                                    : request_for(Request::Kind::update, place, is_confirmed);
-  request.update = update;
+Started Requester::accumulate(const Owner& target, const Place& place, const Accumulate& accumulate,
+                              const Buffer& operand, const Buffer& before, bool is_confirmed) {
+  Request request = before.size > 0 ? request_for(Request::Kind::get_accumulate, place, false)
+                                    : request_for(Request::Kind::accumulate, place, is_confirmed);
+  request.accumulate = accumulate;
   if (!operand.layout && !before.layout)
-    request.piece = std::min(request.length, largest_piece / update.element_size * update.element_size);
+    request.piece = std::min(request.length, largest_piece / accumulate.element_size * accumulate.element_size);
   return submit(target, request, place, operand, before);
 }
 
+AccessPtr Requester::accumulate_by_card(const Owner& target, std::uintptr_t address, transport::AtomicAccess atomic) {
+  const Key key = key_for(target, address);
+  if (!key.is_registered) return nullptr;
+  atomic.peer = target.peer;
+  atomic.there = key.at(address);
+  AccessPtr access = new_access(target, 0);
+  access->start(atomic);
+  service_.throttle.admit(access);
+  return access;
+}
+
+std::optional<AccessPtr> Requester::try_shortcut(Direction direction, const Owner& target, const Buffer& there,
+                                                 const Buffer& here) {
+  if (target.shortcut == Owner::Shortcut::none || !there.is_contiguous() || !here.is_contiguous()) return std::nullopt;
+  if (target.shortcut != Owner::Shortcut::kernel) {
+    AccessPtr access =
+        try_rma(direction, target, reinterpret_cast<std::uintptr_t>(there.base), here.part(0, there.size));
+    return access ? std::optional(std::move(access)) : std::nullopt;
+  }
+  // A system call takes longer than a small request.
+  if (there.size < largest_request) return std::nullopt;
+  transport::shm::KernelCopy& kernel = engine_.kernel();
+  const int local_rank = engine_.node().placement().local_rank_of(target.peer);
+  const bool is_copied = kernel.reaches(local_rank) &&
+                         (direction == Direction::get ? kernel.read(local_rank, here.base, there.base, there.size)
+                                                      : kernel.write(local_rank, here.base, there.base, there.size));
+  return is_copied ? std::optional(AccessPtr()) : std::nullopt;
+}
+
+// The bytes may lie under several keys. Nothing is started unless all are registered.
+AccessPtr Requester::try_rma(Direction direction, const Owner& target, std::uintptr_t first, const Buffer& here) {
+  const std::uintptr_t end = first + here.size;
+  for (std::uintptr_t address = first; address < end;) {
+    const Key key = key_for(target, address);
+    if (!key.is_registered) return nullptr;
+    address = key.high;
+  }
+  AccessPtr access = new_access(target, 0);
+  for (std::uintptr_t address = first; address < end;) {
+    const Key key = key_for(target, address);
+    const auto length = static_cast<std::int64_t>(std::min(end, key.high) - address);
+    access->start(
+        transport::RemoteAccess{direction, target.peer, {here.base + (address - first), length}, key.at(address)});
+    address += length;
+  }
+  service_.throttle.admit(access);
+  return access;
+}
+
+Key Requester::key_for(const Owner& target, std::uintptr_t address) {
+  if (target.shortcut == Owner::Shortcut::known_key) {
+    assert(target.key.covers(address));
+    return target.key;
+  }
+  if (const auto known = keys_.find(target.peer, address)) return *known;
+  const Request request{.window = window_, .kind = Request::Kind::find_key, .tag = service_.next_tag(), .low = address};
+  post(target.peer, Buffer::of(request));
+  Key key{};
+  const AccessPtr access = new_access(target, request.tag);
+  access->receive(Buffer::of(key));
+  access->wait();
+  if (key.covers(address)) keys_.add(target.peer, key);
+  return key;
+}
+
 Request Requester::request_for(Request::Kind kind, const Place& place, bool is_confirmed) {
-  return {.segment = segment_,
+  return {.window = window_,
           .kind = kind,
           .is_confirmed = is_confirmed,
           .tag = service_.next_tag(),
@@ -53,8 +123,8 @@ Request Requester::request_for(Request::Kind kind, const Place& place, bool is_c
           .piece = place.data.size};
 }
 
-AccessPtr Requester::submit(Target target, Request request, const Place& place, const Buffer& operand,
-                            const Buffer& space) {
+Started Requester::submit(const Owner& target, Request request, const Place& place, const Buffer& operand,
+                          const Buffer& space) {
   std::vector<std::int64_t> layout;
   if (place.data.layout) layout = datatype::encode(*place.data.layout);
   const Buffer description = Buffer::of_all(layout);
@@ -81,22 +151,23 @@ AccessPtr Requester::submit(Target target, Request request, const Place& place, 
     if (!request.is_whole && request.operand_size(length) > 0) access->send(operand.part(position, length));
   }
   if (request.is_confirmed) access->receive_confirmation();
-  return access;
+  service_.throttle.admit(access);
+  return {access, !request.fetches() && !request.is_confirmed};
 }
 
-AccessPtr Requester::ask(Target target, Request::Kind kind, LockMode mode) {
+AccessPtr Requester::ask(const Owner& target, Request::Kind kind, LockMode mode) {
   const int tag = kind == Request::Kind::lock ? static_cast<int>(syscall(SYS_gettid)) : service_.next_tag();
-  assert(tag != request_tag && (tag < first_ordered_tag) == (kind == Request::Kind::lock));
-  const Request request{.segment = segment_, .kind = kind, .mode = mode, .tag = tag};
+  assert((tag < first_ordered_tag) == (kind == Request::Kind::lock));
+  const Request request{.window = window_, .kind = kind, .mode = mode, .tag = tag};
   post(target.peer, Buffer::of(request));
   AccessPtr access = new_access(target, request.tag);
   access->receive_confirmation();
   return access;
 }
 
-// A request that was only offered would hold up the target's other origins, so it waits here for credit.
+// A request whose bytes came later could be overtaken by the next, so it waits here for credit.
 void Requester::post(int peer, const Buffer& message) {
-  const auto has_left = [&] { return lane_.try_send(peer, to_target(engine_.self(), request_tag), message); };
+  const auto has_left = [&] { return lane_.try_send(peer, request_envelope(engine_.self()), message); };
   if (has_left()) return;
   Reminder reminder(engine_.node(), peer);
   engine_.wait(service_context, [&] {
@@ -106,7 +177,7 @@ void Requester::post(int peer, const Buffer& message) {
   });
 }
 
-AccessPtr Requester::new_access(Target target, int tag) {
+AccessPtr Requester::new_access(const Owner& target, int tag) {
   return std::make_shared<Access>(engine_, lane_, target.peer, target.rank, tag);
 }
 

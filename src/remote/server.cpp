@@ -15,7 +15,7 @@ class Server::Job {
   Job(Server& server, int origin, std::vector<std::byte> message)
       : server_(server), origin_(origin), message_(std::move(message)) {
     std::memcpy(&request_, message_.data(), sizeof request_);
-    exposure_ = server.find(request_.segment);
+    exposure_ = server.find(request_.window);
   }
 
   bool waits_for_lock() const { return request_.kind == Request::Kind::lock; }
@@ -61,7 +61,15 @@ class Server::Job {
     return until([&send] { return send.is_done(); });
   }
 
-  Task perform() { return request_.kind >= Request::Kind::lock ? synchronize() : access(); }
+  Task perform() {
+    if (request_.kind == Request::Kind::find_key) return tell_key();
+    return request_.kind >= Request::Kind::lock ? synchronize() : access();
+  }
+
+  Task tell_key() {
+    const Key key = exposure_->find_key(request_.low);
+    co_await answer(Buffer::of(key));
+  }
 
   Task synchronize() {
     TicketLock& lock = exposure_->control.lock;
@@ -93,13 +101,14 @@ class Server::Job {
     if (request_.kind == Request::Kind::get) co_await answer(target);
 
     std::vector<std::byte> operand, before;
-    for (std::int64_t position = 0; request_.is_update() && position < request_.length; position += request_.piece) {
+    for (std::int64_t position = 0; request_.is_accumulate() && position < request_.length;
+         position += request_.piece) {
       const std::int64_t length = std::min(request_.piece, request_.length - position);
       operand.resize(request_.operand_size(length));
       before.resize(is_allowed && request_.fetches() ? length : 0);
       if (!operand.empty()) co_await take(Buffer::of_all(operand));
       if (is_allowed)
-        apply(server_.engine_.node(), exposure_->control, request_.update, target, position, length,
+        apply(server_.engine_.node(), exposure_->control, request_.accumulate, target, position, length,
               Buffer::of_all(operand), Buffer::of_all(before));
       if (request_.fetches()) co_await answer(Buffer::of_all(before));
     }
@@ -124,9 +133,8 @@ Server::Server(messaging::Engine& engine, datatype::Gpus& gpus)
     : engine_(engine),
       gpus_(gpus),
       lane_(engine.open_lane(service_context)),
-      bell_(engine.node().resident(engine.node().self()).service_bell),
-      inbox_(to_target(messaging::any, request_tag), Buffer::of(message_)) {
-  lane_.start(inbox_);
+      bell_(engine.node().local_rank(engine.node().self()).service_bell) {
+  lane_.hand_over(request_envelope(0).context, *this);
   engine.add(*this, service_context);
   thread_ = start_thread([this] { attend(); });
 }
@@ -135,44 +143,54 @@ Server::~Server() {
   is_ending_ = true;
   bell_.ring();
   thread_.join();
-  lane_.cancel(inbox_);
 }
 
-void Server::add(std::uint64_t segment, Exposure& exposure, bool has_far_origins) {
+void Server::add(std::uint64_t window, Exposure& exposure, bool has_far_origins) {
   const std::lock_guard lock(mutex_);
-  exposures_[segment] = &exposure;
-  if (has_far_origins && far_segments_++ == 0) bell_.ring();
+  exposures_[window] = &exposure;
+  if (has_far_origins && far_windows_++ == 0) bell_.ring();
 }
 
-void Server::remove(std::uint64_t segment, bool has_far_origins) {
+void Server::remove(std::uint64_t window, bool has_far_origins) {
   const std::lock_guard lock(mutex_);
-  exposures_.erase(segment);
-  far_segments_ -= has_far_origins;
+  exposures_.erase(window);
+  far_windows_ -= has_far_origins;
 }
 
-Exposure* Server::find(std::uint64_t segment) {
+Exposure* Server::find(std::uint64_t window) {
   const std::lock_guard lock(mutex_);
-  return exposures_.at(segment);
+  return exposures_.at(window);
+}
+
+void Server::take(messaging::Envelope envelope, const std::byte* bytes, std::int64_t size) {
+  const std::lock_guard lock(arrivals_lock_);
+  arrivals_.push_back({envelope.source(), {bytes, bytes + size}});
+  has_arrivals_.store(true, std::memory_order_relaxed);
 }
 
 // Most requests end without a wait, and so never stay in a queue.
-bool Server::take_requests() {
-  int taken = 0;
-  for (; inbox_.is_done(); ++taken, lane_.start(inbox_)) {
-    const int origin = inbox_.envelope().source();
+bool Server::start_arrivals() {
+  if (!has_arrivals_.load(std::memory_order_relaxed)) return false;
+  std::vector<Arrival> taken;
+  {
+    const std::lock_guard lock(arrivals_lock_);
+    taken.swap(arrivals_);
+    has_arrivals_.store(false, std::memory_order_relaxed);
+  }
+  for (auto& [origin, message] : taken) {
     std::list<Job> job;
-    job.emplace_back(*this, origin, std::vector(message_.begin(), message_.begin() + inbox_.size));
+    job.emplace_back(*this, origin, std::move(message));
     const bool is_lock = job.front().waits_for_lock();
     if ((!is_lock && queues_.contains(origin)) || job.front().advance() != Outcome::finished) {
       std::list<Job>& queue = is_lock ? lock_waiters_ : queues_[origin];
       queue.splice(queue.end(), job);
     }
   }
-  return taken > 0;
+  return true;
 }
 
 messaging::Activity::Outcome Server::advance() {
-  bool advanced = take_requests();
+  bool advanced = start_arrivals();
   const auto finishes = [&](Job& job) {
     const Outcome outcome = job.advance();
     advanced |= outcome != Outcome::blocked;
@@ -203,7 +221,7 @@ void Server::attend() {
 }
 
 std::chrono::microseconds Server::pause_after(std::chrono::steady_clock::duration idle_time) const {
-  if (far_segments_ == 0 && !has_jobs_ && !lane_.has_backlog()) return 1h;
+  if (far_windows_ == 0 && !has_jobs_ && !lane_.has_backlog()) return 1h;
   return idle_time < 1ms ? 50us : 1ms;
 }
 

@@ -11,22 +11,23 @@
 
 namespace weft::remote {
 
-class Server final : messaging::Activity {
+class Server final : messaging::Activity, messaging::ActiveMessages {
  public:
   Server(messaging::Engine& engine, datatype::Gpus& gpus);
   // No progress may follow.
   ~Server();
 
-  // The network wakes nobody, so it is polled while a segment `has_far_origins`.
-  void add(std::uint64_t segment, Exposure& exposure, bool has_far_origins);
-  void remove(std::uint64_t segment, bool has_far_origins);
+  // The network wakes nobody, so it is polled while a window `has_far_origins`.
+  void add(std::uint64_t window, Exposure& exposure, bool has_far_origins);
+  void remove(std::uint64_t window, bool has_far_origins);
 
  private:
   class Job;
 
   Outcome advance() override;
-  bool take_requests();
-  Exposure* find(std::uint64_t segment);
+  void take(messaging::Envelope envelope, const std::byte* bytes, std::int64_t size) override;
+  bool start_arrivals();
+  Exposure* find(std::uint64_t window);
   void attend();
   std::chrono::microseconds pause_after(std::chrono::steady_clock::duration idle_time) const;
 
@@ -34,12 +35,18 @@ class Server final : messaging::Activity {
   datatype::Gpus& gpus_;
   messaging::Lane& lane_;
   transport::shm::Doorbell& bell_;
-  std::array<std::byte, largest_request> message_;
-  messaging::Receive inbox_;
+
+  struct Arrival {
+    int origin;
+    std::vector<std::byte> message;
+  };
+  Lock arrivals_lock_{true};
+  std::vector<Arrival> arrivals_;
+  std::atomic<bool> has_arrivals_ = false;
 
   std::mutex mutex_;
   std::map<std::uint64_t, Exposure*> exposures_;
-  std::atomic<int> far_segments_ = 0;
+  std::atomic<int> far_windows_ = 0;
 
   std::unordered_map<int, std::list<Job>> queues_;  // by origin; the first job of each is under way
   std::list<Job> lock_waiters_;                     // these let their origins' other requests pass

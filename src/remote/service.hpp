@@ -1,8 +1,9 @@
-// What all the segments of a process share.
+// What all the windows of a process share.
 #pragma once
 
 #include "collective/team.hpp"
 #include "remote/server.hpp"
+#include "remote/throttle.hpp"
 
 namespace weft::remote {
 
@@ -11,7 +12,7 @@ class Service {
   Service(collective::Resources& collectives, datatype::Gpus& gpus) : collectives(collectives), gpus(gpus) {}
 
   messaging::Engine& engine() const { return collectives.engine; }
-  // The server and its thread start when a segment first needs them.
+  // The server and its thread start when a window first needs them.
   Server& server() {
     std::call_once(has_started_, [this] { server_.emplace(engine(), gpus); });
     return *server_;
@@ -21,6 +22,7 @@ class Service {
 
   collective::Resources& collectives;
   datatype::Gpus& gpus;
+  Throttle throttle{engine()};
 
  private:
   static constexpr std::uint64_t ordered_tags = INT_MAX - first_ordered_tag;

@@ -41,7 +41,7 @@ class Port {
     static constexpr Capabilities of_shared_memory{shm::Channel::largest_payload};
     const Placement& placement = transports_.node().placement();
     if (transports_.node().reaches(peer)) {
-      const int local_rank = placement.resident_of(peer);
+      const int local_rank = placement.local_rank_of(peer);
       return {&shm_.outlet_to(local_rank), nullptr, &of_shared_memory, peer, local_rank};
     }
     Endpoint* const endpoint = placement.is_in_job(peer) ? within_job_ : transports_.endpoint_to_other_jobs(lane_);
@@ -58,6 +58,11 @@ class Port {
     const bool has_come = within_job_ && within_job_->poll(handler);
     Endpoint* const to_other_jobs = transports_.endpoint_to_other_jobs(lane_);
     return (to_other_jobs && to_other_jobs->poll(handler)) || has_come;
+  }
+  void prepare_to_sleep(std::vector<int>& descriptors) {
+    for (Endpoint* endpoint : {within_job_, transports_.endpoint_to_other_jobs(lane_)})
+      if (const auto descriptor = endpoint ? endpoint->prepare_to_sleep() : std::nullopt)
+        descriptors.push_back(*descriptor);
   }
 
  private:

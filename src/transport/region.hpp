@@ -10,7 +10,7 @@ namespace weft::transport {
 enum class MemoryKind : std::uint8_t { host, cuda, rocm };
 
 // What a registration is for.
-enum class Access : std::uint8_t { send, remote_read, remote_read_and_write };
+enum class Rights : std::uint8_t { send, remote_read, remote_read_and_write };
 
 // What a peer needs in order to reach registered memory by RDMA. It can be sent.
 struct RemoteRegion {

@@ -116,7 +116,7 @@ TEST(RanksAsThreads, ALateBusySenderGetsAnIdleOnesRingAndOrderIsKept) {
   run_job(size, [](collective::Team& team) {
     messaging::Engine& engine = team.engine();
     const auto holders_on = [&](int lane) {
-      return std::ranges::count_if(engine.node().resident(0).rings.rings, [&](const auto& ring) {
+      return std::ranges::count_if(engine.node().local_rank(0).rings.rings, [&](const auto& ring) {
         return ring.holder.load().is_somebody && ring.holder.load().lane == lane;
       });
     };
@@ -150,7 +150,7 @@ TEST(RanksAsThreads, ALateBusySenderGetsAnIdleOnesRingAndOrderIsKept) {
 TEST(RanksAsThreads, ACancelWakesTheRankAndLeavesNothingAtTheReceiver) {
   run_job(2, [](collective::Team& team) {
     messaging::Engine& engine = team.engine();
-    transport::shm::Doorbell& doorbell = engine.node().resident(team.rank()).doorbell;
+    transport::shm::Doorbell& doorbell = engine.node().local_rank(team.rank()).doorbell;
     const Ints data(70'000);
     messaging::Receive receive({0, 1 - team.rank(), 8}, Buffer());
     team.lane().start(receive);

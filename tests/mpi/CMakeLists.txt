@@ -149,13 +149,10 @@ add_mpi_command(processes.no_launcher $<TARGET_FILE:processes_mpi>)
 string(JOIN : tunables glibc.malloc.tcache_count=0 glibc.malloc.mmap_threshold=16777216 glibc.malloc.arena_max=1
        glibc.pthread.stack_cache_size=0)
 set(exact_heap env GLIBC_TUNABLES=${tunables})
-# Pools of requests and cancelled sends still keep memory. With threads, each lane that a file uses has a pool.
-set(known_leaks --gtest_filter=-*.ExpectedMessages:*.MatchedMessages*:*.Cancelled*)
 add_mpi_program(leaks leaks_test.cpp harness)
-add_mpi_runs(leaks RANKS 1 3 UNDER ${exact_heap} ARGUMENTS ${known_leaks})
-add_mpi_runs(leaks_with_locking PROGRAM leaks RANKS 2 UNDER ${exact_heap} ARGUMENTS --thread-multiple
-             ${known_leaks}:*.Files)
-add_mpi_runs(leaks_without_shm PROGRAM leaks RANKS 2 UNDER ${exact_heap} ${without_shm} ARGUMENTS ${known_leaks})
+add_mpi_runs(leaks RANKS 1 3 UNDER ${exact_heap})
+add_mpi_runs(leaks_with_locking PROGRAM leaks RANKS 2 UNDER ${exact_heap} ARGUMENTS --thread-multiple)
+add_mpi_runs(leaks_without_shm PROGRAM leaks RANKS 2 UNDER ${exact_heap} ${without_shm})
 
 add_subdirectory(files)
 add_subdirectory(fortran)

@@ -1,5 +1,7 @@
 """The protocols' rarer paths, through shared memory, over TCP, and on cards that the shim plays."""
 
+import re
+
 from fabrics import OVER_TCP, WITHOUT_SHM, FabricTest, shim
 from support import MPIEXEC, TREE
 
@@ -34,6 +36,15 @@ class Protocols(FabricTest):
             with self.subTest(provider):
                 self.steps("busy_threads", "mapping_threads", "shared_mapping", "alloc_mem_2",
                            env=WITHOUT_SHM | shim(provider, FI_PROVIDER=provider))
+
+    def test_upcxx_leaves_atomics_to_the_card_only_where_it_has_them(self):
+        for provider, has_atomics in (("cxi", True), ("verbs;ofi_rxm", False)):
+            with self.subTest(provider):
+                result = self.run_command(MPIEXEC, "-n", 3, TREE / "tests/bin/pgas", "--gtest_filter=Atomics.*:Transfers.*",
+                                          env=WITHOUT_SHM | shim(provider, SHIM_REPORT="1"))
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertRegex(result.stdout, r"card_accesses=[1-9]")
+                self.assertEqual(bool(re.search(r"atomics=[1-9]", result.stdout)), has_atomics)
 
     def test_a_stopped_rank_is_not_taken_for_a_lost_one(self):
         self.steps("stopped_receiver", env=OVER_TCP | {"WEFT_HOST_TIMEOUT": "1"})

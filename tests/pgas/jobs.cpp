@@ -1,6 +1,11 @@
 // Whole jobs, chosen by name: orders of starting beside MPI, and misuses that must end with a message.
 #include <mpi.h>
 
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <numeric>
 #include <thread>
 #include <upcxx/upcxx.hpp>
 
@@ -53,6 +58,32 @@ void barrier_in_internal_progress() {
 
 upcxx::global_ptr<int> of_rank_zero() { return upcxx::broadcast(upcxx::new_<int>(), 0).wait(); }
 
+// Only a network card can serve a rank that is stopped. The bytes lie on both sides of a registered block's end.
+void reach_a_stopped_rank() {
+  upcxx::init();
+  constexpr std::size_t mebibyte = (1 << 20) / sizeof(int), count = 4 * mebibyte;
+  const auto all = upcxx::broadcast(rank_me() == 0 ? upcxx::new_array<int>(66 * mebibyte) : nullptr, 0).wait();
+  const upcxx::global_ptr<int> far = all + 62 * mebibyte;
+  const int pid = upcxx::broadcast(getpid(), 0).wait();
+  std::vector<int> values(count), read(count);
+  std::iota(values.begin(), values.end(), 5);
+  if (rank_me() == 1) upcxx::rget(far, read.data(), count).wait();
+  upcxx::barrier();
+  // A last packet of the barrier may still be on its way.
+  if (rank_me() == 0 && usleep(300'000) == 0) raise(SIGSTOP);
+  if (rank_me() == 1) {
+    for (std::string state; state != "T"; usleep(1000))
+      std::ifstream("/proc/" + std::to_string(pid) + "/stat") >> state >> state >> state;
+    upcxx::rput(values.data(), far, count).wait();
+    upcxx::rget(far, read.data(), count).wait();
+    UPCXX_ASSERT_ALWAYS(read == values && upcxx::rget(far + 7).wait() == 12);
+    kill(pid, SIGCONT);
+  }
+  upcxx::barrier();
+  UPCXX_ASSERT_ALWAYS(rank_me() != 0 || std::equal(values.begin(), values.end(), far.local()));
+  upcxx::finalize();
+}
+
 void read_past_the_heap() {
   const upcxx::global_ptr<int> cell = of_rank_zero();
   if (rank_me() == 1) upcxx::rget(cell + (std::ptrdiff_t{1} << 30)).wait();
@@ -91,6 +122,7 @@ const std::map<std::string, void (*)()> whole_jobs{
          upcxx::finalize();
        }
      }},
+    {"reach_a_stopped_rank", reach_a_stopped_rank},
     {"floods_without_progress",
      [] {
        MPI_Init(nullptr, nullptr);

@@ -43,6 +43,9 @@ class DataPath(ToolTest):
     def test_a_receive_completes_while_its_sender_is_stopped(self):
         self.steps("stopped_sender")
 
+    def test_upcxx_puts_and_gets_complete_while_their_target_is_stopped(self):
+        self.output(MPIEXEC, "-n", 2, TREE / "tests/bin/pgas_jobs", "reach_a_stopped_rank", env=ON_VERBS, timeout=600)
+
     def test_a_cut_link_ends_the_job_and_names_both_ends(self):
         job = self.start(MPIEXEC, "-n", 2, PROTOCOLS, "until_link_is_cut", env=ON_VERBS | {"WEFT_HOST_TIMEOUT": "10"})
         self.assertEqual(job.stdout.readline(), "connected\n")

@@ -20,6 +20,14 @@ class CheckLayers(ToolTest):
                           "src/stray/f.cpp", "tools/launcher/d.hpp:2"])
         self.assertEqual(result.returncode, 1)
 
+    def test_a_transports_insides_stay_in_the_transport_layer(self) -> None:
+        self.write("src/transport/port.hpp", '#include "transport/ofi/network.hpp"\n')
+        self.write("src/messaging/a.hpp", '#include "transport/shm/node.hpp"\n#include "transport/ofi/network.hpp"\n')
+        self.write("src/remote/b.hpp", '#include "transport/socket/links.hpp"\n#include <rdma/fabric.h>\n')
+        result = self.run_command(sys.executable, SOURCE / "scripts/check-layers", ".")
+        self.assertEqual([line.partition(": ")[0] for line in result.stderr.splitlines()],
+                         ["src/messaging/a.hpp:2", "src/remote/b.hpp:1", "src/remote/b.hpp:2"])
+
 
 class InstallPackages(ToolTest):
     def install(self, missing: str, user: int, sudo: str = "exit 1") -> Result:

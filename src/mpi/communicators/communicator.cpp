@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/group.hpp"
 #include "mpi/info.hpp"
@@ -24,8 +25,8 @@ Communicator::Communicator(Runtime& runtime, messaging::PeerList members, int ra
       partners_(is_inter_ ? std::move(remote) : members),
       members_(std::move(members)),
       runtime_(runtime),
-      bonds_(runtime.engine.bonds_with(members_)) {
-  if (is_inter_) std::ranges::move(runtime.engine.bonds_with(partners_), std::back_inserter(bonds_));
+      bonds_(messaging::bonds_with(runtime.engine, members_)) {
+  if (is_inter_) std::ranges::move(messaging::bonds_with(runtime.engine, partners_), std::back_inserter(bonds_));
 }
 
 Communicator::~Communicator() = default;

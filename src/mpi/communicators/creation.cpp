@@ -9,6 +9,7 @@
 #include "collective/collectives.hpp"
 #include "collective/linear.hpp"
 #include "collective/within_group.hpp"
+#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/collectives/launch.hpp"
 #include "mpi/communicators/group.hpp"
@@ -292,7 +293,7 @@ void intercomm_merge(Process& process, Handle<Communicator> intercomm, int high,
   Communicator& parent = *intercomm;
   parent.require_inter();
   // Groups that ask for the same end are ordered by their first peers.
-  const transport::socket::Name first = process.runtime().engine.name_of(parent.members()[0]);
+  const transport::socket::Name first = messaging::name_in_every_job(process.runtime().engine, parent.members()[0]);
   const std::array<std::uint64_t, 3> ours{high != 0, first.job, static_cast<std::uint64_t>(first.rank)};
   std::array<std::uint64_t, 3> theirs{};
   parent.team().run(

@@ -5,6 +5,7 @@
 
 #include "collective/collectives.hpp"
 #include "collective/exchange.hpp"
+#include "messaging/job_links.hpp"
 #include "mpi/error_handler.hpp"
 
 namespace weft::mpi {
@@ -99,7 +100,7 @@ Meeting meet(Team& local, int leader, const std::function<Swap()>& reach) {
     delegation.obtain(Buffer::of_all(peers),
                       [&] { swap(Buffer::of_all(local.members().to_vector()), Buffer::of_all(peers)); });
   } else {
-    transport::socket::Links& links = engine.open_links();
+    transport::socket::Links& links = messaging::open_links(engine);
     const std::vector<Card> ours = delegation.collect(links.own_card());
     std::vector<Card> cards(theirs.size);
     delegation.obtain(Buffer::of_all(cards), [&] { swap(Buffer::of_all(ours), Buffer::of_all(cards)); });

@@ -10,7 +10,7 @@ namespace weft::mpi {
 namespace {
 
 using datatype::Buffer;
-using Kind = remote::Update::Kind;
+using Kind = remote::Accumulate::Kind;
 
 constexpr int pointer_size = sizeof(Count);
 
@@ -22,8 +22,8 @@ remote::Contribution part_of(int rank) {
 }  // namespace
 
 SharedState::SharedState(Communicator& comm, Count pointer)
-    : segment_(comm.runtime().remote_access, comm.team(), part_of(comm.rank())) {
-  if (comm.rank() == 0) std::memcpy(segment_.part(0).base, &pointer, pointer_size);
+    : memory_(comm.runtime().remote_access, comm.team(), part_of(comm.rank())) {
+  if (comm.rank() == 0) std::memcpy(memory_.target(0).base, &pointer, pointer_size);
   comm.team().run(collective::barrier);
 }
 
@@ -34,22 +34,22 @@ Count SharedState::move_pointer(Count distance) {
 
 Count SharedState::replace_pointer(Count value) { return update_pointer({Kind::replace, pointer_size}, value); }
 
-Count SharedState::update_pointer(const remote::Update& update, Count operand) {
-  const remote::Part& part = segment_.part(0);
+Count SharedState::update_pointer(const remote::Accumulate& accumulate, Count operand) {
+  const remote::Target& part = memory_.target(0);
   const auto address = reinterpret_cast<std::uintptr_t>(part.base);
   const remote::Place place{Buffer::contiguous(part.base, pointer_size), address, address + pointer_size};
   Count before = 0;
-  segment_.update(part, place, update, Buffer::of(operand), Buffer::of(before));
-  segment_.finish_here(&part);
+  memory_.accumulate(part, place, accumulate, Buffer::of(operand), Buffer::of(before));
+  memory_.finish_here(&part);
   return before;
 }
 
 void SharedState::run_locked(bool is_write, const std::function<void()>& action) {
   const auto mode = is_write ? remote::LockMode::exclusive : remote::LockMode::shared;
   std::optional<Error> failure;
-  segment_.lock(segment_.part(0), mode);
+  memory_.lock(memory_.target(0), mode);
   io::attempt(failure, action);
-  segment_.unlock(segment_.part(0), mode);
+  memory_.unlock(memory_.target(0), mode);
   if (failure) throw Error(*failure);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mpi/communicators/communicator.hpp"
-#include "remote/segment.hpp"
+#include "remote/window.hpp"
 
 namespace weft::mpi {
 
@@ -11,7 +11,7 @@ class SharedState {
  public:
   // These two are collective.
   SharedState(Communicator& comm, Count pointer);
-  void close() { segment_.close(); }
+  void close() { memory_.close(); }
 
   // Both return where the pointer was.
   Count move_pointer(Count distance);
@@ -21,9 +21,9 @@ class SharedState {
   void run_locked(bool is_write, const std::function<void()>& action);
 
  private:
-  Count update_pointer(const remote::Update& update, Count operand);
+  Count update_pointer(const remote::Accumulate& accumulate, Count operand);
 
-  remote::Segment segment_;
+  remote::Window memory_;
 };
 
 }  // namespace weft::mpi

@@ -19,7 +19,7 @@ constexpr Place individual{Place::Kind::individual}, shared{Place::Kind::shared}
 constexpr Place at(Count offset) { return {Place::Kind::offset, offset}; }
 
 // What the user asked for, unchecked.
-struct Wish {
+struct Arguments {
   Process& process;
   Handle<File> fh;
   io::Direction direction;
@@ -32,20 +32,20 @@ struct Wish {
 // One rank's access, and all that must last until its end.
 class Transfer {
  public:
-  explicit Transfer(const Wish& wish) : file_(*wish.fh), access_(wish.direction) {}
+  explicit Transfer(const Arguments& arguments) : file_(*arguments.fh), access_(arguments.direction) {}
 
-  void do_alone(const Wish& wish) {
-    prepare(wish);
+  void do_alone(const Arguments& arguments) {
+    prepare(arguments);
     finish_alone();
   }
 
   // A rank whose arguments are wrong takes part too, so that the others fail and do not wait.
-  void prepare_to_join(const Wish& wish) {
+  void prepare_to_join(const Arguments& arguments) {
     io::attempt(failure_, [&] {
       file_.require_no_split_access();
-      prepare(wish);
+      prepare(arguments);
     });
-    if (wish.place.kind == Place::Kind::ordered) find_place_in_order();
+    if (arguments.place.kind == Place::Kind::ordered) find_place_in_order();
     // The lock cannot be waited for in the background, nor held by a rank that waits for the others.
     if (file_.is_atomic) io::attempt(failure_, [&] { finish_alone(); });
     if (failure_) access_.remaining = 0;
@@ -59,30 +59,31 @@ class Transfer {
   Count moved() const { return access_.moved(); }
 
  private:
-  void prepare(const Wish& wish) {
-    if (wish.direction == writing) file_.require_writable();
-    if (wish.direction == reading && file_.mode.has(AccessMode::write_only))
+  void prepare(const Arguments& arguments) {
+    if (arguments.direction == writing) file_.require_writable();
+    if (arguments.direction == reading && file_.mode.has(AccessMode::write_only))
       fail(ErrorClass::access, "\"{}\" was opened with MPI_MODE_WRONLY", file_.name);
-    type_ = retain(type_for(wish.process, wish.datatype, wish.count));
-    access_.memory = type_->buffer(wish.buf, wish.count);
+    type_ = retain(type_for(arguments.process, arguments.datatype, arguments.count));
+    access_.memory = type_->buffer(arguments.buf, arguments.count);
     access_.view = {view_, &view_->bytes};
-    if (wish.process.recorder) profile::note_bytes(access_.memory.size);
-    if (access_.memory.size > 0 && !view_->bytes.is_empty()) measure(wish);
+    if (arguments.process.recorder) profile::note_bytes(access_.memory.size);
+    if (access_.memory.size > 0 && !view_->bytes.is_empty()) measure(arguments);
 
-    const Place::Kind kind = wish.place.kind;
+    const Place::Kind kind = arguments.place.kind;
     if (kind == Place::Kind::offset || kind == Place::Kind::individual) file_.require_random_access();
-    if (kind == Place::Kind::offset) move_to(wish.place.offset);
+    if (kind == Place::Kind::offset) move_to(arguments.place.offset);
     if (kind == Place::Kind::individual) move_to(file_.individual_pointer.fetch_add(etypes_));
     if (kind == Place::Kind::shared && etypes_ > 0) move_to(file_.shared.move_pointer(etypes_));
   }
 
-  void measure(const Wish& wish) {
+  void measure(const Arguments& arguments) {
     const Representation& representation = *view_->representation;
-    const Count size = checked_product(wish.count, representation.stored_size(wish.process, *type_));
+    const Count size = checked_product(arguments.count, representation.stored_size(arguments.process, *type_));
     if (size % view_->etype_size != 0)
       fail(ErrorClass::type, "the data have {} bytes in the file, which is no multiple of the etype's {}", size,
            view_->etype_size);
-    access_.converter = representation.converter(wish.process, wish.direction, wish.buf, wish.count, *type_);
+    access_.converter =
+        representation.converter(arguments.process, arguments.direction, arguments.buf, arguments.count, *type_);
     access_.remaining = size;
     etypes_ = size / view_->etype_size;
   }
@@ -108,7 +109,7 @@ class Transfer {
   const std::shared_ptr<const FileView> view_ = file_.view();
   const std::shared_ptr<const io::Plan> plan_ = file_.plan();
   std::shared_ptr<Datatype> type_;
-  io::Access access_;
+  io::FileAccess access_;
   Count etypes_ = 0;
   std::optional<Error> failure_;
 };
@@ -146,41 +147,44 @@ class CollectiveTransfer final : public Operation {
   std::unique_ptr<collective::Background> background_;
 };
 
-Count transfer_alone(const Wish& wish) {
-  Transfer transfer(wish);
-  transfer.do_alone(wish);
+Count transfer_alone(const Arguments& arguments) {
+  Transfer transfer(arguments);
+  transfer.do_alone(arguments);
   return transfer.moved();
 }
 
-Count transfer_together(const Wish& wish) {
-  Transfer transfer(wish);
-  transfer.prepare_to_join(wish);
-  wish.fh->team().run([&](Call call) { return transfer.join(call); });
+Count transfer_together(const Arguments& arguments) {
+  Transfer transfer(arguments);
+  transfer.prepare_to_join(arguments);
+  arguments.fh->team().run([&](Call call) { return transfer.join(call); });
   return transfer.moved();
 }
 
-void alone(const Wish& wish, Out<Status> status) { status.set({.bytes = transfer_alone(wish)}); }
-void with_all(const Wish& wish, Out<Status> status) { status.set({.bytes = transfer_together(wish)}); }
+void alone(const Arguments& arguments, Out<Status> status) { status.set({.bytes = transfer_alone(arguments)}); }
+void with_all(const Arguments& arguments, Out<Status> status) { status.set({.bytes = transfer_together(arguments)}); }
 
 // The kernel's cache already takes writes in the background and reads ahead, so this is done at once.
-void alone(const Wish& wish, Out<Handle<Request>> request) {
-  const Count bytes = transfer_alone(wish);
-  request.set(wish.process.runtime().requests.make<FinishedTransfer>(wish.fh->comm.get(), false, bytes));
+void alone(const Arguments& arguments, Out<Handle<Request>> request) {
+  const Count bytes = transfer_alone(arguments);
+  request.set(arguments.process.runtime().requests.make<FinishedTransfer>(arguments.fh->comm.get(), false, bytes));
 }
 
-void with_all(const Wish& wish, Out<Handle<Request>> request) {
-  auto transfer = std::make_unique<Transfer>(wish);
-  transfer->prepare_to_join(wish);
+void with_all(const Arguments& arguments, Out<Handle<Request>> request) {
+  auto transfer = std::make_unique<Transfer>(arguments);
+  transfer->prepare_to_join(arguments);
   const std::optional<Error> failure = transfer->early_failure();
-  Requests& requests = wish.process.runtime().requests;
-  const auto made = requests.make<CollectiveTransfer>(wish.fh->comm.get(), false, *wish.fh, std::move(transfer));
+  Requests& requests = arguments.process.runtime().requests;
+  const auto made =
+      requests.make<CollectiveTransfer>(arguments.fh->comm.get(), false, *arguments.fh, std::move(transfer));
   if (!failure) return request.set(made);
   requests.abandon(*made);
   throw Error(*failure);
 }
 
 // The first call of a split collective may wait for the other ranks, so it does all the work.
-void begin(const Wish& wish) { wish.fh->split = File::Split{wish.direction, transfer_together(wish)}; }
+void begin(const Arguments& arguments) {
+  arguments.fh->split = File::Split{arguments.direction, transfer_together(arguments)};
+}
 
 void end(File& file, io::Direction direction, Out<Status> status) {
   if (!file.split || file.split->direction != direction)

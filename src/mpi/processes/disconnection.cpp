@@ -5,6 +5,7 @@
 
 #include "collective/collectives.hpp"
 #include "collective/exchange.hpp"
+#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/runtime.hpp"
 
@@ -21,7 +22,7 @@ std::map<std::uint64_t, JobShare> shares_of(const Communicator& comm) {
   messaging::Engine& engine = comm.runtime().engine;
   std::map<transport::socket::Name, int> peers;
   for (const messaging::PeerList* group : {&comm.members(), &comm.partners()})
-    for (const int peer : group->to_vector()) peers[engine.name_of(peer)] = peer;
+    for (const int peer : group->to_vector()) peers[messaging::name_in_every_job(engine, peer)] = peer;
   std::map<std::uint64_t, JobShare> shares;
   for (const auto& [name, peer] : peers) shares[name.job].peers.push_back(peer);
   return shares;
@@ -39,7 +40,7 @@ collective::Task exchange_signals(collective::Call call, std::span<const int> to
 // others.
 void part_from_other_jobs(Communicator& comm) {
   Runtime& runtime = comm.runtime();
-  transport::socket::Links& links = runtime.engine.open_links();
+  transport::socket::Links& links = messaging::open_links(runtime.engine);
   auto others = shares_of(comm);
   const std::vector<int> own = std::move(others.extract(runtime.engine.node().job()).mapped().peers);
   std::vector<int> other_leaders;

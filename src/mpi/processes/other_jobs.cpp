@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "bootstrap/environment.hpp"
-#include "messaging/engine.hpp"
+#include "messaging/job_links.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -34,7 +34,7 @@ void OtherJobs::reap_children(messaging::Engine& engine) {
   const std::lock_guard lock(mutex);
   std::erase_if(children, [&](const auto& child) {
     if (!child.second->has_ended()) return false;
-    engine.forget_peers(engine.open_links().forget(child.first));
+    messaging::forget_job(engine, child.first);
     return true;
   });
 }

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "bootstrap/environment.hpp"
+#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/info.hpp"
 #include "mpi/lifetime.hpp"
@@ -80,7 +81,7 @@ void spawn(Process& process, Communicator& comm, int root, const std::function<s
     const auto children = connect_over(comm, root, start_job);
     if (job) {
       job->adopt();
-      const std::uint64_t number = process.runtime().engine.name_of(children->partners()[0]).job;
+      const std::uint64_t number = messaging::name_in_every_job(process.runtime().engine, children->partners()[0]).job;
       const std::lock_guard lock(others.mutex);
       others.children.emplace(number, std::move(job));
     }

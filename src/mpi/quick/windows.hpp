@@ -10,25 +10,25 @@
 namespace weft::mpi::quick {
 
 // The target's part, if that is mapped host memory and an epoch is open for it.
-inline const remote::Part* part_at_hand(const Window* window, int rank) {
-  if (!window || rank < 0 || rank >= window->segment.size() || !window->epochs.is_open(rank)) [[unlikely]]
+inline const remote::Target* part_at_hand(const Window* window, int rank) {
+  if (!window || rank < 0 || rank >= window->memory.size() || !window->epochs.is_open(rank)) [[unlikely]]
     return nullptr;
-  const remote::Part& part = window->segment.part(rank);
-  if (!part.is_mapped || part.is_opaque) [[unlikely]]
+  const remote::Target& target = window->memory.target(rank);
+  if (!target.is_mapped || target.is_opaque) [[unlikely]]
     return nullptr;
-  return &part;
+  return &target;
 }
 
 // Where the target has the counterpart of a plain buffer. Null if that is not at hand, or lies outside the window.
 inline std::byte* counterpart(const Process& process, const void* address, Count count, const Datatype* type, int rank,
                               Count displacement, const Window* window) {
-  const remote::Part* part = part_at_hand(window, rank);
+  const remote::Target* target = part_at_hand(window, rank);
   Count start = 0;
-  if (!part || process.recorder || !is_plain(address, count, type) || type->map().true_lower_bound() != 0 ||
-      displacement < 0 || __builtin_mul_overflow(displacement, part->unit, &start) ||
-      count * type->size() > part->size - start) [[unlikely]]
+  if (!target || process.recorder || !is_plain(address, count, type) || type->map().true_lower_bound() != 0 ||
+      displacement < 0 || __builtin_mul_overflow(displacement, target->unit, &start) ||
+      count * type->size() > target->size - start) [[unlikely]]
     return nullptr;
-  return part->base + start;
+  return target->base + start;
 }
 
 inline bool put(Process& process, const void* address, Count count, const Datatype* type, int rank, Count displacement,
@@ -59,17 +59,17 @@ inline bool fetch_and_op(Process& process, const void* address, void* result, co
   const BasicType* basic = signature.count == 1 ? signature.pattern->basic : nullptr;
   if (!basic || basic->category != Category::integer) [[unlikely]]
     return false;
-  window->segment.poll_now_and_then();
-  return remote::try_fetch_add(process.runtime().engine.node(), *window->segment.part(rank).control, there,
+  window->memory.poll_now_and_then();
+  return remote::try_fetch_add(process.runtime().engine.node(), *window->memory.target(rank).control, there,
                                type->size(), static_cast<const std::byte*>(address), static_cast<std::byte*>(result));
 }
 
 inline bool win_flush(Process&, int rank, Window* window) {
-  const remote::Part* part = part_at_hand(window, rank);
-  if (!part) [[unlikely]]
+  const remote::Target* target = part_at_hand(window, rank);
+  if (!target) [[unlikely]]
     return false;
-  window->epochs.require_passive(part);
-  window->segment.synchronize();
+  window->epochs.require_passive(target);
+  window->memory.synchronize();
   return true;
 }
 

@@ -52,7 +52,8 @@ inline constexpr std::array meters{
     Meter{"bytes_sent", VariableClass::aggregate, Topic::traffic, &messaging::Statistics::bytes_sent,
           "The size of the sends that were started"},
     Meter{
-        "rendezvous_messages_sent", VariableClass::counter, Topic::traffic, &messaging::Statistics::messages_offered,
+        "rendezvous_messages_sent", VariableClass::counter, Topic::traffic,
+        &messaging::Statistics::messages_by_rendezvous,
         "Sends that had to wait for their receive: large or synchronous ones, and those beyond the receiver's credit"},
     Meter{"messages_received", VariableClass::counter, Topic::traffic, &messaging::Statistics::messages_received,
           "Messages that were matched with a receive"},

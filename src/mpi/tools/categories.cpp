@@ -26,7 +26,7 @@ Indices subcategories_of(int category) {
 }
 
 const ToolCategory& category_at(Process& process, int index) {
-  const ToolInterface::Access access(process);
+  const ToolInterface::Guard guard(process);
   return entry_at(categories, index);
 }
 
@@ -41,17 +41,17 @@ void list(Process& process, int category, const Indices& members, int room, cons
 namespace call {
 
 void t_category_get_num(Process& process, Out<int> count) {
-  const ToolInterface::Access access(process);
+  const ToolInterface::Guard guard(process);
   count.set(categories.size());
 }
 
 void t_category_changed(Process& process, Out<int> update_number) {
-  const ToolInterface::Access access(process);
+  const ToolInterface::Guard guard(process);
   update_number.set(0);
 }
 
 void t_category_get_index(Process& process, std::string_view name, Out<int> index) {
-  const ToolInterface::Access access(process);
+  const ToolInterface::Guard guard(process);
   index.set(index_named(categories, name));
 }
 

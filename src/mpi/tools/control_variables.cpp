@@ -12,7 +12,7 @@ namespace {
 
 using settings::Reach;
 using settings::Setting;
-using Access = ToolInterface::Access;
+using Guard = ToolInterface::Guard;
 
 constexpr int least_text_room = 4096;
 // The one enumeration. An item's value is its index.
@@ -54,7 +54,7 @@ namespace call {
 using namespace tools;
 
 void t_enum_get_info(Process& process, ToolHandle enumeration, Out<int> count, Text name, InOut<int> name_length) {
-  const Access access(process);
+  const Guard guard(process);
   check_enumeration(enumeration);
   count.set(switch_positions.size());
   give("switch", name, name_length);
@@ -62,26 +62,26 @@ void t_enum_get_info(Process& process, ToolHandle enumeration, Out<int> count, T
 
 void t_enum_get_item(Process& process, ToolHandle enumeration, int index, Out<int> value, Text name,
                      InOut<int> name_length) {
-  const Access access(process);
+  const Guard guard(process);
   check_enumeration(enumeration);
   give(entry_at(switch_positions, index), name, name_length);
   value.set(index);
 }
 
 void t_cvar_get_num(Process& process, Out<int> count) {
-  const Access access(process);
+  const Guard guard(process);
   count.set(settings::all.size());
 }
 
 void t_cvar_get_index(Process& process, std::string_view name, Out<int> index) {
-  const Access access(process);
+  const Guard guard(process);
   index.set(index_named(settings::all, name));
 }
 
 void t_cvar_get_info(Process& process, int index, Text name, InOut<int> name_length, Out<Verbosity> verbosity,
                      Out<Handle<Datatype>> type, Out<ToolHandle> enumeration, Text meaning, InOut<int> meaning_length,
                      Out<Binding> binding, Out<VariableScope> scope) {
-  const Access access(process);
+  const Guard guard(process);
   const Setting& setting = *entry_at(settings::all, index);
   give(setting.name, name, name_length);
   give(setting.meaning, meaning, meaning_length);
@@ -93,25 +93,25 @@ void t_cvar_get_info(Process& process, int index, Text name, InOut<int> name_len
 }
 
 void t_cvar_handle_alloc(Process& process, int index, void* /*object*/, Out<ToolHandle> result, Out<int> count) {
-  const Access access(process);
+  const Guard guard(process);
   const Setting& setting = *entry_at(settings::all, index);
   const Control control{setting, is_text(setting) ? std::max<int>(least_text_room, setting.text().size() + 1) : 1};
-  const ToolHandle handle = access->new_handle();
-  access->controls.emplace(handle, control);
+  const ToolHandle handle = guard->new_handle();
+  guard->controls.emplace(handle, control);
   result.set(handle);
   count.set(control.count);
 }
 
 void t_cvar_handle_free(Process& process, InOut<ToolHandle> handle) {
-  const Access access(process);
-  checked_entry(access->controls, handle.get());
-  access->controls.erase(handle.get());
+  const Guard guard(process);
+  checked_entry(guard->controls, handle.get());
+  guard->controls.erase(handle.get());
   handle.set(ToolHandle::null);
 }
 
 void t_cvar_read(Process& process, ToolHandle handle, void* buffer) {
-  const Access access(process);
-  const Control& control = checked_entry(access->controls, handle);
+  const Guard guard(process);
+  const Control& control = checked_entry(guard->controls, handle);
   if (!buffer) fail_null_pointer("buf");
   if (is_text(control.setting))
     Text(static_cast<char*>(buffer), "buf", control.count).set(control.setting.text());
@@ -120,12 +120,12 @@ void t_cvar_read(Process& process, ToolHandle handle, void* buffer) {
 }
 
 void t_cvar_write(Process& process, ToolHandle handle, const void* buffer) {
-  const Access access(process);
-  const Control& control = checked_entry(access->controls, handle);
+  const Guard guard(process);
+  const Control& control = checked_entry(guard->controls, handle);
   const char* name = control.setting.name;
   if (!buffer) fail_null_pointer("buf");
   if (control.setting.reach == Reach::command) fail(ErrorClass::t_err_cvar_set_never, "no rank reads {}", name);
-  if (access->is_mpi_running()) fail(ErrorClass::t_err_cvar_set_not_now, "{} is read when MPI starts", name);
+  if (guard->is_mpi_running()) fail(ErrorClass::t_err_cvar_set_not_now, "{} is read when MPI starts", name);
   if (setenv(name, word_for(control, buffer).c_str(), true) != 0) throw std::bad_alloc();
 }
 

@@ -6,7 +6,7 @@ namespace weft::mpi {
 namespace {
 
 [[noreturn]] void refuse(Process& process, ErrorClass error_class) {
-  const ToolInterface::Access access(process);
+  const ToolInterface::Guard guard(process);
   fail(error_class, "there are no events and no sources");
 }
 
@@ -20,7 +20,7 @@ namespace call {
 using NewInfo = Out<Handle<Info>>;
 
 void t_event_get_num(Process& process, Out<int> count) {
-  const ToolInterface::Access access(process);
+  const ToolInterface::Guard guard(process);
   count.set(0);
 }
 

@@ -18,7 +18,7 @@ ToolInterface::Watch::~Watch() {
   tools_.engine_ = nullptr;
 }
 
-ToolInterface::Access::Access(Process& process) : tools_(process.tools()), lock_(tools_.mutex_) {
+ToolInterface::Guard::Guard(Process& process) : tools_(process.tools()), lock_(tools_.mutex_) {
   if (tools_.users_ == 0) fail(ErrorClass::t_err_not_initialized, "called before MPI_T_init_thread");
 }
 
@@ -44,7 +44,7 @@ void t_init_thread(Process& process, ThreadLevel required, Out<ThreadLevel> prov
   provided.set(required);
 }
 
-void t_finalize(Process& process) { ToolInterface::Access(process)->close(); }
+void t_finalize(Process& process) { ToolInterface::Guard(process)->close(); }
 
 }  // namespace call
 }  // namespace weft::mpi

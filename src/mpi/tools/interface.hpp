@@ -48,9 +48,9 @@ class ToolInterface {
   };
 
   // What one tool function holds. It fails unless MPI_T has been initialised.
-  class Access {
+  class Guard {
    public:
-    explicit Access(Process& process);
+    explicit Guard(Process& process);
     ToolInterface* operator->() const { return &tools_; }
 
    private:

@@ -11,10 +11,10 @@ using namespace tools;
 using Value = unsigned long long;
 
 // One call's view of a session.
-class SessionAccess : public ToolInterface::Access {
+class SessionGuard : public ToolInterface::Guard {
  public:
-  SessionAccess(Process& process, ToolHandle session)
-      : Access(process), readings(checked_entry((*this)->sessions, session, ErrorClass::t_err_invalid_session)) {}
+  SessionGuard(Process& process, ToolHandle session)
+      : Guard(process), readings(checked_entry((*this)->sessions, session, ErrorClass::t_err_invalid_session)) {}
 
   Value read(const Reading& reading) const { return reading.offset + statistic_for(reading); }
   void write(Reading& reading, Value value) const { reading.offset = value - statistic_for(reading); }
@@ -52,24 +52,24 @@ auto& value_at(Void* buffer) {
 }
 
 void set_started(Process& process, ToolHandle session, ToolHandle handle, bool is_started) {
-  const SessionAccess access(process, session);
-  access.change(handle, ErrorClass::t_err_pvar_no_startstop,
-                [&](Reading& reading) { access.set_started(reading, is_started); });
+  const SessionGuard guard(process, session);
+  guard.change(handle, ErrorClass::t_err_pvar_no_startstop,
+               [&](Reading& reading) { guard.set_started(reading, is_started); });
 }
 
 }  // namespace
 
 namespace call {
 
-using Access = ToolInterface::Access;
+using Guard = ToolInterface::Guard;
 
 void t_pvar_get_num(Process& process, Out<int> count) {
-  const Access access(process);
+  const Guard guard(process);
   count.set(meters.size());
 }
 
 void t_pvar_get_index(Process& process, std::string_view name, VariableClass kind, Out<int> result) {
-  const Access access(process);
+  const Guard guard(process);
   const int index = index_named(meters, name);
   if (meters[index].kind != kind) fail(ErrorClass::t_err_invalid_name, "{} is of another class", name);
   result.set(index);
@@ -79,7 +79,7 @@ void t_pvar_get_info(Process& process, int index, Text name, InOut<int> name_len
                      Out<VariableClass> kind, Out<Handle<Datatype>> type, Out<ToolHandle> enumeration, Text meaning,
                      InOut<int> meaning_length, Out<Binding> binding, Out<int> is_read_only, Out<int> is_continuous,
                      Out<int> is_atomic) {
-  const Access access(process);
+  const Guard guard(process);
   const Meter& meter = entry_at(meters, index);
   give(meter.name, name, name_length);
   give(meter.meaning, meaning, meaning_length);
@@ -94,28 +94,28 @@ void t_pvar_get_info(Process& process, int index, Text name, InOut<int> name_len
 }
 
 void t_pvar_session_create(Process& process, Out<ToolHandle> result) {
-  const Access access(process);
-  result.set(access->sessions.try_emplace(access->new_handle()).first->first);
+  const Guard guard(process);
+  result.set(guard->sessions.try_emplace(guard->new_handle()).first->first);
 }
 
 void t_pvar_session_free(Process& process, InOut<ToolHandle> session) {
-  const SessionAccess access(process, session.get());
-  access->sessions.erase(session.get());
+  const SessionGuard guard(process, session.get());
+  guard->sessions.erase(session.get());
   session.set(ToolHandle::null);
 }
 
 void t_pvar_handle_alloc(Process& process, ToolHandle session, int index, void* /*object*/, Out<ToolHandle> result,
                          Out<int> count) {
-  const SessionAccess access(process, session);
+  const SessionGuard guard(process, session);
   const Meter& meter = entry_at(meters, index);
-  result.set(access.readings.emplace(access->new_handle(), Reading{meter, meter.is_level()}).first->first);
+  result.set(guard.readings.emplace(guard->new_handle(), Reading{meter, meter.is_level()}).first->first);
   count.set(1);
 }
 
 void t_pvar_handle_free(Process& process, ToolHandle session, InOut<ToolHandle> handle) {
-  const SessionAccess access(process, session);
-  checked_entry(access.readings, handle.get());
-  access.readings.erase(handle.get());
+  const SessionGuard guard(process, session);
+  checked_entry(guard.readings, handle.get());
+  guard.readings.erase(handle.get());
   handle.set(ToolHandle::null);
 }
 
@@ -128,25 +128,25 @@ void t_pvar_stop(Process& process, ToolHandle session, ToolHandle handle) {
 }
 
 void t_pvar_read(Process& process, ToolHandle session, ToolHandle handle, void* buffer) {
-  const SessionAccess access(process, session);
-  value_at(buffer) = access.read(checked_entry(access.readings, handle));
+  const SessionGuard guard(process, session);
+  value_at(buffer) = guard.read(checked_entry(guard.readings, handle));
 }
 
 void t_pvar_write(Process& process, ToolHandle session, ToolHandle handle, const void* buffer) {
-  const SessionAccess access(process, session);
-  access.write(access.changeable(handle, ErrorClass::t_err_pvar_no_write), value_at(buffer));
+  const SessionGuard guard(process, session);
+  guard.write(guard.changeable(handle, ErrorClass::t_err_pvar_no_write), value_at(buffer));
 }
 
 void t_pvar_reset(Process& process, ToolHandle session, ToolHandle handle) {
-  const SessionAccess access(process, session);
-  access.change(handle, ErrorClass::t_err_pvar_no_write, [&](Reading& reading) { access.write(reading, 0); });
+  const SessionGuard guard(process, session);
+  guard.change(handle, ErrorClass::t_err_pvar_no_write, [&](Reading& reading) { guard.write(reading, 0); });
 }
 
 // What other threads count between the reading and the reset is kept for the next reading.
 void t_pvar_readreset(Process& process, ToolHandle session, ToolHandle handle, void* buffer) {
-  const SessionAccess access(process, session);
-  Reading& reading = access.changeable(handle, ErrorClass::t_err_pvar_no_write);
-  reading.offset -= value_at(buffer) = access.read(reading);
+  const SessionGuard guard(process, session);
+  Reading& reading = guard.changeable(handle, ErrorClass::t_err_pvar_no_write);
+  reading.offset -= value_at(buffer) = guard.read(reading);
 }
 
 }  // namespace call

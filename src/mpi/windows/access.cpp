@@ -9,7 +9,7 @@ namespace {
 
 using datatype::Buffer;
 using remote::AccessPtr;
-using remote::Update;
+using remote::Accumulate;
 
 // A buffer at the origin.
 struct Local {
@@ -22,42 +22,42 @@ struct Local {
 };
 
 // A checked buffer at the target, in an epoch.
-class Target {
+class TargetBuffer {
  public:
-  Target(Process& process, Window& window, int rank, Count displacement, Count count, Handle<Datatype> handle)
-      : segment(window.segment), type(type_for(process, handle, count)) {
+  TargetBuffer(Process& process, Window& window, int rank, Count displacement, Count count, Handle<Datatype> handle)
+      : memory(window.memory), type(type_for(process, handle, count)) {
     Span span;
     place.data = type.offsets(count, span);
     if (rank == proc_null) return;
-    part = &window.part(rank);
-    window.epochs.require_open(*part);
+    owner = &window.target(rank);
+    window.epochs.require_open(*owner);
     if (process.recorder) [[unlikely]]
-      profile::note_message(segment.team().members()[rank], place.data.size);
+      profile::note_message(memory.team().members()[rank], place.data.size);
     if (place.data.size == 0) return;
     Count start = displacement;
     if (window.flavor != Flavor::dynamic &&
-        (displacement < 0 || __builtin_mul_overflow(displacement, part->unit, &start) || span.low < -start ||
-         span.high > part->size - start))
+        (displacement < 0 || __builtin_mul_overflow(displacement, owner->unit, &start) || span.low < -start ||
+         span.high > owner->size - start))
       fail_range(displacement, span);
-    place.data.base = datatype::displace(place.data.base, reinterpret_cast<std::uintptr_t>(part->base) + start);
-    place.low = reinterpret_cast<std::uintptr_t>(part->base) + start + span.low;
-    place.high = reinterpret_cast<std::uintptr_t>(part->base) + start + span.high;
+    place.data.base = datatype::displace(place.data.base, reinterpret_cast<std::uintptr_t>(owner->base) + start);
+    place.low = reinterpret_cast<std::uintptr_t>(owner->base) + start + span.low;
+    place.high = reinterpret_cast<std::uintptr_t>(owner->base) + start + span.high;
   }
 
   // Narrows the place to what is written there. These return whether any byte is to move.
   bool takes(const Local& origin) {
-    if (part && origin.data.size > place.data.size) fail_size("origin", origin.data.size, "target", place.data.size);
+    if (owner && origin.data.size > place.data.size) fail_size("origin", origin.data.size, "target", place.data.size);
     place.data.size = origin.data.size;
-    return part && place.data.size > 0;
+    return owner && place.data.size > 0;
   }
   bool fills(const Local& result) const {
-    if (part && place.data.size > result.data.size) fail_size("target", place.data.size, "origin", result.data.size);
-    return part && place.data.size > 0;
+    if (owner && place.data.size > result.data.size) fail_size("target", place.data.size, "origin", result.data.size);
+    return owner && place.data.size > 0;
   }
 
-  remote::Segment& segment;
+  remote::Window& memory;
   Datatype& type;
-  const remote::Part* part = nullptr;
+  const remote::Target* owner = nullptr;
   remote::Place place{};
 
  private:
@@ -65,7 +65,7 @@ class Target {
     if (displacement < 0) fail(ErrorClass::disp, "target_disp is {} but must not be negative", displacement);
     fail(ErrorClass::rma_range,
          "bytes {} to {} from displacement {} (unit {}) lie outside the {} bytes of rank {}'s window", span.low,
-         span.high - 1, displacement, part->unit, part->size, part->rank);
+         span.high - 1, displacement, owner->unit, owner->size, owner->rank);
   }
   [[noreturn, gnu::noinline]] static void fail_size(const char* source, Count size, const char* sink, Count room) {
     fail(ErrorClass::truncate, "the {} has {} bytes but the {} buffer holds {}", source, size, sink, room);
@@ -80,34 +80,36 @@ AccessPtr keeping(AccessPtr access, const Local& first, const Local& second = {}
   return access;
 }
 
-AccessPtr start_put(const Local& origin, Target target) {
+AccessPtr start_put(const Local& origin, TargetBuffer target) {
   if (!target.takes(origin)) return nullptr;
-  return keeping(target.segment.put(*target.part, target.place, origin.data), origin);
+  return keeping(target.memory.put(*target.owner, target.place, origin.data), origin);
 }
 
-AccessPtr start_get(const Local& origin, const Target& target) {
+AccessPtr start_get(const Local& origin, const TargetBuffer& target) {
   if (!target.fills(origin)) return nullptr;
-  return keeping(target.segment.get(*target.part, target.place, origin.data), origin);
+  return keeping(target.memory.get(*target.owner, target.place, origin.data), origin);
 }
 
 // `operand` has no type for MPI_NO_OP, and `result` has none if the old values are not wanted.
-AccessPtr start_update(const Local& operand, const Local& result, Target target, const Op& op) {
+AccessPtr start_update(const Local& operand, const Local& result, TargetBuffer target, const Op& op) {
   if (op.is_users()) fail(ErrorClass::op, "a user's operation cannot be used in one-sided access");
   const bool moves = (!operand.type || target.takes(operand)) && (!result.type || target.fills(result));
   if (!moves) return nullptr;
   const Pattern& element = *target.type.map().signature().pattern;
   if (!element.basic) fail(ErrorClass::type, "the target's datatype mixes basic types");
-  Update update{operand.type ? Update::Kind::replace : Update::Kind::read, static_cast<int>(element.amount.bytes)};
+  Accumulate accumulate{operand.type ? Accumulate::Kind::replace : Accumulate::Kind::read,
+                        static_cast<int>(element.amount.bytes)};
   if (op.reduction()) {
     op.kernel_for(*element.basic);
-    update = {Update::Kind::reduce, update.element_size, *op.reduction(), element.basic->representation};
+    accumulate = {Accumulate::Kind::reduce, accumulate.element_size, *op.reduction(), element.basic->representation};
   }
-  if (target.place.data.size != update.element_size && target.place.data.size % update.element_size != 0)
+  if (target.place.data.size != accumulate.element_size && target.place.data.size % accumulate.element_size != 0)
     fail(ErrorClass::type, "the origin's {} bytes are no whole number of {}", operand.data.size, element.basic->name);
-  return keeping(target.segment.update(*target.part, target.place, update, operand.data, result.data), operand, result);
+  return keeping(target.memory.accumulate(*target.owner, target.place, accumulate, operand.data, result.data), operand,
+                 result);
 }
 
-AccessPtr start_accumulate(const Local& origin, const Target& target, const Op& op) {
+AccessPtr start_accumulate(const Local& origin, const TargetBuffer& target, const Op& op) {
   if (op.is_no_op()) fail(ErrorClass::op, "MPI_NO_OP is only for the calls that fetch");
   return start_update(origin, {}, target, op);
 }
@@ -135,7 +137,7 @@ class AccessOperation final : public Operation {
 
 // A wait for a request that is done makes no progress, so a loop of such accesses must make some here.
 Handle<Request> request_for(AccessPtr access, Window& window) {
-  window.segment.poll_now_and_then();
+  window.memory.poll_now_and_then();
   Requests& requests = window.runtime.requests;
   return access ? requests.make<AccessOperation>(nullptr, false, std::move(access), window) : requests.already_done();
 }
@@ -185,7 +187,7 @@ void accumulate(Process& process, const void* address, Count count, Type type, i
 
 void raccumulate(Process& process, const void* address, Count count, Type type, int rank, Count displacement,
                  Count target_count, Type target_type, Handle<Op> op, Win window, NewRequest request) {
-  const Target target(process, *window, rank, displacement, target_count, target_type);
+  const TargetBuffer target(process, *window, rank, displacement, target_count, target_type);
   request.set(request_for(start_accumulate({process, address, count, type}, target, *op), *window));
 }
 
@@ -199,7 +201,7 @@ void get_accumulate(Process& process, const void* address, Count count, Type typ
 void rget_accumulate(Process& process, const void* address, Count count, Type type, void* result, Count result_count,
                      Type result_type, int rank, Count displacement, Count target_count, Type target_type,
                      Handle<Op> op, Win window, NewRequest request) {
-  const Target target(process, *window, rank, displacement, target_count, target_type);
+  const TargetBuffer target(process, *window, rank, displacement, target_count, target_type);
   const Local operand = operand_for(*op, process, address, count, type);
   request.set(request_for(start_update(operand, {process, result, result_count, result_type}, target, *op), *window));
 }
@@ -222,10 +224,10 @@ void compare_and_swap(Process& process, const void* address, const void* expecte
   type->buffer(address, 1).pack(0, size, operand.data());
   type->buffer(expected, 1).pack(0, size, operand.data() + size);
   const Local before(process, result, 1, type);
-  const Target target(process, *window, rank, displacement, 1, type);
+  const TargetBuffer target(process, *window, rank, displacement, 1, type);
   if (target.fills(before))
-    target.segment.update(*target.part, target.place, {Update::Kind::compare_and_swap, size},
-                          Buffer::contiguous(operand.data(), 2 * size), before.data);
+    target.memory.accumulate(*target.owner, target.place, {Accumulate::Kind::compare_and_swap, size},
+                             Buffer::contiguous(operand.data(), 2 * size), before.data);
 }
 
 }  // namespace call

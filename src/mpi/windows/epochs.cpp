@@ -6,7 +6,7 @@ namespace weft::mpi {
 namespace {
 
 using remote::LockMode;
-using remote::Part;
+using remote::Target;
 
 constexpr std::array opening_calls{"", "MPI_Win_start", "MPI_Win_lock", "MPI_Win_lock_all"};
 
@@ -42,67 +42,67 @@ void explain_signals(const collective::Team& team, const std::list<messaging::Re
 
 }  // namespace
 
-void Epochs::open(const Part& part) {
+void Epochs::open(const Target& target) {
   const std::lock_guard lock(mutex_);
-  if (states_[part.rank] != State::closed) return;
-  if (access_ != Access::lock_all && (access_ != Access::none || !is_fenced_))
+  if (states_[target.rank] != State::closed) return;
+  if (access_ != AccessEpoch::lock_all && (access_ != AccessEpoch::none || !is_fenced_))
     fail(ErrorClass::rma_sync, "no epoch is open for rank {}: lock it, or call MPI_Win_fence or MPI_Win_start",
-         part.rank);
-  opened_.push_back(part.rank);
-  if (access_ == Access::lock_all && checks_all_) return open_locked(part, LockMode::shared);
-  states_[part.rank].store(State::open, std::memory_order_release);
+         target.rank);
+  opened_.push_back(target.rank);
+  if (access_ == AccessEpoch::lock_all && checks_all_) return open_locked(target, LockMode::shared);
+  states_[target.rank].store(State::open, std::memory_order_release);
 }
 
-void Epochs::open_locked(const Part& part, LockMode mode) {
-  segment_.lock(part, mode);
-  states_[part.rank].store(mode == LockMode::shared ? State::locked_shared : State::locked_exclusive,
-                           std::memory_order_release);
+void Epochs::open_locked(const Target& target, LockMode mode) {
+  memory_.lock(target, mode);
+  states_[target.rank].store(mode == LockMode::shared ? State::locked_shared : State::locked_exclusive,
+                             std::memory_order_release);
 }
 
-void Epochs::close(const Part& part) {
-  const State state = states_[part.rank].load(std::memory_order_relaxed);
-  states_[part.rank].store(State::closed, std::memory_order_relaxed);
-  if (state == State::open) return segment_.finish_there(&part);
-  segment_.unlock(part, state == State::locked_shared ? LockMode::shared : LockMode::exclusive);
+void Epochs::close(const Target& target) {
+  const State state = states_[target.rank].load(std::memory_order_relaxed);
+  states_[target.rank].store(State::closed, std::memory_order_relaxed);
+  if (state == State::open) return memory_.finish_there(&target);
+  memory_.unlock(target, state == State::locked_shared ? LockMode::shared : LockMode::exclusive);
 }
 
 void Epochs::close_opened() {
   LateFailure failure;
-  failure.attempt([&] { segment_.finish_there(nullptr); });
+  failure.attempt([&] { memory_.finish_there(nullptr); });
   for (const int rank : opened_) {
-    if (states_[rank] == State::locked_shared) failure.attempt([&] { close(segment_.part(rank)); });
+    if (states_[rank] == State::locked_shared) failure.attempt([&] { close(memory_.target(rank)); });
     states_[rank].store(State::closed, std::memory_order_relaxed);
   }
   opened_.clear();
-  access_ = Access::none;
+  access_ = AccessEpoch::none;
   failure.rethrow();
 }
 
 // A fence that was followed by no access has opened nothing.
-void Epochs::begin(Access access) {
-  require(Access::none);
+void Epochs::begin(AccessEpoch access) {
+  require(AccessEpoch::none);
   if (!opened_.empty()) fail(ErrorClass::rma_sync, "accesses since the last MPI_Win_fence need another to end them");
   is_fenced_ = false;
   access_ = access;
 }
 
-void Epochs::require(Access access) const {
+void Epochs::require(AccessEpoch access) const {
   if (access_ == access) return;
-  if (access == Access::none)
+  if (access == AccessEpoch::none)
     fail(ErrorClass::rma_sync, "the epoch that {} began has not ended",
          opening_calls[static_cast<int>(access_.load())]);
   fail(ErrorClass::rma_sync, "{} has not been called", opening_calls[static_cast<int>(access)]);
 }
 
-void Epochs::fail_not_locked(const Part* part) {
-  fail(ErrorClass::rma_sync, "{} is not locked", part ? text("rank {}", part->rank) : "the window");
+void Epochs::fail_not_locked(const Target* target) {
+  fail(ErrorClass::rma_sync, "{} is not locked", target ? text("rank {}", target->rank) : "the window");
 }
 
 void Epochs::require_all_closed() {
   const std::lock_guard lock(mutex_);
-  require(Access::none);
+  require(AccessEpoch::none);
   if (is_exposed_) fail(ErrorClass::rma_sync, "the epoch that MPI_Win_post began has not ended");
-  const collective::Team& team = segment_.team();
+  const collective::Team& team = memory_.team();
   team.engine().wait(team.context(), [this] { return drop_done(signals_); });
 }
 
@@ -112,29 +112,29 @@ void Epochs::fence(bool opens_another) {
   LateFailure failure;
   failure.attempt([this] { close_opened(); });
   is_fenced_ = opens_another;
-  segment_.team().run(collective::barrier);
+  memory_.team().run(collective::barrier);
   failure.rethrow();
 }
 
 // The wait is outside the mutex, since another thread may have to unlock another target first.
-void Epochs::lock(const Part& part, LockMode mode, bool checks) {
+void Epochs::lock(const Target& target, LockMode mode, bool checks) {
   {
     const std::lock_guard lock(mutex_);
-    if (access_ != Access::lock) begin(Access::lock);
-    if (states_[part.rank] != State::closed) fail(ErrorClass::rma_sync, "rank {} is locked already", part.rank);
-    states_[part.rank].store(State::open, std::memory_order_release);
+    if (access_ != AccessEpoch::lock) begin(AccessEpoch::lock);
+    if (states_[target.rank] != State::closed) fail(ErrorClass::rma_sync, "rank {} is locked already", target.rank);
+    states_[target.rank].store(State::open, std::memory_order_release);
     ++locks_;
   }
-  if (checks) open_locked(part, mode);
+  if (checks) open_locked(target, mode);
 }
 
-void Epochs::unlock(const Part& part) {
-  if (access_ != Access::lock) fail_not_locked(&part);
-  require_passive(&part);
+void Epochs::unlock(const Target& target) {
+  if (access_ != AccessEpoch::lock) fail_not_locked(&target);
+  require_passive(&target);
   LateFailure failure;
-  failure.attempt([&] { close(part); });
+  failure.attempt([&] { close(target); });
   const std::lock_guard lock(mutex_);
-  if (--locks_ == 0) access_ = Access::none;
+  if (--locks_ == 0) access_ = AccessEpoch::none;
   failure.rethrow();
 }
 
@@ -142,22 +142,22 @@ void Epochs::unlock(const Part& part) {
 void Epochs::lock_all(bool checks) {
   {
     const std::lock_guard lock(mutex_);
-    begin(Access::lock_all);
+    begin(AccessEpoch::lock_all);
     checks_all_ = checks;
   }
-  for (const int rank : segment_.mapped_ranks()) open(segment_.part(rank));
+  for (const int rank : memory_.mapped_ranks()) open(memory_.target(rank));
 }
 
 void Epochs::unlock_all() {
   const std::lock_guard lock(mutex_);
-  require(Access::lock_all);
+  require(AccessEpoch::lock_all);
   close_opened();
 }
 
 std::vector<int> Epochs::ranks_of(const messaging::PeerList& peers) const {
   std::vector<int> ranks(peers.size());
   for (int i = 0; i < peers.size(); ++i) {
-    const auto rank = segment_.team().members().rank_of(peers[i]);
+    const auto rank = memory_.team().members().rank_of(peers[i]);
     if (!rank) fail(ErrorClass::group, "rank {} of the group is not in the window", i);
     ranks[i] = *rank;
   }
@@ -165,7 +165,7 @@ std::vector<int> Epochs::ranks_of(const messaging::PeerList& peers) const {
 }
 
 void Epochs::send(Signal signal, const std::vector<int>& ranks) {
-  const collective::Team& team = segment_.team();
+  const collective::Team& team = memory_.team();
   const messaging::Envelope envelope(team.context().value, team.rank(), signal);
   drop_done(signals_);
   for (const int rank : ranks)
@@ -174,7 +174,7 @@ void Epochs::send(Signal signal, const std::vector<int>& ranks) {
 }
 
 std::list<messaging::Receive> Epochs::expect(Signal signal, const std::vector<int>& ranks) {
-  const collective::Team& team = segment_.team();
+  const collective::Team& team = memory_.team();
   std::list<messaging::Receive> receives;
   for (const int rank : ranks)
     team.lane().start(
@@ -194,26 +194,26 @@ void Epochs::post(const messaging::PeerList& origins, bool checks) {
 void Epochs::start(const messaging::PeerList& targets, bool checks) {
   std::vector<int> ranks = ranks_of(targets);
   std::unique_lock lock(mutex_);
-  begin(Access::start);
+  begin(AccessEpoch::start);
   for (const int rank : ranks) states_[rank].store(State::open, std::memory_order_relaxed);
   opened_ = std::move(ranks);
   if (!checks) return;
   std::list<messaging::Receive> posts = expect(posted, opened_);
   lock.unlock();
-  segment_.team().engine().wait(
-      segment_.team().context(), [&] { return drop_done(posts); },
-      [&](diagnosis::Needs& needs) { explain_signals(segment_.team(), posts, needs); });
+  memory_.team().engine().wait(
+      memory_.team().context(), [&] { return drop_done(posts); },
+      [&](diagnosis::Needs& needs) { explain_signals(memory_.team(), posts, needs); });
 }
 
 void Epochs::complete() {
   const std::lock_guard lock(mutex_);
-  require(Access::start);
+  require(AccessEpoch::start);
   const std::vector<int> targets = opened_;
   LateFailure failure;
   failure.attempt([this] { close_opened(); });
   send(completed, targets);
   // The targets may not have to wait for this rank's next call.
-  segment_.team().engine().wait(segment_.team().context(), [this] { return drop_done(signals_); });
+  memory_.team().engine().wait(memory_.team().context(), [this] { return drop_done(signals_); });
   failure.rethrow();
 }
 
@@ -224,7 +224,7 @@ bool Epochs::end_exposure(bool waits) {
     is_exposed_ = !drop_done(completions_);
     return !is_exposed_;
   };
-  const collective::Team& team = segment_.team();
+  const collective::Team& team = memory_.team();
   const auto explain = [&](diagnosis::Needs& needs) {
     const std::lock_guard lock(mutex_);
     explain_signals(team, completions_, needs);

@@ -4,34 +4,35 @@
 #include <list>
 
 #include "messaging/peer_list.hpp"
-#include "remote/segment.hpp"
+#include "remote/window.hpp"
 
 namespace weft::mpi {
 
 // Safe for threads that work on different targets, or within one epoch.
 class Epochs {
  public:
-  explicit Epochs(remote::Segment& segment) : segment_(segment), states_(segment.size()) {}
+  explicit Epochs(remote::Window& memory) : memory_(memory), states_(memory.size()) {}
 
   bool is_open(int rank) const { return states_[rank].load(std::memory_order_acquire) != State::closed; }
   // Before each access. An epoch for all targets opens each when it is first used, so its cost follows their number.
-  void require_open(const remote::Part& part) {
-    if (!is_open(part.rank)) open(part);
+  void require_open(const remote::Target& target) {
+    if (!is_open(target.rank)) open(target);
   }
   // For a flush of one target or, if that is null, of all.
-  void require_passive(const remote::Part* part) const {
-    const Access access = access_.load(std::memory_order_relaxed);
-    if (access != Access::lock_all &&
-        (access != Access::lock || (part && states_[part->rank].load(std::memory_order_relaxed) == State::closed)))
-      fail_not_locked(part);
+  void require_passive(const remote::Target* target) const {
+    const AccessEpoch access = access_.load(std::memory_order_relaxed);
+    if (access != AccessEpoch::lock_all &&
+        (access != AccessEpoch::lock ||
+         (target && states_[target->rank].load(std::memory_order_relaxed) == State::closed)))
+      fail_not_locked(target);
   }
   void require_all_closed();
 
   void fence(bool opens_another);
 
   // Without `checks`, the user vouches for the other side: no lock is taken, and no post is sent or awaited.
-  void lock(const remote::Part& part, remote::LockMode mode, bool checks);
-  void unlock(const remote::Part& part);
+  void lock(const remote::Target& target, remote::LockMode mode, bool checks);
+  void unlock(const remote::Target& target);
   void lock_all(bool checks);
   void unlock_all();
 
@@ -42,25 +43,25 @@ class Epochs {
   bool end_exposure(bool waits);
 
  private:
-  enum class Access : std::uint8_t { none, start, lock, lock_all };
+  enum class AccessEpoch : std::uint8_t { none, start, lock, lock_all };
   enum class State : std::uint8_t { closed, open, locked_shared, locked_exclusive };
   enum Signal { posted, completed };
 
-  void open(const remote::Part& part);
-  void open_locked(const remote::Part& part, remote::LockMode mode);
-  void close(const remote::Part& part);
+  void open(const remote::Target& target);
+  void open_locked(const remote::Target& target, remote::LockMode mode);
+  void close(const remote::Target& target);
   void close_opened();
-  void begin(Access access);
-  void require(Access access) const;
-  [[noreturn]] static void fail_not_locked(const remote::Part* part);
+  void begin(AccessEpoch access);
+  void require(AccessEpoch access) const;
+  [[noreturn]] static void fail_not_locked(const remote::Target* target);
 
   std::vector<int> ranks_of(const messaging::PeerList& peers) const;
   void send(Signal signal, const std::vector<int>& ranks);
   std::list<messaging::Receive> expect(Signal signal, const std::vector<int>& ranks);
 
-  remote::Segment& segment_;
+  remote::Window& memory_;
   std::vector<std::atomic<State>> states_;  // by rank
-  std::atomic<Access> access_ = Access::none;
+  std::atomic<AccessEpoch> access_ = AccessEpoch::none;
 
   std::mutex mutex_;  // guards the rest
   bool is_fenced_ = false, checks_all_ = false, is_exposed_ = false;

@@ -12,9 +12,9 @@ bool has(int assertions, Assertion assertion) {
   return assertions & assertion;
 }
 
-void flush(Window& window, const remote::Part* part, bool reaches_target) {
-  window.epochs.require_passive(part);
-  reaches_target ? window.segment.finish_there(part) : window.segment.finish_here(part);
+void flush(Window& window, const remote::Target* target, bool reaches_target) {
+  window.epochs.require_passive(target);
+  reaches_target ? window.memory.finish_there(target) : window.memory.finish_here(target);
 }
 
 }  // namespace
@@ -41,27 +41,27 @@ void win_lock(Process&, LockType type, int rank, int assertions, Win handle) {
   Window& window = *handle;
   const bool checks = !has(assertions, no_check);
   const auto mode = type == LockType::shared ? remote::LockMode::shared : remote::LockMode::exclusive;
-  if (rank != proc_null) window.epochs.lock(window.part(rank), mode, checks);
+  if (rank != proc_null) window.epochs.lock(window.target(rank), mode, checks);
 }
 
 void win_unlock(Process&, int rank, Win handle) {
-  if (Window& window = *handle; rank != proc_null) window.epochs.unlock(window.part(rank));
+  if (Window& window = *handle; rank != proc_null) window.epochs.unlock(window.target(rank));
 }
 
 void win_lock_all(Process&, int assertions, Win window) { window->epochs.lock_all(!has(assertions, no_check)); }
 void win_unlock_all(Process&, Win window) { window->epochs.unlock_all(); }
 
 void win_flush(Process&, int rank, Win handle) {
-  if (Window& window = *handle; rank != proc_null) flush(window, &window.part(rank), true);
+  if (Window& window = *handle; rank != proc_null) flush(window, &window.target(rank), true);
 }
 
 void win_flush_local(Process&, int rank, Win handle) {
-  if (Window& window = *handle; rank != proc_null) flush(window, &window.part(rank), false);
+  if (Window& window = *handle; rank != proc_null) flush(window, &window.target(rank), false);
 }
 
 void win_flush_all(Process&, Win window) { flush(*window, nullptr, true); }
 void win_flush_local_all(Process&, Win window) { flush(*window, nullptr, false); }
-void win_sync(Process&, Win window) { window->segment.synchronize(); }
+void win_sync(Process&, Win window) { window->memory.synchronize(); }
 
 }  // namespace call
 }  // namespace weft::mpi

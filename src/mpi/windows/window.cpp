@@ -36,7 +36,7 @@ Handle<Window> make_window(Process& process, Handle<Communicator> comm, const In
     fail(ErrorClass::arg, "base is a null pointer, but size is {}", own.size);
   const auto window = std::make_shared<Window>(*comm, flavor, own);
   window->add_hints(info);
-  base.set(window->segment.part(comm->rank()).base);
+  base.set(window->memory.target(comm->rank()).base);
   return process.publish(window);
 }
 
@@ -51,7 +51,7 @@ Count alignment_for(const Info* info) {
 
 remote::Exposure& attachments_of(Window& window) {
   if (window.flavor != Flavor::dynamic) fail(ErrorClass::rma_flavor, "the window is not a dynamic one");
-  return window.segment.exposure();
+  return window.memory.exposure();
 }
 
 }  // namespace
@@ -60,14 +60,14 @@ Window::Window(Communicator& comm, Flavor flavor, const Contribution& own)
     : flavor(flavor),
       runtime(comm.runtime()),
       session(comm.session),
-      segment(runtime.remote_access, comm.team(), own),
-      epochs(segment),
-      own_(segment.part(comm.rank())),
+      memory(runtime.remote_access, comm.team(), own),
+      epochs(memory),
+      own_(memory.target(comm.rank())),
       unit_(std::in_range<int>(own.unit) ? static_cast<int>(own.unit) : undefined) {}
 
 void Window::fail_target(int rank) const {
   if (rank == any_source) fail(ErrorClass::rank, "the target cannot be MPI_ANY_SOURCE");
-  fail(ErrorClass::rank, "the target is {} but the window has ranks 0 to {}", rank, segment.size() - 1);
+  fail(ErrorClass::rank, "the target is {} but the window has ranks 0 to {}", rank, memory.size() - 1);
 }
 
 AttributeValue Window::describe(const Keyval& keyval, const Abi& abi) const {
@@ -137,7 +137,7 @@ void win_free(Process& process, InOut<Win> handle) {
   Window& window = *handle.get();
   window.epochs.require_all_closed();
   window.attributes.clear(window);
-  window.segment.close();
+  window.memory.close();
   process.release(handle);
 }
 
@@ -151,19 +151,19 @@ void win_detach(Process&, Win window, const void* base) { attachments_of(*window
 
 void win_shared_query(Process&, Win window, int rank, Out<Count> size, Out<Count> unit, Out<void*> base) {
   if (window->flavor == Flavor::dynamic) fail(ErrorClass::rma_flavor, "a dynamic window has no memory to share");
-  const transport::Placement& placement = window->segment.team().engine().node().placement();
-  for (int next = 0; rank == proc_null && next < window->segment.size(); ++next)
-    if (window->part(next).size > 0 && placement.is_resident(window->part(next).peer)) rank = next;
-  const remote::Part& part = window->part(rank == proc_null ? 0 : rank);
-  size.set(part.is_mapped ? part.size : 0);
-  unit.set(part.unit);
+  const transport::Placement& placement = window->memory.team().engine().node().placement();
+  for (int next = 0; rank == proc_null && next < window->memory.size(); ++next)
+    if (window->target(next).size > 0 && placement.is_local(window->target(next).peer)) rank = next;
+  const remote::Target& target = window->target(rank == proc_null ? 0 : rank);
+  size.set(target.is_mapped ? target.size : 0);
+  unit.set(target.unit);
   // An empty part has a place only where it marks the start of the next.
-  const bool has_place = part.size > 0 || window->hints()[noncontiguous_key] != "true";
-  base.set(part.is_mapped && has_place ? part.base : nullptr);
+  const bool has_place = target.size > 0 || window->hints()[noncontiguous_key] != "true";
+  base.set(target.is_mapped && has_place ? target.base : nullptr);
 }
 
 void win_get_group(Process& process, Win window, Out<Handle<Group>> group) {
-  const collective::Team& team = window->segment.team();
+  const collective::Team& team = window->memory.team();
   group.set(process.publish(std::make_shared<Group>(team.members(), team.rank(), window->session)));
 }
 

@@ -12,9 +12,9 @@ class Window final : public HandlerOwner {
   // Collective over `comm`.
   Window(Communicator& comm, Flavor flavor, const remote::Contribution& own);
 
-  const remote::Part& part(int rank) const {
-    if (rank < 0 || rank >= segment.size()) fail_target(rank);
-    return segment.part(rank);
+  const remote::Target& target(int rank) const {
+    if (rank < 0 || rank >= memory.size()) fail_target(rank);
+    return memory.target(rank);
   }
 
   // The value of a predefined attribute.
@@ -27,14 +27,14 @@ class Window final : public HandlerOwner {
   const Flavor flavor;
   Runtime& runtime;
   const std::shared_ptr<Session> session;
-  remote::Segment segment;
+  remote::Window memory;
   Epochs epochs;
   Attributes attributes;
 
  private:
   [[noreturn]] void fail_target(int rank) const;
 
-  const remote::Part& own_;
+  const remote::Target& own_;
   const int unit_;            // where MPI_WIN_DISP_UNIT points
   mutable std::mutex mutex_;  // guards the rest
   std::string name_;

@@ -52,7 +52,7 @@ NodeReport make_report(bootstrap::Launcher& launcher, const Placement& placement
   NodeReport report{host_name(), providers.library().path(), "", providers.library().major_version()};
   for (const std::string& name : providers.usable(report.problems)) report.providers.push_back(providers.inspect(name));
   if (has_several_cards())
-    for (const int rank : placement.residents()) report.numa_nodes.push_back(get_value<int>(launcher, rank, "numa"));
+    for (const int rank : placement.local_ranks()) report.numa_nodes.push_back(get_value<int>(launcher, rank, "numa"));
   return report;
 }
 
@@ -150,7 +150,7 @@ std::string agree_on_address(bootstrap::Launcher& launcher, const Placement& pla
   launcher.fence();
   if (probe) put_value(launcher, "ip", probe_own_address(launcher, placement, *probe));
   launcher.fence();
-  return get_value<std::string>(launcher, placement.residents()[0], "ip");
+  return get_value<std::string>(launcher, placement.local_ranks()[0], "ip");
 }
 
 // Only rank 0 gets the result.
@@ -178,8 +178,8 @@ JobTerms agree_on_terms(bootstrap::Launcher& launcher, const Placement& placemen
   launcher.fence();
   auto terms = get_value<JobTerms>(launcher, 0, "terms");
   terms.shape.size = placement.size();
-  terms.shape.local_rank = placement.resident_of(placement.self());
-  terms.shape.local_size = static_cast<int>(placement.residents().size());
+  terms.shape.local_rank = placement.local_rank_of(placement.self());
+  terms.shape.local_size = static_cast<int>(placement.local_ranks().size());
   return terms;
 }
 
@@ -193,14 +193,14 @@ Choice agree_on_network(bootstrap::Launcher& launcher, const Placement& placemen
     const std::vector<std::string> addresses = providers.ip_addresses(chosen.provider, placement.node_count() > 1);
     return {&providers.at_ip_address(chosen.provider, agree_on_address(launcher, placement, addresses))};
   }
-  NodeReport report = get_report(launcher, placement.residents()[0]);
+  NodeReport report = get_report(launcher, placement.local_ranks()[0]);
   const Inspection& inspection = *report.find(chosen.provider);
   const std::vector<Card> cards = cards_on(providers.cards_of(inspection), chosen.network);
   if (cards.empty())
     fail(ErrorClass::other, "{} has no card of {} for this rank, though it has for the node's first",
          providers.library().path(), chosen.provider);
-  report.numa_nodes.resize(placement.residents().size(), -1);
-  return {deal_card(cards, report.numa_nodes, placement.resident_of(placement.self())).info, inspection.is_limited,
+  report.numa_nodes.resize(placement.local_ranks().size(), -1);
+  return {deal_card(cards, report.numa_nodes, placement.local_rank_of(placement.self())).info, inspection.is_limited,
           chosen.emulates_rdma};
 }
 

@@ -13,7 +13,7 @@ namespace weft::transport::ofi {
 Device::Device(Shared& shared, int lane)
     : shared(shared),
       lane(lane),
-      domain(shared.selection.library(), shared.selection.info()),
+      domain(shared.selection.library(), shared.selection.info(), shared.traits.has_wait_descriptor),
       registry(domain, shared.selection, shared.memory),
       frames(*this) {}
 

@@ -19,27 +19,39 @@ Owned<T> open(const Library& library, const char* action, Open call) {
 
 }  // namespace
 
-Domain::Domain(const Library& library, fi_info& info)
+Domain::Domain(const Library& library, fi_info& info, bool wants_descriptor)
     : library_(library),
       inject_size_(info.tx_attr->inject_size),
       most_open_receives_(info.rx_attr->size),
       largest_message_(std::min<std::size_t>(info.ep_attr->max_msg_size, INT64_MAX)),
       registration_mode_(info.domain_attr->mr_mode) {
   fi_av_attr table{.type = info.domain_attr->av_type};
-  fi_cq_attr queue{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+  fi_cq_attr queue{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
   fabric_ = open<fid_fabric>(library, "open the fabric",
                              [&](auto made) { return library.open_fabric(info.fabric_attr, made); });
   domain_ = open<fid_domain>(library, "open the network card",
                              [&](auto made) { return fi_domain(fabric_.get(), &info, made, nullptr); });
   addresses_ = open<fid_av>(library, "make an address table",
                             [&](auto made) { return fi_av_open(domain_.get(), &table, made, nullptr); });
-  completions_ = open<fid_cq>(library, "make a completion queue",
-                              [&](auto made) { return fi_cq_open(domain_.get(), &queue, made, nullptr); });
+  completions_ = open<fid_cq>(library, "make a completion queue", [&](auto made) {
+    if (wants_descriptor && fi_cq_open(domain_.get(), &queue, made, nullptr) == 0) return 0;
+    // A vendor's build may lack what the provider's source has.
+    wants_descriptor = false;
+    queue.wait_obj = FI_WAIT_NONE;
+    return fi_cq_open(domain_.get(), &queue, made, nullptr);
+  });
   endpoint_ = open<fid_ep>(library, "make an endpoint",
                            [&](auto made) { return fi_endpoint(domain_.get(), &info, made, nullptr); });
   library.check(fi_ep_bind(endpoint(), &addresses_->fid, 0), "bind the address table");
   library.check(fi_ep_bind(endpoint(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the completion queue");
   library.check(fi_enable(endpoint()), "enable the endpoint");
+  if (int number = -1; wants_descriptor && fi_control(&completions_->fid, FI_GETWAIT, &number) == 0)
+    descriptor_ = number;
+}
+
+std::optional<int> Domain::prepare_to_sleep() {
+  fid* queue = &completions_->fid;
+  return descriptor_ && fi_trywait(fabric_.get(), &queue, 1) == 0 ? descriptor_ : std::nullopt;
 }
 
 std::string Domain::address() const {

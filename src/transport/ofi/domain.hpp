@@ -4,13 +4,15 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
+#include <optional>
+
 #include "transport/ofi/library.hpp"
 
 namespace weft::transport::ofi {
 
 class Domain {
  public:
-  Domain(const Library& library, fi_info& info);
+  Domain(const Library& library, fi_info& info, bool wants_descriptor = false);
 
   fid_domain* get() const { return domain_.get(); }
   fid_ep* endpoint() const { return endpoint_.get(); }
@@ -27,6 +29,9 @@ class Domain {
   std::string address() const;
   fi_addr_t insert(const std::string& address);
 
+  // See Endpoint.
+  std::optional<int> prepare_to_sleep();
+
   // Only for the Registry.
   Owned<fid_mr> register_memory(const void* first, std::size_t size, std::uint64_t access);
 
@@ -40,6 +45,7 @@ class Domain {
   const int registration_mode_;
   // Some providers take only 31 bits. After the wrap, a key that is still in use is refused and passed over.
   std::uint32_t next_key_ = INT32_MAX - 4;
+  std::optional<int> descriptor_;
   Owned<fid_fabric> fabric_;
   Owned<fid_domain> domain_;
   Owned<fid_av> addresses_;

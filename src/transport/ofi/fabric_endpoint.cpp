@@ -12,9 +12,9 @@ constexpr int contention_of_a_turn = 16, contention_for_a_move = 1024;
 constexpr unsigned polls_for_shared_device = 16;
 
 // EFA carries out a large put by reading into the window, which it may do only with FI_RECV.
-std::uint64_t flags_of(Access access) {
-  return access == Access::send          ? FI_SEND
-         : access == Access::remote_read ? FI_REMOTE_READ
+std::uint64_t flags_of(Rights access) {
+  return access == Rights::send          ? FI_SEND
+         : access == Rights::remote_read ? FI_REMOTE_READ
                                          : FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE;
 }
 
@@ -130,6 +130,11 @@ bool FabricEndpoint::poll(Handler& handler) {
   return true;
 }
 
+std::optional<int> FabricEndpoint::prepare_to_sleep() {
+  const std::lock_guard lock(device_->lock);
+  return shared_.mailboxes[lane_].has_events() ? std::nullopt : device_->domain.prepare_to_sleep();
+}
+
 void FabricEndpoint::take_frame(std::span<const std::byte> frame, Handler& handler) {
   const int sender = reinterpret_cast<const Preamble*>(frame.data())->sender;
   Flow& flow = flows_[sender];
@@ -145,12 +150,12 @@ void FabricEndpoint::take_frame(std::span<const std::byte> frame, Handler& handl
   });
 }
 
-Lease FabricEndpoint::register_memory(const Region& region, Access access) {
+Lease FabricEndpoint::register_memory(const Region& region, Rights access) {
   std::unique_lock lock(device_->lock);
   Registry::Entry* const entry = device_->registry.acquire(region, flags_of(access));
   if (!entry) return nullptr;
   auto lease = std::make_unique<DeviceLease>(*device_, *entry);
-  if (access != Access::send) lease->remote = device_->registry.remote(*entry, region.first);
+  if (access != Rights::send) lease->remote = device_->registry.remote(*entry, region.first);
   lease->remote.owner = device_->lane;
   lock.unlock();
   return lease->remote.key == FI_KEY_NOTAVAIL ? nullptr : std::move(lease);

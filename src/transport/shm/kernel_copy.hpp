@@ -12,22 +12,22 @@ class KernelCopy {
   explicit KernelCopy(Node& node);
 
   // Whether a copy is worth trying. Permission can be withdrawn at any time.
-  bool reaches(int resident);
+  bool reaches(int local_rank);
   // Fewer bytes go through a ring in less time, by what the system call costs on this machine.
-  std::int64_t least_worthwhile_length(int resident);
+  std::int64_t least_worthwhile_length(int local_rank);
   // These return false if the kernel refuses. Part of the bytes may have been copied then.
-  bool read(int resident, std::byte* here, const std::byte* there, std::int64_t length);
-  bool write(int resident, const std::byte* here, std::byte* there, std::int64_t length);
+  bool read(int local_rank, std::byte* here, const std::byte* there, std::int64_t length);
+  bool write(int local_rank, const std::byte* here, std::byte* there, std::int64_t length);
 
  private:
-  enum class Access : char { untried, allowed, denied };
+  enum class Permission : char { untried, allowed, denied };
 
-  bool reads_secret(int resident);
+  bool reads_secret(int local_rank);
   template <class Call>
-  bool copy(Call call, int resident, const void* here, const void* there, std::size_t length);
+  bool copy(Call call, int local_rank, const void* here, const void* there, std::size_t length);
 
   Node& node_;
-  std::vector<std::atomic<Access>> access_;
+  std::vector<std::atomic<Permission>> permission_;
   std::atomic<std::int64_t> least_worthwhile_length_ = 0;  // until it is measured
 };
 

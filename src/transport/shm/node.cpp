@@ -15,13 +15,13 @@
 namespace weft::transport::shm {
 
 Descriptor Node::share_arena(bootstrap::Launcher& launcher, const Placement& placement) {
-  const int size = std::ssize(placement.residents());
+  const int size = std::ssize(placement.local_ranks());
   if (size > UINT16_MAX) fail(ErrorClass::other, "a node has {} ranks but may have at most {}", size, UINT16_MAX);
   if (!placement.is_leader()) {
     launcher.fence();
-    return bootstrap::Handover::fetch(launcher.get(placement.residents()[0], "arena"));
+    return bootstrap::Handover::fetch(launcher.get(placement.local_ranks()[0], "arena"));
   }
-  Descriptor file = memory::Arena::create(sizeof(Shared) + size * sizeof(Resident));
+  Descriptor file = memory::Arena::create(sizeof(Shared) + size * sizeof(LocalRank));
   if (placement.self() == 0) launcher.put("job", std::to_string(random_number()));
   if (placement.size() > 1) {
     const bootstrap::Handover handover;
@@ -36,17 +36,17 @@ Node::Node(bootstrap::Launcher& launcher)
     : is_connected_(settings::shared_memory.enabled()),
       placement_(launcher.identity().rank, launcher.find_nodes()),
       arena_(share_arena(launcher, placement_)),
-      size_(std::ssize(placement_.residents())),
-      self_(placement_.resident_of(placement_.self())),
+      size_(std::ssize(placement_.local_ranks())),
+      self_(placement_.local_rank_of(placement_.self())),
       job_(std::stoull(launcher.get(0, "job"))),
       secret_(random_number()),
       shared_(arena_.at<Shared>(arena_.root())),
-      residents_(reinterpret_cast<Resident*>(shared_ + 1)) {
-  resident(self_).pid = getpid();
-  resident(self_).secret = secret_;
+      local_ranks_(reinterpret_cast<LocalRank*>(shared_ + 1)) {
+  local_rank(self_).pid = getpid();
+  local_rank(self_).secret = secret_;
   // Valgrind takes what another process has written for uninitialised. Without the address, no peer tries.
   const char* const preloaded = std::getenv("LD_PRELOAD");
-  resident(self_).secret_address = preloaded && std::strstr(preloaded, "vgpreload_memcheck") ? nullptr : &secret_;
+  local_rank(self_).secret_address = preloaded && std::strstr(preloaded, "vgpreload_memcheck") ? nullptr : &secret_;
   count_cpus();
 }
 

@@ -12,7 +12,7 @@
 
 namespace weft::transport::shm {
 
-struct alignas(memory::cache_line) Resident {
+struct alignas(memory::cache_line) LocalRank {
   // Peers read this line at every send. It changes only when the rank sleeps.
   Doorbell doorbell;
   pid_t pid;
@@ -39,15 +39,15 @@ class Node {
   std::uint64_t job() const { return job_; }
   // Whether messages between a node's ranks go through shared memory. A rank's messages to itself always do.
   bool is_connected() const { return is_connected_; }
-  bool reaches(int peer) const { return is_connected_ ? placement_.is_resident(peer) : peer == placement_.self(); }
+  bool reaches(int peer) const { return is_connected_ ? placement_.is_local(peer) : peer == placement_.self(); }
 
-  // These count the node's residents.
+  // These count the node's local ranks.
   int size() const { return size_; }
   int self() const { return self_; }
-  Resident& resident(int index) const { return residents_[index]; }
+  LocalRank& local_rank(int index) const { return local_ranks_[index]; }
 
   // Whether ranks outnumber the CPUs that they may use, so that a spinning rank keeps another from running.
-  bool is_crowded() const { return !shared_->has_a_cpu_each.load(std::memory_order_relaxed); }
+  bool is_oversubscribed() const { return !shared_->has_a_cpu_each.load(std::memory_order_relaxed); }
   // How many threads of the node have armed a rank's doorbell. Work for many ranks rings none while there are none.
   std::atomic<int>& sleepers() const { return shared_->sleepers; }
   bool has_sleepers() const {
@@ -73,7 +73,7 @@ class Node {
   int size_, self_;
   std::uint64_t job_, secret_;
   Shared* shared_;
-  Resident* residents_;
+  LocalRank* local_ranks_;
 };
 
 }  // namespace weft::transport::shm

@@ -17,7 +17,7 @@ memory::Offset new_channel(memory::Arena& arena) {
 }  // namespace
 
 Channel* inbox_of(Node& node, int local_rank, int lane) {
-  auto& inbox = node.resident(local_rank).inboxes[lane];
+  auto& inbox = node.local_rank(local_rank).inboxes[lane];
   if (memory::Offset none = 0; inbox == none) {
     const memory::Offset made = new_channel(node.arena());
     if (!inbox.compare_exchange_strong(none, made)) node.arena().free(made, sizeof(Channel));
@@ -27,13 +27,13 @@ Channel* inbox_of(Node& node, int local_rank, int lane) {
 
 Outlet::Outlet(Node& node, int receiver, int lane)
     : writer_(inbox_of(node, receiver, lane), true),
-      doorbell_(node.resident(receiver).doorbell),
+      doorbell_(node.local_rank(receiver).doorbell),
       sender_(node.self()),
       packets_until_ring_(packets_for_a_ring),
       node_(node),
       receiver_(receiver),
       lane_(lane),
-      rings_(node.resident(receiver).rings) {}
+      rings_(node.local_rank(receiver).rings) {}
 
 void Outlet::move_to_ring() {
   packets_until_ring_ = packets_between_tries;
@@ -91,7 +91,7 @@ void Outlet::on_recall(int index) {
 bool Outlet::announce(Kind kind, int local_rank, int lane, const Header& header) {
   ChannelWriter writer(inbox_of(node_, local_rank, lane), true);
   if (!writer.try_write(sender_, kind, header, 0, [](std::byte*) {})) return false;
-  node_.resident(local_rank).doorbell.ring();
+  node_.local_rank(local_rank).doorbell.ring();
   return true;
 }
 

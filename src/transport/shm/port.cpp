@@ -15,7 +15,7 @@ Channel* always_empty() {
 }  // namespace
 
 Port::Port(Node& node, int lane)
-    : node_(node), peers_(node.placement().residents().data()), lane_(lane), outlets_(node.size()) {
+    : node_(node), peers_(node.placement().local_ranks().data()), lane_(lane), outlets_(node.size()) {
   readers_[0].open(inbox_of(node, node.self(), lane));
 }
 
@@ -27,7 +27,7 @@ Outlet& Port::outlet_to(int local_rank) {
 
 void Port::on_ring_packet(Kind kind, int index, int receiver, const std::function<bool(const Packet&)>& handle) {
   if (kind == recall_ring) return outlet_to(receiver).on_recall(index);
-  Rings::Ring& ring = node_.resident(node_.self()).rings.rings[index];
+  Rings::Ring& ring = node_.local_rank(node_.self()).rings.rings[index];
   assert(ring.holder.load().is_somebody && ring.holder.load().lane == lane_);
   Channel* const channel = node_.arena().at<Channel>(ring.channel);
   const std::span in_use(readers_.data(), reader_count_);

@@ -54,11 +54,13 @@ class Links {
   // While anyone holds this, the loss of a process of the peer's job is an error.
   std::shared_ptr<const void> bond_with(int peer);
 
-  // As in ofi::Network.
+  // For LinkEndpoint.
   bool try_send(int peer, int lane, Kind kind, const Header& header, std::int64_t length,
                 const std::function<void(std::byte*)>& fill);
   bool poll(int lane);
   std::optional<Packet> next_packet(int lane);
+  // Readable when `poll` has something to hear.
+  int descriptor() const { return events_.descriptor(); }
   bool is_busy() const { return is_busy_; }
 
   // Ends the connections to a job, whose processes then take the end of this one for no failure.

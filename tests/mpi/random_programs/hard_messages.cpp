@@ -19,7 +19,7 @@ void Program::park_messages() {
 // Each rank sends all its messages before it receives any. They pass those that are parked, if there are some.
 void Program::flood() {
   const MPI_Comm comm = parked_.empty() ? comm_ : parked_.back().comm();
-  const bool is_beyond_credit = common_.one_in(20), sends_block = common_.one_in(2) && !is_beyond_credit;
+  const bool is_beyond_credit = common_.one_in(20), sends_block = common_.one_in(2);
   const int messages = is_beyond_credit ? 20'000 : common_.between(1, 1000), seed = draw_seed();
   const int longest = is_beyond_credit ? 256 : 1 << common_.between(0, 6), shift = draw_rank();
   const int destination = (self_ + shift) % size_, source = (self_ + size_ - shift) % size_;

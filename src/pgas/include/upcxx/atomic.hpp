@@ -1,4 +1,5 @@
-// Atomic domains. Every update is an instruction of a CPU on the target's node, so all operations mix freely.
+// Atomic domains. A card's updates are not atomic with a CPU's. So a domain that spans nodes leaves all of its updates to
+// the network card, the local ones too, if the card has every one of its operations. Any other leaves all to the CPUs.
 #pragma once
 
 #include <vector>
@@ -45,11 +46,12 @@ class atomic_domain final {
 
  public:
   atomic_domain() = default;
-  atomic_domain(const std::vector<atomic_op>& ops, const team& ranks = world()) : team_(ranks.id()) {
+  atomic_domain(const std::vector<atomic_op>& ops, const team& ranks = world()) : team_(ranks.id()), allowed_(by_card) {
     for (const atomic_op op : ops) {
       if (std::is_floating_point_v<T> && op >= atomic_op::bit_and)
         detail::fatal("an atomic domain of floating-point numbers cannot have bitwise operations");
       allowed_ |= bit_of(op);
+      if (!detail::card_can_update(ranks.upcxx_core(), {action_of(op), type})) allowed_ &= ~by_card;
     }
   }
   atomic_domain(atomic_domain&& other) noexcept : team_(std::exchange(other.team_, {})), allowed_(other.allowed_) {}
@@ -89,6 +91,16 @@ class atomic_domain final {
                                              : std::is_signed_v<T> ? (sizeof(T) == 4 ? update::int32 : update::int64)
                                                                    : (sizeof(T) == 4 ? update::uint32 : update::uint64);
 
+  static constexpr std::uint32_t by_card = std::uint32_t{1} << 31;
+
+  static update::action_type action_of(atomic_op op) {
+    // In the order of atomic_op, where each from `add` on is followed by its fetching form.
+    constexpr std::array<update::action_type, 10> pairs{update::add, update::add, update::mul,     update::min,    update::max,
+                               update::add, update::add, update::bit_and, update::bit_or, update::bit_xor};
+    const int number = static_cast<int>(op), first_pair = static_cast<int>(atomic_op::add);
+    return number < first_pair ? static_cast<update::action_type>(number) : pairs[(number - first_pair) / 2];
+  }
+  auto starter() const { return allowed_ & by_card ? detail::start_update_by_card : detail::start_update; }
   static std::uint32_t bit_of(atomic_op op) { return std::uint32_t{1} << static_cast<int>(op); }
   static T negative(T value) {
     if constexpr (std::is_integral_v<T>)
@@ -97,14 +109,14 @@ class atomic_domain final {
       return -value;
   }
 
-  // Returns false if the target is not local.
+  // Returns false unless this rank's CPU can make the update.
   template <class Cx>
   bool try_here(atomic_op op, update::action_type action, detail::place target, const operands& given, T* old) const {
     detail::check_events<Cx, false, false>();
     detail::expect(is_active(), "an atomic domain was used that is not active");
     detail::expect(allowed_ & bit_of(op), "an atomic operation was used that its domain was not constructed with");
     detail::debug_check(target, sizeof(T), "atomic_domain");
-    if (!detail::is_local_owner(target.owner)) return false;
+    if (!detail::is_local_owner(target.owner) || (allowed_ & by_card)) return false;
     detail::update_here({action, type}, detail::pointer_to(target.address), given.data(), old);
     return true;
   }
@@ -115,7 +127,7 @@ class atomic_domain final {
     if (T old; try_here<Cx>(op, action, target.upcxx_place, given, &old))
       return detail::finish_now(std::forward<Cx>(cx), old);
     return detail::make_pending<detail::value_payload<T>, T>(std::forward<Cx>(cx))->start([&](auto& done) {
-      detail::start_update({action, type}, target.upcxx_place, given.data(), done.value.address(), &done);
+      starter()({action, type}, target.upcxx_place, given.data(), done.value.address(), &done);
     });
   }
 
@@ -124,12 +136,12 @@ class atomic_domain final {
                  Cx&& cx) const {
     if (try_here<Cx>(op, action, target.upcxx_place, given, old)) return detail::finish_now(std::forward<Cx>(cx));
     return detail::make_pending<detail::no_payload>(std::forward<Cx>(cx))->start([&](detail::operation& done) {
-      detail::start_update({action, type}, target.upcxx_place, given.data(), old, &done);
+      starter()({action, type}, target.upcxx_place, given.data(), old, &done);
     });
   }
 
   team_id team_;
-  std::uint32_t allowed_ = 0;
+  std::uint32_t allowed_ = 0;  // a bit for each operation, and `by_card`
 };
 
 #undef UPCXXI_ATOMIC_FORMS

@@ -136,6 +136,8 @@ struct atomic_update {
 // The operands are the new value and then, for compare_exchange, the expected one.
 void update_here(atomic_update update, void* target, const void* operands, void* before) noexcept;
 void start_update(atomic_update update, place target, const void* operands, void* before, operation* done) noexcept;
+void start_update_by_card(atomic_update update, place target, const void* operands, void* before,
+                          operation* done) noexcept;
 
 // Names a team, whose serial is zero, or one of a team's distributed objects.
 struct name {
@@ -153,6 +155,8 @@ struct team_view {
   intrank_t rank_me, rank_n;
 };
 team_view split_team(team_core* parent, intrank_t color, intrank_t key) noexcept;
+// Whether an atomic domain over the team should leave this update to the network card.
+bool card_can_update(const team_core* team, atomic_update update) noexcept;
 void free_team(team_core* team) noexcept;
 intrank_t to_world_rank(const team_core* team, intrank_t rank) noexcept;
 intrank_t from_world_rank(const team_core* team, intrank_t rank, intrank_t otherwise) noexcept;

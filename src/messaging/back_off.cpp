@@ -3,15 +3,15 @@
 
 namespace weft::messaging {
 
-class Engine::Rest {
+class Engine::BackOff {
  public:
-  Rest(Engine& engine, const diagnosis::Explain& explain) : engine_(engine), explain_(explain) {
+  BackOff(Engine& engine, const diagnosis::Explain& explain) : engine_(engine), explain_(explain) {
     if (!engine.is_profiled_) return;
     idleness_.emplace();
-    spins_left_ = engine.node_.is_crowded() ? 0 : engine.spin_limit();
+    spins_left_ = engine.node_.is_oversubscribed() ? 0 : engine.spin_limit();
   }
-  Rest(const Rest&) = delete;
-  ~Rest() {
+  BackOff(const BackOff&) = delete;
+  ~BackOff() {
     if (ticket_) --engine_.node_.sleepers();
   }
 
@@ -41,8 +41,8 @@ class Engine::Rest {
     if (began_ == Clock::time_point()) began_ = last_beat_ = now;
     if (ticket_) return sleep(*ticket_, now);
     if (now < began_ + yield_time) {
-      if (engine_.node_.is_crowded() && !engine_.is_threaded() && !engine_.node_.has_sleepers())
-        engine_.seat_.return_to(now);
+      if (engine_.node_.is_oversubscribed() && !engine_.is_threaded() && !engine_.node_.has_sleepers())
+        engine_.balancer_.rebalance(now);
       sched_yield();
     } else {
       ++engine_.node_.sleepers();
@@ -113,8 +113,8 @@ class Engine::Rest {
   std::optional<diagnosis::Notice::Sleeper> sleeper_;
 };
 
-bool Engine::rest_until(Context context, const std::function<bool()>& done, const diagnosis::Explain& explain) {
-  for (Rest rest(*this, explain); rest.step();) {
+bool Engine::back_off_until(Context context, const std::function<bool()>& done, const diagnosis::Explain& explain) {
+  for (BackOff back_off(*this, explain); back_off.step();) {
     if (done()) return true;
     if (progress(context)) break;
   }

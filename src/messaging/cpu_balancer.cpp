@@ -1,4 +1,4 @@
-#include "messaging/seat.hpp"
+#include "messaging/cpu_balancer.hpp"
 
 #include <sched.h>
 
@@ -6,15 +6,15 @@
 
 namespace weft::messaging {
 
-void Seat::look(Clock::time_point now) {
+void CpuBalancer::look(Clock::time_point now) {
   constexpr Clock::duration least_patience = std::chrono::milliseconds(4), most_patience = std::chrono::seconds(1);
   cpu_set_t allowed, own;
   const int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
   bool has_moved = false;
   // With one rank too many, any split that leaves no CPU idle is even.
-  if (count > 1 && residents_ > count + 1) {
+  if (count > 1 && local_ranks_ > count + 1) {
     int cpu = 0;
-    for (int skipped = resident_ % count; !CPU_ISSET(cpu, &allowed) || skipped-- > 0;) ++cpu;
+    for (int skipped = local_rank_ % count; !CPU_ISSET(cpu, &allowed) || skipped-- > 0;) ++cpu;
     CPU_ZERO(&own);
     CPU_SET(cpu, &own);
     has_moved = sched_getcpu() != cpu && sched_setaffinity(0, sizeof own, &own) == 0;

@@ -10,7 +10,7 @@ namespace weft::remote {
 using datatype::Buffer;
 
 // It holds no pointer, so it can be sent.
-struct Update {
+struct Accumulate {
   enum class Kind : std::uint8_t {
     read,
     replace,
@@ -29,7 +29,7 @@ struct Update {
 };
 
 // Updates the packed bytes [position, position + length) of `target`. Unless it is empty, `before` gets what they were.
-void apply(transport::shm::Node& node, Control& control, const Update& update, const Buffer& target,
+void apply(transport::shm::Node& node, Control& control, const Accumulate& accumulate, const Buffer& target,
            std::int64_t position, std::int64_t length, const Buffer& operand, const Buffer& before);
 
 // The same for a sum of one integer. Returns false, having done nothing, if no atomic instruction can make it.
@@ -37,6 +37,6 @@ bool try_fetch_add(transport::shm::Node& node, Control& control, std::byte* targ
                    const std::byte* operand, std::byte* before);
 
 // The same for one aligned word of 4 or 8 bytes that is never updated in bulk.
-void apply_to_word(const Update& update, std::byte* word, const Buffer& operand, const Buffer& before);
+void apply_to_word(const Accumulate& accumulate, std::byte* word, const Buffer& operand, const Buffer& before);
 
 }  // namespace weft::remote

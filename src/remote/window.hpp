@@ -8,7 +8,7 @@
 
 namespace weft::remote {
 
-// What one rank brings to a new segment.
+// What one rank brings to a new window.
 struct Contribution {
   enum class Kind {
     given,      // `size` bytes at `base`
@@ -24,49 +24,49 @@ struct Contribution {
 };
 
 // Safe for threads, apart from its collective calls.
-class Segment {
+class Window {
  public:
   // Collective over `parent`. If memory is lacking, every rank fails.
-  Segment(Service& service, collective::Team& parent, const Contribution& own);
-  Segment(const Segment&) = delete;
-  // Collective. Nothing may be done with the segment afterwards.
+  Window(Service& service, collective::Team& parent, const Contribution& own);
+  Window(const Window&) = delete;
+  // Collective. Nothing may be done with the window afterwards.
   void close();
 
   collective::Team& team() { return *team_; }
-  const Part& part(int rank) const { return parts_[rank]; }
-  int size() const { return static_cast<int>(parts_.size()); }
+  const Target& target(int rank) const { return targets_[rank]; }
+  int size() const { return static_cast<int>(targets_.size()); }
   const std::vector<int>& mapped_ranks() const { return mapped_ranks_; }
   // Only if the memory is `attached`.
   Exposure& exposure() { return *exposure_; }
 
   // The place is not empty, and the other buffers are at least as large.
-  AccessPtr put(const Part& part, const Place& place, const Buffer& data) {
-    if (!part.is_mapped) return client_->put(part, place, data.part(0, place.data.size));
-    datatype::copy(data.part(0, place.data.size), at_hand(part, place));
+  AccessPtr put(const Target& target, const Place& place, const Buffer& data) {
+    if (!target.is_mapped) return client_->put(target, place, data.part(0, place.data.size));
+    datatype::copy(data.part(0, place.data.size), at_hand(target, place));
     return nullptr;
   }
-  AccessPtr get(const Part& part, const Place& place, const Buffer& space) {
-    if (!part.is_mapped) return client_->get(part, place, space);
-    datatype::copy(at_hand(part, place), space);
+  AccessPtr get(const Target& target, const Place& place, const Buffer& space) {
+    if (!target.is_mapped) return client_->get(target, place, space);
+    datatype::copy(at_hand(target, place), space);
     return nullptr;
   }
   // `before` is empty if the old values are not wanted.
-  AccessPtr update(const Part& part, const Place& place, const Update& update, const Buffer& operand,
-                   const Buffer& before) {
+  AccessPtr accumulate(const Target& target, const Place& place, const Accumulate& accumulate, const Buffer& operand,
+                       const Buffer& before) {
     if (before.size > 0) poll_now_and_then();
-    if (!part.is_mapped) return client_->update(part, place, update, operand, before);
-    apply(engine_.node(), *part.control, update, at_hand(part, place), 0, place.data.size, operand, before);
+    if (!target.is_mapped) return client_->accumulate(target, place, accumulate, operand, before);
+    apply(engine_.node(), *target.control, accumulate, at_hand(target, place), 0, place.data.size, operand, before);
     return nullptr;
   }
 
   // For one part or, if that is null, for all. After the first the origin's buffers are free again, and after the
   // second the targets have changed too.
-  void finish_here(const Part* part) {
-    if (client_ && !(part && part->is_mapped)) client_->finish_here(part);
+  void finish_here(const Target* target) {
+    if (client_ && !(target && target->is_mapped)) client_->finish_here(target);
     poll_now_and_then();
   }
-  void finish_there(const Part* part) {
-    if (client_ && !(part && part->is_mapped)) client_->finish_there(part);
+  void finish_there(const Target* target) {
+    if (client_ && !(target && target->is_mapped)) client_->finish_there(target);
     synchronize();
   }
   // Orders this rank's loads and stores.
@@ -84,14 +84,16 @@ class Segment {
       engine_.poll(team_->context());
   }
 
-  void lock(const Part& part, LockMode mode);
+  void lock(const Target& target, LockMode mode);
   // Finishes the accesses to the part first.
-  void unlock(const Part& part, LockMode mode);
+  void unlock(const Target& target, LockMode mode);
 
  private:
   class Builder;
 
-  Buffer at_hand(const Part& part, const Place& place) const { return part.is_opaque ? examine(place) : place.data; }
+  Buffer at_hand(const Target& target, const Place& place) const {
+    return target.is_opaque ? examine(place) : place.data;
+  }
   Buffer examine(Place place) const;
   std::uint64_t name() const { return team_->context().value; }
   void give_memory_back();
@@ -101,7 +103,7 @@ class Segment {
   messaging::Engine& engine_;
   mutable std::atomic<std::uint8_t> calls_ = 0;
   bool has_far_origins_ = false;
-  std::vector<Part> parts_;
+  std::vector<Target> targets_;
   std::vector<int> mapped_ranks_;
   std::optional<collective::Team> team_;
   // Both are null if every part is mapped by every rank, unless the memory is attached.

@@ -8,21 +8,21 @@
 
 namespace weft::messaging {
 
-class Seat {
+class CpuBalancer {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Seat(int resident, int residents) : resident_(resident), residents_(residents) {}
+  CpuBalancer(int local_rank, int local_ranks) : local_rank_(local_rank), local_ranks_(local_ranks) {}
 
   // Moves the calling thread to its CPU now and then, and leaves it as free as it was.
-  void return_to(Clock::time_point now) {
+  void rebalance(Clock::time_point now) {
     if (now >= next_look_) look(now);
   }
 
  private:
   void look(Clock::time_point now);
 
-  const int resident_, residents_;
+  const int local_rank_, local_ranks_;
   Clock::time_point next_look_;
   Clock::duration patience_{};
 };
