@@ -7,10 +7,8 @@ LOOPBACK = {f"FI_{name}_IFACE": "lo" for name in ("TCP", "UDP", "SOCKETS")}
 
 
 class OnProvider(ToolTest):
-    suites = tuple(SUITES)
-
     def passes_on(self, provider: str) -> None:
-        for name in self.suites:
+        for name in SUITES:
             with self.subTest(name):
                 result = self.run_command(*SUITES[name].command(2, is_short=True),
                                           env=LOOPBACK | {"FI_PROVIDER": provider}, timeout=150)
@@ -28,9 +26,5 @@ class TcpWithRxm(OnProvider):
 
 
 class Udp(OnProvider):
-    # The others can hang in ofi_rxd. It misplaces the rest of a message that is arriving when a new receive matches an
-    # unexpected one.
-    suites = ("requests", "datatypes", "collectives")
-
     def test_passes(self) -> None:
         self.passes_on("udp;ofi_rxd")
