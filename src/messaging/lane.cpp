@@ -111,6 +111,9 @@ void Lane::cancel(Send& send) {
     sender_.cancel(send);
   else if (outbox_.cancel(send))
     send.cancel();
+  // A loop that sends and cancels never waits, and its packets would pile up.
+  poll();
+  outbox_.flush();
   doorbell_.ring();
 }
 

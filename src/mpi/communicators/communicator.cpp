@@ -29,7 +29,10 @@ Communicator::Communicator(Runtime& runtime, messaging::PeerList members, int ra
   if (is_inter_) std::ranges::move(messaging::bonds_with(runtime.engine, partners_), std::back_inserter(bonds_));
 }
 
-Communicator::~Communicator() = default;
+// Communicators take the other lanes in turn, and each lane would otherwise keep its peak.
+Communicator::~Communicator() {
+  if (context_.lane() != 0) runtime_.requests.free_spares(context_);
+}
 
 void Communicator::open(messaging::Context context) {
   context_ = context;

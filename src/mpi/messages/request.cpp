@@ -32,18 +32,30 @@ Request& Requests::add_request(Pool& pool) {
   return *request;
 }
 
+void Requests::free_spares(messaging::Context context) {
+  Pool& pool = *pools_[context.lane()];
+  const std::lock_guard lock(pool.lock);
+  for (; pool.first; ++pool.room) remove_request(*std::exchange(pool.first, pool.first->next_));
+}
+
+// Operations mostly end in order. Those behind one that does not are swept whenever the list has doubled.
 void Requests::abandon(Request& request) {
-  if (request.operation->is_done()) return recycle(request);
-  request.plain_receive = nullptr;
-  const std::lock_guard lock(abandoned_mutex_);
-  abandoned_.emplace_back(&request, std::exchange(request.operation, nullptr));
-  if (abandoned_.size() < next_sweep_) return;
-  std::erase_if(abandoned_, [this](const auto& entry) {
+  const auto try_recycle = [this](const std::pair<Request*, Operation*>& entry) {
     if (!entry.second->is_done()) return false;
     entry.first->operation = entry.second;
     recycle(*entry.first);
     return true;
-  });
+  };
+  const bool is_done = request.operation->is_done();
+  if (is_done) recycle(request);
+  const std::lock_guard lock(abandoned_mutex_);
+  while (!abandoned_.empty() && try_recycle(abandoned_.front())) abandoned_.pop_front();
+  next_sweep_ = std::min(next_sweep_, 2 * abandoned_.size());
+  if (is_done) return;
+  request.plain_receive = nullptr;
+  abandoned_.emplace_back(&request, std::exchange(request.operation, nullptr));
+  if (abandoned_.size() < next_sweep_) return;
+  std::erase_if(abandoned_, try_recycle);
   next_sweep_ = 2 * abandoned_.size();
 }
 

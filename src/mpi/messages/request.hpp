@@ -104,13 +104,18 @@ class Requests {
   // Whether one of those is still under way on a communicator that is `chosen`.
   bool has_abandoned(const std::function<bool(const Communicator&)>& chosen);
 
+  // When a communicator ends. Others on its lane make their requests anew.
+  void free_spares(messaging::Context context);
+
  private:
+  static constexpr int most_spares = 512;
+
   struct alignas(memory::line_pair) Pool {
     explicit Pool(bool is_threaded) : lock(is_threaded) {}
 
     Lock lock;
     Request* first = nullptr;
-    int room = 1024;  // for more spare requests. The rest of a burst goes back to the heap.
+    int room = most_spares;  // for more. The rest of a burst goes back to the heap.
   };
 
   Request& take(messaging::Context context) {
@@ -141,7 +146,7 @@ class Requests {
   Request* already_done_ = nullptr;
 
   std::mutex abandoned_mutex_;
-  std::vector<std::pair<Request*, Operation*>> abandoned_;
+  std::deque<std::pair<Request*, Operation*>> abandoned_;
   std::size_t next_sweep_ = 0;
 };
 

@@ -32,7 +32,7 @@ class Domain {
   // See Endpoint.
   std::optional<int> prepare_to_sleep();
 
-  // Only for the Registry.
+  // In a job, only the Registry calls it.
   Owned<fid_mr> register_memory(const void* first, std::size_t size, std::uint64_t access);
 
   // Ends all operations. Registrations must be closed before this if it `binds_memory`, and otherwise after.

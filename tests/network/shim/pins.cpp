@@ -117,13 +117,17 @@ std::string Pin::read_held_pages() const {
 void Pin::check_use(const char* first, std::size_t length) const {
   for (std::size_t i = 0; i < samples_.size() && forks == forks_before_; ++i) {
     if (samples_[i] + sample_size <= first || first + length <= samples_[i]) continue;
-    const auto read_held = [&] {
-      const std::string all = read_held_pages();
-      return all.substr(std::min(all.size(), i * sample_size), sample_size);
+    // The rest of the sample may be heap that this very function uses.
+    const std::size_t low = std::max<const char*>(first, samples_[i]) - samples_[i];
+    const std::size_t size = std::min<std::size_t>(first + length - samples_[i], sample_size) - low;
+    const auto used_part = [&](const std::string& all, std::size_t start) {
+      return all.substr(std::min(all.size(), start + low), size);
     };
+    const auto read_held = [&] { return used_part(read_held_pages(), i * sample_size); };
     const std::string held = read_held();
     int differences = 0;
-    while (differences < 20 && !held.empty() && read_sample(samples_[i]) != held && read_held() == held) ++differences;
+    while (differences < 20 && !held.empty() && used_part(read_sample(samples_[i]), 0) != held && read_held() == held)
+      ++differences;
     demand(differences < 20 || forks != forks_before_, "a registration must not be used after its pages were replaced");
   }
 }
