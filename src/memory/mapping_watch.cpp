@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <cerrno>
@@ -61,11 +62,17 @@ MappingWatch::MappingWatch(Descriptor reports) : reports_(std::move(reports)), s
   reader_ = start_thread([this] { read_reports(); });
   spin_until([this] { return reads_ % 2 == 0; });
   closed_in_children = reports_.number();
+  // If either call fails, nothing is ever confirmed.
+  const std::uintptr_t page = getpagesize();
+  own_page_ = mmap(nullptr, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  uffdio_register request{{reinterpret_cast<std::uintptr_t>(own_page_), page}, UFFDIO_REGISTER_MODE_WP};
+  ioctl(reports_.number(), UFFDIO_REGISTER, &request);
 }
 
 MappingWatch::~MappingWatch() {
   eventfd_write(stop_.number(), 1);
   reader_.join();
+  munmap(own_page_, getpagesize());
 }
 
 // It takes no lock and frees nothing, since the thread that it holds may be inside the allocator.
@@ -88,20 +95,14 @@ void MappingWatch::read_reports() {
   reports_.close();
 }
 
-// Asks the kernel to fill one page with zeros, which it does only where there is none. `error` is its answer: EEXIST
-// for a page that is there, ENOENT outside the watched mappings, and EAGAIN while a report is pending.
-bool MappingWatch::is_settled(std::uintptr_t address, int& error) const {
+// Asks the kernel to fill the first page with zeros, which it does only where there is none. It answers EEXIST for a
+// page that is there, ENOENT outside the watched mappings, and EAGAIN while a report is pending.
+bool MappingWatch::confirm(Range range) const {
   const std::uintptr_t page = getpagesize();
-  uffdio_zeropage request{{address / page * page, page}, UFFDIO_ZEROPAGE_MODE_DONTWAKE};
-  error = ioctl(reports_.number(), UFFDIO_ZEROPAGE, &request) == 0 ? 0 : errno;
-  if (error == EAGAIN) return false;
+  uffdio_zeropage request{{range.begin / page * page, page}, UFFDIO_ZEROPAGE_MODE_DONTWAKE};
+  if (ioctl(reports_.number(), UFFDIO_ZEROPAGE, &request) == 0 || errno != EEXIST) return false;
   if (const std::uint64_t reads = reads_; reads % 2 != 0) spin_until([&] { return reads_ != reads; });
   return true;
-}
-
-bool MappingWatch::confirm(Range range) const {
-  int error = 0;
-  return is_settled(range.begin, error) && error == EEXIST;
 }
 
 void MappingWatch::read_changes(Cursor& cursor, const std::function<void(Range)>& visit) const {
@@ -117,8 +118,7 @@ void MappingWatch::read_changes(Cursor& cursor, const std::function<void(Range)>
 bool MappingWatch::watch(Range range) {
   constexpr unsigned refusals_between_looks = 1024;
   const std::lock_guard lock(mutex_);
-  int error = 0;
-  if (!is_settled(range.begin, error)) return false;
+  if (!confirm({reinterpret_cast<std::uintptr_t>(own_page_)})) return false;
   read_changes(mappings_cursor_, [this](Range changed) { forget(changed); });
   for (std::uintptr_t address = range.begin; address < range.end;) {
     const auto after = mappings_.upper_bound(address);
@@ -128,7 +128,7 @@ bool MappingWatch::watch(Range range) {
     if (!mapping.is_watched) return ++refusals_ % refusals_between_looks == 0 && examine(range);
     address = mapping.end;
   }
-  return error != ENOENT || examine(range);
+  return true;
 }
 
 void MappingWatch::forget(Range range) {

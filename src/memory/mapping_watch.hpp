@@ -38,7 +38,8 @@ class MappingWatch {
   // Returns whether all later changes to the range will be logged. That is so only for private, anonymous memory: a
   // file's pages can be replaced by another process.
   bool watch(Range range);
-  // For a watched range whose first page is in memory. If it succeeds, the log is complete up to the call.
+  // For a watched range whose first page is in memory, and of which the log has told nothing. If it succeeds, the log
+  // is complete up to the call.
   bool confirm(Range range) const;
 
   bool has_changes(Cursor cursor) const { return logged_.load(std::memory_order_relaxed) != cursor; }
@@ -56,11 +57,11 @@ class MappingWatch {
 
   explicit MappingWatch(Descriptor reports);
   void read_reports();
-  bool is_settled(std::uintptr_t address, int& error) const;
   void forget(Range range);
   bool examine(Range range);
 
   Descriptor reports_, stop_;
+  void* own_page_ = nullptr;  // always watched, to ask about reports without touching the program's memory
   std::array<Change, 256> log_;
   std::atomic<Cursor> logged_ = 0;
   std::atomic<std::uint64_t> reads_ = 0;  // odd while the reader is busy

@@ -24,7 +24,10 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled
       is_threaded_(is_threaded),
       is_profiled_(is_profiled),
       fatal_(std::move(fatal)),
-      transports_(launcher, [this] { progress_thread_->ask_for_poll(); }),
+      transports_(launcher,
+                  [this] {
+                    if (progress_thread_) progress_thread_->ask_for_poll();
+                  }),
       node_(transports_.node()),
       doorbell_(node_.local_rank(node_.self()).doorbell),
       notice_(launcher.identity(), node_.job()) {
@@ -66,11 +69,13 @@ void Engine::check_launcher() const {
 
 // A last packet may still be in the provider, so the endpoint stays open and served until every rank is here.
 void Engine::shut_down_network() {
-  if (!transports_.has_network()) return;
-  transports_.wind_down();
-  progress_thread_->serve_alone(true);
-  launcher_.fence();
-  progress_thread_->serve_alone(false);
+  if (transports_.has_network()) {
+    transports_.wind_down();
+    progress_thread_->serve_alone();
+    launcher_.fence();
+  }
+  // What the lanes' open operations point to is about to go.
+  progress_thread_.reset();
 }
 
 Context Engine::new_context() {

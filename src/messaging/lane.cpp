@@ -38,6 +38,11 @@ void Lane::hand_over(std::uint64_t context, ActiveMessages& taker) {
   taker_ = &taker;
 }
 
+void Lane::return_credit(int peer, std::int64_t size) {
+  const std::lock_guard lock(lock_);
+  outbox_.owe_credit(peer, size);
+}
+
 void Lane::start(Send& send) {
   const std::lock_guard lock(lock_);
   send.expect(1);
@@ -166,9 +171,8 @@ std::vector<Lane::StarvedSender> Lane::starved_senders() {
   return senders;
 }
 
-void Lane::relieve(int peer, std::int64_t bytes) {
+std::int64_t Lane::relieve(int peer, std::int64_t bytes, std::int64_t most_credit) {
   const std::lock_guard lock(lock_);
-  const transport::Capabilities& limits = *outbox_.route_to(peer).capabilities;
   bool needs_credit = false;
   for (Arrival* arrival = nullptr; bytes > 0 && (arrival = requests_.find_bufferable(peer));) {
     const auto request = arrival->packet.payload_as<RequestToSend>();
@@ -178,10 +182,12 @@ void Lane::relieve(int peer, std::int64_t bytes) {
     }
     requests_.remove(*arrival);
     arrival->replace(PacketKind::buffered, Buffered{receiver_.accept_into_buffer(peer, request), request.size, false});
-    needs_credit |= request.size <= std::max(limits.largest_payload, limits.largest_push);
+    needs_credit |= request.lacks_credit;
     bytes -= Outbox::cost_of(request.size);
   }
-  if (needs_credit && bytes > 0) outbox_.widen_window(peer, bytes);
+  const std::int64_t credit = needs_credit ? std::max<std::int64_t>(std::min(bytes, most_credit), 0) : 0;
+  if (credit > 0) outbox_.widen_window(peer, credit);
+  return credit;
 }
 
 // False for a request that its sender has cancelled.
@@ -287,7 +293,7 @@ void Lane::on_active_message(Packet message) {
   if (is_eager(message)) {
     statistics_.count_received(summary.size);
     taker_->take(summary.envelope, message.payload, summary.size);
-    outbox_.owe_credit(message.peer, summary.size);
+    if (!taker_->returns_credit) outbox_.owe_credit(message.peer, summary.size);
   } else if (claim(message)) {
     deliver(taker_->expect(summary.envelope, summary.size), message);
   }

@@ -1,4 +1,4 @@
-// One independent stream of messages to and from every peer. Threads on different lanes share nothing.
+// One independent stream of messages to and from every peer. Threads on different lanes share none of its state.
 #pragma once
 
 #include <mutex>
@@ -26,6 +26,9 @@ class ActiveMessages {
   // such message if the senders use only `try_send`.
   virtual Receive& expect(Envelope /*envelope*/, std::int64_t /*size*/) { std::abort(); }
 
+  // Otherwise the lane does, as soon as `take` has returned.
+  bool returns_credit = false;
+
  protected:
   ~ActiveMessages() = default;
 };
@@ -37,6 +40,8 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   Lock& lock() { return lock_; }
   // Before any peer sends in that context.
   void hand_over(std::uint64_t context, ActiveMessages& taker);
+  // For a taker that `returns_credit`, once it has dealt with a message.
+  void return_credit(int peer, std::int64_t size);
 
   // Sends a small message at once, if it can. Otherwise the caller starts a Send.
   bool try_send(int peer, Envelope envelope, const Buffer& data) {
@@ -102,8 +107,9 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   };
   bool has_starved_senders() const { return requests_.has_bufferable(); }
   std::vector<StarvedSender> starved_senders();
-  // Takes about that many bytes of such sends into unexpected buffers, and grants the rest as credit.
-  void relieve(int peer, std::int64_t bytes);
+  // Takes about that many bytes of such sends into unexpected buffers, and grants the rest as credit if they lacked
+  // that. Returns the credit.
+  std::int64_t relieve(int peer, std::int64_t bytes, std::int64_t most_credit);
 
  private:
   bool has_nothing_in_hand() const { return !matcher_.has_posted() && !matcher_.has_arrivals() && !has_backlog(); }

@@ -32,9 +32,9 @@ ProgressThread::~ProgressThread() {
   thread_.join();
 }
 
-void ProgressThread::serve_alone(bool is_on) {
-  is_alone_ = is_on;
-  if (is_on) set_alarm(50us);
+void ProgressThread::serve_alone() {
+  is_alone_ = true;
+  set_alarm(50us);
 }
 
 ProgressThread::Pause ProgressThread::serve(Cause cause) try {

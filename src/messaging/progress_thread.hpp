@@ -21,8 +21,8 @@ class ProgressThread {
 
   // For packets that are held back until the next poll.
   void ask_for_poll() { set_alarm(hold_); }
-  // While this is on, it serves even if the program has polled lately.
-  void serve_alone(bool is_on);
+  // From now on it serves even if the program has polled lately.
+  void serve_alone();
 
  private:
   struct Pause {

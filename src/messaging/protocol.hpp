@@ -73,6 +73,7 @@ struct RequestToSend {
   Method method;       // the best that the sender can do
   bool is_local;       // there is a record
   bool is_bufferable;  // a small standard send, which a program may count on to return before it is received
+  bool lacks_credit;   // and so would have left by itself with more
 };
 
 struct Range {

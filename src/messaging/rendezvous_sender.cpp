@@ -18,6 +18,9 @@ void RendezvousSender::start(Send& send) {
   const transport::Route& route = outbox_.route_to(send.peer);
   Entry entry{&send, {.size = send.data.size, .method = Method::stream, .is_local = route.is_local()}};
   entry.request.is_bufferable = !send.is_synchronous && send.data.size <= route.capabilities->largest_buffered;
+  entry.request.lacks_credit =
+      !outbox_.has_credit(send.peer, send.data.size) &&
+      send.data.size <= std::max(route.capabilities->largest_payload, route.capabilities->largest_push);
   route.is_local() ? prepare_locally(entry, route) : prepare_remotely(entry, route);
   send.rendezvous = entries_.add(std::move(entry));
   RequestToSend& request = entries_[send.rendezvous].request;

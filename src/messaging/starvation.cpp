@@ -11,32 +11,38 @@ namespace {
 constexpr std::chrono::nanoseconds time_for_a_byte(128);  // about 8 MB a second
 constexpr std::int64_t least_grant = 256 * KiB, largest_slow_grant = 2 * MiB;
 // The tags of pushes count on this.
-constexpr std::int64_t largest_window = std::int64_t{16} << 30;
+constexpr double largest_share = 0x1p34;
+
+std::int64_t unexpected_bytes_of(std::span<Lane* const> lanes) {
+  std::uint64_t bytes = 0;
+  for (Lane* lane : lanes) {
+    const Statistics now = lane->statistics();
+    bytes += now.unexpected_bytes + now.unexpected_length * Outbox::cost_of(0);
+  }
+  return static_cast<std::int64_t>(bytes);
+}
 
 }  // namespace
 
 bool StarvationRelief::relieve(std::span<Lane* const> lanes, const diagnosis::Needs& needs) {
   const std::lock_guard lock(mutex_);
-  std::optional<double> room;
-  const auto find_room = [&] {
-    double held = 0;
-    for (Lane* lane : lanes) {
-      const Statistics now = lane->statistics();
-      held += static_cast<double>(now.unexpected_bytes + now.unexpected_length * Outbox::cost_of(0));
-    }
-    return memory_headroom() / (2 * local_ranks_) - held;
-  };
+  // Both what the rank holds and the credit that it has added stay within its share.
+  std::optional<std::int64_t> share;
+  std::int64_t held = 0;
   bool has_granted = false;
   for (Lane* lane : lanes) {
     for (const auto [peer, window] : lane->starved_senders()) {
       const bool is_awaited = std::ranges::count(needs.first(), peer, &diagnosis::Need::peer) > 0;
-      const std::int64_t grant = is_awaited ? window : take_allowance(std::min(window, largest_slow_grant));
-      if (grant == 0 || window >= largest_window / 2) continue;
-      if (!room) room = find_room();
-      const auto affordable = static_cast<std::int64_t>(std::min(static_cast<double>(grant), *room));
-      if (affordable < least_grant) return has_granted;
-      *room -= static_cast<double>(affordable);
-      lane->relieve(peer, affordable);
+      const std::int64_t wanted = is_awaited ? window : take_allowance(std::min(window, largest_slow_grant));
+      if (wanted == 0) continue;
+      if (!share) {
+        share = static_cast<std::int64_t>(std::min(memory_headroom() / (2 * local_ranks_), largest_share));
+        held = unexpected_bytes_of(lanes);
+      }
+      const std::int64_t grant = std::min(wanted, *share - held);
+      if (grant < least_grant) return has_granted;
+      held += grant;
+      credit_added_ += lane->relieve(peer, grant, *share - credit_added_);
       has_granted = true;
     }
   }

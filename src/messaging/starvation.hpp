@@ -28,6 +28,7 @@ class StarvationRelief {
 
   const int local_ranks_;
   std::mutex mutex_;
+  std::int64_t credit_added_ = 0;  // for all senders, ever: none is taken back
   Clock::time_point spent_until_;  // the slow rate's allowance is the time since then
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "base/cgroup.hpp"
 #include "base/units.hpp"
 
 namespace weft::pgas {
@@ -65,7 +66,7 @@ std::vector<FlowControl::Grant> FlowControl::answer_requests() {
   const std::int64_t share = std::max(overdraft / std::ssize(requests_), least_share_of_overdraft);
 
   std::vector<Grant> grants;
-  std::erase_if(requests_, [&](const Request& request) {
+  std::erase_if(requests_, [&](Request& request) {
     Account& from = accounts_[request.peer];
     // Ranks that flood each other need no pause. But each stall excuses only one, as this rank may be stalled for long.
     const bool is_mutual = stalled_threads_ > 0 && from.granted_in_stall != stalls_;
@@ -73,6 +74,9 @@ std::vector<FlowControl::Grant> FlowControl::answer_requests() {
       grants.push_back({request.peer, request.run + window_});
     } else if (is_mutual || now - request.since >= pause) {
       from.granted_in_stall = stalls_;
+      request.since = now;
+      // A rank that holds as much as is left takes no more.
+      if (backlog >= large_backlog && static_cast<double>(backlog) > memory_headroom()) return false;
       grants.push_back({request.peer, request.needed + share});
     } else {
       return false;

@@ -51,7 +51,8 @@ void Heap::grow(std::uint64_t least) {
 bool Heap::populate(memory::Offset start, std::uint64_t size) {
   const std::uint64_t end = (start + size + granule - 1) / granule;
   for (std::uint64_t first = start / granule, last = first; first < end; first = last = std::max(last, first + 1)) {
-    while (last < end && (last - first) * granule < step_size && !populated_.contains(last) && !pinned_.contains(last)) ++last;
+    while (last < end && (last - first) * granule < step_size && !populated_.contains(last) && !pinned_.contains(last))
+      ++last;
     if ((unchecked_ += (last - first) * granule) >= step_size && !has_room_for(std::exchange(unchecked_, 0))) {
       unchecked_ = step_size;
       return false;
@@ -131,7 +132,8 @@ remote::Key Heap::key_for(memory::Offset address) {
   const std::lock_guard lock(mutex_);
   auto block = blocks_.find(start);
   if (block == blocks_.end())
-    block = blocks_.emplace(start, try_to_register(start, std::min(block_size, chunk.start + chunk.size - start))).first;
+    block =
+        blocks_.emplace(start, try_to_register(start, std::min(block_size, chunk.start + chunk.size - start))).first;
   return block->second.key;
 }
 

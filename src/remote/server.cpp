@@ -134,6 +134,8 @@ Server::Server(messaging::Engine& engine, datatype::Gpus& gpus)
       gpus_(gpus),
       lane_(engine.open_lane(service_context)),
       bell_(engine.node().local_rank(engine.node().self()).service_bell) {
+  // A request counts against its origin's credit until it has begun, so a flood cannot pile up here.
+  returns_credit = true;
   lane_.hand_over(request_envelope(0).context, *this);
   engine.add(*this, service_context);
   thread_ = start_thread([this] { attend(); });
@@ -178,6 +180,7 @@ bool Server::start_arrivals() {
     has_arrivals_.store(false, std::memory_order_relaxed);
   }
   for (auto& [origin, message] : taken) {
+    lane_.return_credit(origin, std::ssize(message));
     std::list<Job> job;
     job.emplace_back(*this, origin, std::move(message));
     const bool is_lock = job.front().waits_for_lock();

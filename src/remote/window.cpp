@@ -172,10 +172,15 @@ class Window::Builder {
       window_.engine_.transports().add_stable_memory({own.base, own.size});
     }
     window_.lease_ = window_.engine_.open_lane(service_context).register_for_rma({own.base, own.size});
-    if (window_.lease_) own.key = window_.lease_->remote;
+    if (window_.lease_)
+      own.key = window_.lease_->remote;
+    else
+      window_.deregister();
   }
 
   void conclude(const std::vector<Outcome>& outcomes) {
+    window_.has_registered_block_ =
+        is_allocated() && std::ranges::any_of(outcomes, [](const Outcome& outcome) { return outcome.key.has_value(); });
     for (Target& target : window_.targets_) {
       if (outcomes[target.rank].has_failed) {
         window_.give_memory_back();
@@ -207,10 +212,17 @@ void Window::close() {
   give_memory_back();
 }
 
+void Window::deregister() {
+  lease_.reset();
+  if (stable_part_) engine_.transports().remove_stable_memory(std::exchange(stable_part_, nullptr));
+}
+
 void Window::give_memory_back() {
   if (client_) service_.server().remove(name(), has_far_origins_);
-  lease_.reset();
-  if (stable_part_) engine_.transports().remove_stable_memory(stable_part_);
+  deregister();
+  // Otherwise another thread's new window could get these addresses, with new pages, while a rank has the old ones
+  // registered.
+  if (has_registered_block_) team_->run(collective::barrier);
   free_block();
   engine_.node().arena().unmap_unused();
 }

@@ -96,13 +96,14 @@ class Window {
   }
   Buffer examine(Place place) const;
   std::uint64_t name() const { return team_->context().value; }
+  void deregister();
   void give_memory_back();
   void free_block();
 
   Service& service_;
   messaging::Engine& engine_;
   mutable std::atomic<std::uint8_t> calls_ = 0;
-  bool has_far_origins_ = false;
+  bool has_far_origins_ = false, has_registered_block_ = false;
   std::vector<Target> targets_;
   std::vector<int> mapped_ranks_;
   std::optional<collective::Team> team_;

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from cluster import HOSTS, ON_NODE1, OVER_SSH, PROBE, PROGRAMS, RANKS, SALLOC, SRUN, ClusterTest, testbed
+from cluster import HOSTS, ON_NODE1, OVER_SSH, PEERS, PROBE, PROGRAMS, RANKS, SALLOC, SRUN, ClusterTest, testbed
 from support import MPIEXEC, WEFT, Word, finish, read_numbers
 
 IMPATIENT = ["env", "WEFT_HOST_TIMEOUT=4"]
@@ -64,6 +64,21 @@ class Faults(FaultTest):
                     self.assert_nothing_runs()
                 finally:
                     self.mend("node3")
+
+    def test_cut_link_under_srun(self) -> None:
+        """No launcher of Weft's is there to notice, so the ranks must."""
+        for libfabric in ("libfabric.so.1", PEERS / "mpich/lib/libfabric.so.1"):
+            with self.subTest(libfabric):
+                job = self.start(*ON_NODE1, *IMPATIENT, f"WEFT_LIBFABRIC={libfabric}", *SRUN, "--mpi=pmi2",
+                                 PROGRAMS / "protocols", "until_link_is_cut")
+                self.assertEqual(job.stdout.readline(), "connected\n")
+                testbed("link", "node3", "down")
+                try:
+                    said = next(line for line in job.stderr if line.startswith("weft: "))
+                finally:
+                    self.mend("node3")
+                self.assertRegex(said, r"rank \d on node[12]: cannot reach rank \d on node3 \(tcp.* from tcp")
+                self.assertNotEqual(job.wait(timeout=60), 0)
 
     def test_killed_launcher(self) -> None:
         for launcher in LAUNCHERS.values():

@@ -144,6 +144,13 @@ int count_for(int message) { return message % 16 == 1 ? 20'000 : 1 + message % 2
 
 class Leaks : public testing::Test {
  protected:
+  // Up to 4,096 spare requests stay for good, so that pool is filled before anything is measured.
+  static void SetUpTestSuite() {
+    Requests requests(4096);
+    for (MPI_Request& request : requests) request = post(MPI_Irecv, nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, world);
+    wait_for_all(requests);
+  }
+
   void send(int message, Requests& requests) const {
     const auto start = message % 3 ? MPI_Isend : MPI_Issend;
     requests.push_back(post(start, data.data(), count_for(message), MPI_INT, right, message, world));

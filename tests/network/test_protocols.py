@@ -40,7 +40,8 @@ class Protocols(FabricTest):
     def test_upcxx_leaves_atomics_to_the_card_only_where_it_has_them(self):
         for provider, has_atomics in (("cxi", True), ("verbs;ofi_rxm", False)):
             with self.subTest(provider):
-                result = self.run_command(MPIEXEC, "-n", 3, TREE / "tests/bin/pgas", "--gtest_filter=Atomics.*:Transfers.*",
+                result = self.run_command(MPIEXEC, "-n", 3, TREE / "tests/bin/pgas",
+                                          "--gtest_filter=Atomics.*:Transfers.*",
                                           env=WITHOUT_SHM | shim(provider, SHIM_REPORT="1"))
                 self.assertEqual(result.returncode, 0, result.stderr)
                 self.assertRegex(result.stdout, r"card_accesses=[1-9]")

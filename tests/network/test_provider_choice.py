@@ -42,6 +42,9 @@ class Providers(FabricTest):
             self.assert_used(self.ring_of_hosts(f"psm3,{other}", f"psm3,{other}"), f"{other}_1", f"{other}_1")
         self.assert_used(self.ring_of_hosts("efa,psm3", "efa,psm3", PSM3_RDMA="2"), "psm3_1", "psm3_1")
 
+    def test_efa_cards_that_each_name_their_own_fabric(self) -> None:
+        self.assert_used(self.ring_of_hosts("efa:gid=1", "efa:gid=2"), "efa_0", "efa_0")
+
     def test_efa_with_rdma_on_only_one_host(self) -> None:
         self.assert_used(self.ring_of_hosts("efa", "efa:no_rdma"), "efa_0", "efa_0")
 

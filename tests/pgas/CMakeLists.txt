@@ -48,6 +48,8 @@ foreach(job mpi_first upcxx_first one_after_the_other floods_without_progress)
   add_pgas_runs(${job}_without_shm RANKS 2 UNDER ${without_shm} COMMAND ${jobs} ${job})
 endforeach()
 
+add_pgas_runs(fails_afterwards RANKS 2 UNDER ${support}/jobs/fails_with.sh "rank 0 on [^ ]+: exited with status 3$"
+              COMMAND ${jobs} fails_afterwards)
 add_pgas_runs(before_init RANKS 1 UNDER ${support}/jobs/fails_with.sh ".*upcxx::allocate: .* is not initialised"
               COMMAND ${jobs} before_init)
 

@@ -122,6 +122,13 @@ const std::map<std::string, void (*)()> whole_jobs{
          upcxx::finalize();
        }
      }},
+    {"fails_afterwards",
+     [] {
+       upcxx::init();
+       const bool fails = rank_me() == 0;
+       upcxx::finalize();
+       if (fails) std::exit(3);
+     }},
     {"reach_a_stopped_rank", reach_a_stopped_rank},
     {"floods_without_progress",
      [] {

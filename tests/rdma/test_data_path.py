@@ -54,5 +54,6 @@ class DataPath(ToolTest):
         subprocess.run("ip link set roce0 down".split(), check=True)
         subprocess.run("ip address flush dev roce0".split(), check=True)
         result = finish(job)
-        self.assertRegex(result.stderr, rf"weft: rank \d on {HOST}: cannot reach rank \d on {HOST} \(.*rxe0.*\) from .*rxe0")
+        self.assertRegex(result.stderr,
+                         rf"weft: rank \d on {HOST}: cannot reach rank \d on {HOST} \(.*rxe0.*\) from .*rxe0")
         self.assertEqual(result.returncode, 1)

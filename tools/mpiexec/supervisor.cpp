@@ -155,7 +155,8 @@ class Supervisor {
   }
 
   void wait_for_ranks() {
-    if (!serve_until([&] { return job_.failure() || !has_running_ranks(); }, time_left()))
+    // The launcher alone reports the time limit.
+    if (!serve_until([&] { return job_.failure() || !has_running_ranks(); }, parent_ ? Limit() : time_left()))
       job_.fail({timed_out_status,
                  text("the job did not end within its time limit of {} s", *job_.plan().time_limit_seconds)});
     if (!parent_ || job_.failure()) return;

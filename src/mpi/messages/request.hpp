@@ -108,7 +108,7 @@ class Requests {
   void free_spares(messaging::Context context);
 
  private:
-  static constexpr int most_spares = 512;
+  static constexpr int most_spares = 4096;
 
   struct alignas(memory::line_pair) Pool {
     explicit Pool(bool is_threaded) : lock(is_threaded) {}

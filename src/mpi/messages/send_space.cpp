@@ -140,7 +140,7 @@ void SendSpace::send(const Communicator& comm, int peer, messaging::Envelope env
     lock.lock();
   }
   copies.earn_looks_for(data.size);
-  if (is_automatic)
+  if (is_automatic || data.size <= size_ - copies.used)
     copies.tidy();
   else
     require_room(data.size);

@@ -57,8 +57,12 @@ const fi_link_attr& link_of(const fi_info& entry) {
 std::string kind_of(const fi_info& entry) {
   const char* const type = link_of(entry).network_type;
   const bool is_layered = std::string_view(entry.fabric_attr->prov_name).ends_with(";ofi_rxm");
-  return text("{} {} {} {} {}", entry.fabric_attr->name, type ? type : "", class_of_address(entry),
-              std::string_view(entry.domain_attr->name).ends_with("-xrc"), is_layered ? entry.tx_attr->inject_size : 0);
+  // Older versions of efa name each card's fabric after that card.
+  const bool is_efa = entry.fabric_attr->prov_name == std::string_view("efa");
+  const std::string_view fabric = entry.fabric_attr->name;
+  return text("{} {} {} {} {}", is_efa && fabric.starts_with("EFA-") ? "efa" : fabric, type ? type : "",
+              class_of_address(entry), std::string_view(entry.domain_attr->name).ends_with("-xrc"),
+              is_layered ? entry.tx_attr->inject_size : 0);
 }
 
 // Negative if that is not known.

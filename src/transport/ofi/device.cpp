@@ -10,10 +10,20 @@
 
 namespace weft::transport::ofi {
 
+namespace {
+
+// A queue with a descriptor is slower to poll: by a tenth under ofi_rxm over TCP, and on cxi by its manual. Only the
+// plain TCP providers give one for nothing.
+bool wants_descriptor(const Shared& shared) {
+  return shared.traits.has_wait_descriptor && shared.traits.uses_ip && !shared.has_layer("ofi_rxm");
+}
+
+}  // namespace
+
 Device::Device(Shared& shared, int lane)
     : shared(shared),
       lane(lane),
-      domain(shared.selection.library(), shared.selection.info(), shared.traits.has_wait_descriptor),
+      domain(shared.selection.library(), shared.selection.info(), wants_descriptor(shared)),
       registry(domain, shared.selection, shared.memory),
       frames(*this) {}
 

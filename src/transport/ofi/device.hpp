@@ -31,7 +31,7 @@ class Device : public std::enable_shared_from_this<Device> {
   void post_later(Operation& operation) { unposted_.push_back(&operation); }
   bool has_unposted_for(const Peer& peer) const { return std::ranges::count(unposted_, &peer, &Operation::peer) > 0; }
 
-  // The caller is about to empty that lane's mailbox.
+  // The caller is about to empty that lane's mailbox, unless it names no lane.
   void poll(int polling_lane);
 
   // For operations.

@@ -14,7 +14,7 @@ constexpr int socket_receive_frames = 4;
 
 // A peer's share of the send frames. There are twice as many, and for a card as many again to receive in.
 int share_for(std::size_t frame_size, std::int64_t pinning_budget) {
-  const std::int64_t bytes = std::min(4 * MiB, pinning_budget / 2);
+  const std::int64_t bytes = std::min(8 * MiB, pinning_budget / 2);
   return static_cast<int>(std::clamp<std::int64_t>(bytes / (4 * frame_size) + 1, 2, 32));
 }
 
@@ -47,7 +47,7 @@ void SendFrame::on_completion(std::size_t /*length*/) {
 }
 
 Frames::Frames(Device& device)
-    : are_datagrams(std::string_view(device.shared.selection.info().fabric_attr->prov_name).ends_with(";ofi_rxd")),
+    : are_datagrams(device.shared.has_layer("ofi_rxd")),
       frame_size(are_datagrams ? device.domain.inject_size() / 8 * 8 : frame_size_for(device.shared.traits)),
       device_(device),
       share_(share_for(frame_size, device.shared.selection.pinning_budget())) {
@@ -76,14 +76,15 @@ void Frames::add_spares(int count) {
 }
 
 SendFrame* Frames::take(Peer& peer) {
-  if (spares_.empty() && peer.frames_held == 0) {
-    try {
-      add_spares(share_);
-    } catch (const Error&) {
-      // No more may be pinned, so the peer must wait after all.
-    }
+  constexpr int frames_for_growth = 4;
+  const auto taken = static_cast<int>(sending_.size() - 1 - spares_.size());
+  if (peer.frames_held == share_ || (peer.frames_held > 0 && taken >= 2 * share_)) return nullptr;
+  try {
+    if (spares_.empty()) add_spares(frames_for_growth);
+  } catch (const Error&) {
+    // No more may be pinned, so the peer must wait after all.
+    return nullptr;
   }
-  if (spares_.empty() || peer.frames_held == share_) return nullptr;
   SendFrame& frame = *spares_.back();
   spares_.pop_back();
   frame.peer = &peer;

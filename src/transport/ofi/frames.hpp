@@ -46,7 +46,7 @@ class Frames {
   // Posts the receive frames.
   explicit Frames(Device& device);
 
-  // Null if the peer holds its share. Slow peers cannot starve another: for one that holds none, the pool grows.
+  // Null if the peer holds its share. Slow peers cannot starve another: the pool grows to give each one frame.
   SendFrame* take(Peer& peer);
   void give_back(SendFrame& frame);
 

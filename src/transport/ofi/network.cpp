@@ -83,7 +83,11 @@ void Network::check_peers() {
   const auto now = std::chrono::steady_clock::now();
   if (now < next_check_ || shared_.is_winding_down) return;
   next_check_ = now + check_period_;
-  for_each_device([](Device& device) { device.peers.check(); });
+  for_each_device([](Device& device) {
+    // Its lane may be polled too seldom to send a probe in time.
+    device.poll(-1);
+    device.peers.check();
+  });
 }
 
 }  // namespace weft::transport::ofi

@@ -25,7 +25,9 @@ ssize_t Peer::post() {
 
 void Peer::on_completion(std::size_t /*length*/) {
   is_probed = false;
-  was_heard = true;
+  state = state == State::failed ? state : State::connected;
+  needs_knock = device.shared.traits.uses_ip && device.shared.has_layer("ofi_rxm");
+  if (!needs_knock) was_heard = true;
 }
 
 Peer& Peers::operator[](EndpointName name) {
@@ -39,23 +41,31 @@ std::chrono::milliseconds Peers::check_period() {
 }
 
 void Peers::check() {
+  constexpr int most_knocks = 32;
+  knocks_left_ =
+      most_knocks - std::ranges::count_if(peers_, [](const auto& entry) { return entry.second.knock.is_open(); });
   for (auto& [name, peer] : peers_)
     if (peer.state != Peer::State::failed) check(peer);
 }
 
 void Peers::check(Peer& peer) {
-  if (peer.was_heard.exchange(false)) {
-    peer.state = Peer::State::connected;
+  const bool was_heard = peer.was_heard.exchange(false);
+  const bool is_probe_late = peer.is_probed && peer.silent_checks >= checks_until_knock;
+  const bool knocks = !was_heard && device_.shared.traits.uses_ip && (peer.needs_knock || is_probe_late);
+  const Knock knock = knocks ? knock_at(peer) : Knock::unanswered;
+  if (knock == Knock::not_made) return;
+  if (was_heard) peer.state = Peer::State::connected;
+  if (was_heard || knock == Knock::answered) {
     peer.silent_checks = 0;
+    peer.needs_knock = false;
     peer.knock.close();
-  } else if (peer.is_probed && peer.silent_checks >= checks_until_knock && does_kernel_answer(peer)) {
-    peer.silent_checks = 0;
   }
-  if (!peer.is_probed && !peer.was_sent_to) return;
-  if (++peer.silent_checks >= checks_until_probe && !peer.is_probed) {
+  const bool is_tested = peer.is_probed || peer.needs_knock;
+  if (!is_tested && !peer.was_sent_to) return;
+  if (++peer.silent_checks >= checks_until_probe && !is_tested) {
     peer.is_probed = true;
     peer.was_sent_to = false;
-    device_.post_later(peer);
+    device_.submit(peer);
   }
   if (peer.silent_checks >= checks_until_failure)
     device_.fail(peer, text("it has {} within {}={} seconds",
@@ -63,24 +73,28 @@ void Peers::check(Peer& peer) {
                             settings::host_timeout.name, settings::host_timeout.number()));
 }
 
-// Over sockets a probe also waits for a rank that a debugger has stopped. Its kernel still accepts a connection then.
-bool Peers::does_kernel_answer(Peer& peer) {
-  if (!device_.shared.traits.uses_ip) return false;
+Peers::Knock Peers::knock_at(Peer& peer) {
+  int error = 0;
   if (!peer.knock.is_open()) {
+    if (knocks_left_ <= 0) return Knock::not_made;
+    --knocks_left_;
     const std::string bytes = from_hex(device_.shared.directory.address_of(peer.name));
     sockaddr_storage address{};
     const socklen_t size = bytes.copy(reinterpret_cast<char*>(&address), sizeof address);
     peer.knock = Descriptor(::socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    if (!peer.knock.is_open()) return Knock::not_made;
     if (connect(peer.knock.number(), reinterpret_cast<const sockaddr*>(&address), size) != 0 && errno != EINPROGRESS)
-      peer.knock.close();
+      error = errno;
   }
-  if (pollfd call{peer.knock.number(), POLLOUT, 0}; poll(&call, 1, 0) <= 0) return false;
-  int error = 0;
-  socklen_t size = sizeof error;
-  getsockopt(peer.knock.number(), SOL_SOCKET, SO_ERROR, &error, &size);
+  if (error == 0) {
+    if (pollfd call{peer.knock.number(), POLLOUT, 0}; poll(&call, 1, 0) <= 0) return Knock::unanswered;
+    socklen_t size = sizeof error;
+    getsockopt(peer.knock.number(), SOL_SOCKET, SO_ERROR, &error, &size);
+  }
   peer.knock.close();
   // Nothing listens for TCP on a UDP endpoint's port.
-  return error == 0 || (error == ECONNREFUSED && device_.shared.traits.provider == "udp");
+  const bool is_answered = error == 0 || (error == ECONNREFUSED && device_.shared.traits.provider == "udp");
+  return is_answered ? Knock::answered : Knock::unanswered;
 }
 
 }  // namespace weft::transport::ofi

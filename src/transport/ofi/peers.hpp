@@ -3,6 +3,10 @@
 // Providers hide a lost peer: they refuse a send for ever, or accept it and say nothing. So a peer that was sent to,
 // and has then been silent, is sent a probe that completes only when the other end has it. If that takes most of
 // WEFT_HOST_TIMEOUT, the peer has failed. Time is counted in checks, so a job that was suspended has lost none.
+//
+// Over sockets there is also the knock: a plain connection to the peer's port, which its kernel answers. It clears a
+// rank that a debugger has stopped, whose probe must wait. And it is the real test under ofi_rxm, which completes a
+// probe as soon as the socket has taken it.
 #pragma once
 
 #include <atomic>
@@ -35,7 +39,7 @@ struct Peer final : Operation {
 
   bool was_sent_to = false;             // since the last probe
   std::atomic<bool> was_heard = false;  // since the last check. A lane sets it without the device's lock.
-  bool is_probed = false;
+  bool is_probed = false, needs_knock = false;
   int silent_checks = 0;
   Descriptor knock;
 };
@@ -53,10 +57,12 @@ class Peers {
 
  private:
   void check(Peer& peer);
-  bool does_kernel_answer(Peer& peer);
+  enum class Knock { answered, unanswered, not_made };
+  Knock knock_at(Peer& peer);
 
   Device& device_;
   std::map<EndpointName, Peer> peers_;
+  int knocks_left_ = 0;  // in this check
 };
 
 }  // namespace weft::transport::ofi

@@ -59,13 +59,36 @@ Registry::Entry* Registry::acquire(const Region& region, std::uint64_t access) {
   if (Entry* const hit = find(region, access)) return hit;
 
   const std::optional<Region> block = facts_.stable_block_around(region);
-  if (Entry* const entry = block ? try_add(*block, access | usual_access_, stable) : nullptr) return entry;
+  if (Entry* const entry = block ? try_add(stable_part_for(region, *block), access | usual_access_, stable) : nullptr)
+    return entry;
   if (selection_.provider_cache().may_be_stale()) return nullptr;
   if (!is_needed) return &unregistered_;
-  // Peers may write to a window only while it exists.
+  // Peers may write to the program's own memory only while its window exists.
   if (!block && !(access & FI_REMOTE_WRITE) && can_watch(region))
     if (Entry* const entry = try_add(region, access | usual_access_, watched)) return entry;
   return try_add(region, access, one_use);
+}
+
+// Registering allocates the pages and holds up the device, so a huge block is registered only as far as it is used.
+// Parts that overlap are joined, or they would displace each other for ever.
+Region Registry::stable_part_for(const Region& region, const Region& block) const {
+  constexpr std::uintptr_t step = std::uintptr_t{64} << 20;
+  const Range wanted = range_of(region), whole = range_of(block);
+  Range part{wanted.begin - (wanted.begin - whole.begin) % step, wanted.end + (whole.begin - wanted.end) % step};
+  if (const auto first = first_overlapping(part); first != cached_.end() && first->first < part.end) {
+    part.begin = std::min(part.begin, first->first);
+    part.end = std::max(part.end, range_of(std::prev(cached_.lower_bound(part.end))->second->region).end);
+  }
+  part = {std::max(part.begin, whole.begin), std::min(part.end, whole.end)};
+  return block.part(static_cast<std::int64_t>(part.begin - whole.begin),
+                    static_cast<std::int64_t>(part.end - part.begin));
+}
+
+// Or else the first that lies after the range.
+Registry::Cache::const_iterator Registry::first_overlapping(Range range) const {
+  const auto after = cached_.upper_bound(range.begin);
+  return after != cached_.begin() && range_of(std::prev(after)->second->region).end > range.begin ? std::prev(after)
+                                                                                                  : after;
 }
 
 bool Registry::would_keep(const Region& region) { return facts_.stable_block_around(region) || can_watch(region); }
@@ -85,6 +108,7 @@ Registry::Entry* Registry::find(const Region& region, std::uint64_t access) {
     Entry* const entry = after == cached_.begin() ? nullptr : std::prev(after)->second;
     return entry && range_of(entry->region).end >= wanted.end && (entry->access & access) == access ? entry : nullptr;
   };
+  drop_unmapped();
   Entry* entry = look_up();
   if (entry && entry->life == Entry::Life::watched) {
     if (!watch_->confirm(wanted)) return nullptr;
@@ -99,8 +123,7 @@ Registry::Entry* Registry::try_add(const Region& region, std::uint64_t access, E
   const bool is_kept = life != Entry::Life::one_use;
   if (region.length > selection_.pinning_budget()) return nullptr;
   if (is_kept) uncache(range_of(region));
-  while (pinned_ > selection_.pinning_budget() - region.length)
-    if (!evict_one()) return nullptr;
+  if (!make_room_for(region.length)) return nullptr;
   for (;;) {
     try {
       Entry& entry = add(region, access, life);
@@ -131,7 +154,10 @@ Registry::Entry& Registry::add(const Region& region, std::uint64_t access, Entry
 
 Registry::Entry& Registry::pin(const Region& region, std::uint64_t access) {
   const bool is_wanted = domain_.needs_local_registration() || selection_.traits().cache_use == CacheUse::needed;
-  return is_wanted ? add(region, access, Entry::Life::stable) : unregistered_;
+  if (!is_wanted) return unregistered_;
+  if (!make_room_for(region.length))
+    fail(ErrorClass::no_mem, "too much memory is locked for {} more bytes", region.length);
+  return add(region, access, Entry::Life::stable);
 }
 
 void Registry::release(Entry& entry) {
@@ -149,6 +175,12 @@ RemoteRegion Registry::remote(const Entry& entry, const std::byte* first) const 
           domain_.takes_virtual_addresses() ? address : address - range_of(entry.region).begin};
 }
 
+bool Registry::make_room_for(std::int64_t length) {
+  while (pinned_ > selection_.pinning_budget() - length)
+    if (!evict_one()) return false;
+  return true;
+}
+
 bool Registry::evict_one() {
   if (idle_.empty()) return false;
   uncache(range_of(idle_.front().region));
@@ -163,8 +195,7 @@ void Registry::read_changes() {
 
 // An entry that is in use is closed by its last user.
 void Registry::uncache(Range range) {
-  auto next = cached_.upper_bound(range.begin);
-  if (next != cached_.begin() && range_of(std::prev(next)->second->region).end > range.begin) --next;
+  auto next = first_overlapping(range);
   while (next != cached_.end() && next->first < range.end) {
     Entry& entry = *next->second;
     next = cached_.erase(next);

@@ -1,7 +1,7 @@
 // The one owner of a domain's registrations.
 //
-// Memory whose life Weft controls is stable: each block is registered whole, once. Other memory stays registered only
-// if a MappingWatch can vouch for its pages at each use. All else is registered for one use.
+// Memory whose life Weft controls is stable: a block is registered once, and never checked. Other memory stays
+// registered only if a MappingWatch can vouch for its pages at each use. All else is registered for one use.
 #pragma once
 
 #include <list>
@@ -73,7 +73,11 @@ class Registry {
 
  private:
   using Range = memory::MappingWatch::Range;
+  using Cache = std::map<std::uintptr_t, Entry*>;
 
+  Region stable_part_for(const Region& region, const Region& block) const;
+  Cache::const_iterator first_overlapping(Range range) const;
+  bool make_room_for(std::int64_t length);
   bool can_watch(const Region& region);
   Entry* find(const Region& region, std::uint64_t access);
   Entry* try_add(const Region& region, std::uint64_t access, Entry::Life life);
@@ -90,8 +94,8 @@ class Registry {
   memory::MappingWatch* watch_ = nullptr;
   memory::MappingWatch::Cursor cursor_ = 0;
 
-  std::list<Entry> used_, idle_;             // the idle ones are all cached, the least recently used first
-  std::map<std::uintptr_t, Entry*> cached_;  // by their starts. No two overlap.
+  std::list<Entry> used_, idle_;  // the idle ones are all cached, the least recently used first
+  Cache cached_;                  // by their starts. No two overlap.
   Entry unregistered_{};
   std::int64_t pinned_ = 0;
 };

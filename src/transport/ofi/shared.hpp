@@ -17,6 +17,11 @@ struct Shared {
         traits(selection.traits()),
         directory(launcher) {}
 
+  // Whether the provider is a core one under that layer, as in "tcp;ofi_rxm".
+  bool has_layer(std::string_view layer) const {
+    return std::string_view(selection.info().fabric_attr->prov_name).ends_with(layer);
+  }
+
   const int self, job_size;
   // Called when packets are held back until the next poll, which must then be soon.
   const std::function<void()> ask_for_poll;

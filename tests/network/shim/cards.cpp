@@ -114,6 +114,7 @@ fi_info& make_entry(Card& card, std::uint32_t version, const fi_info& hints) {
   Entry& entry = entries.emplace_back();
   entry.provider = profile.provider;
   entry.fabric_name = card.has("over_tcp") ? "autoselect_one:TCP-127.0.0.0/8" : "IB-0xfe80000000000000";
+  if (card.has("gid")) entry.fabric_name = "EFA-fe80::" + card.get("gid");
   entry.tx = {.msg_order = profile.keeps_send_order ? FI_ORDER_SAS : 0,
               .inject_size = profile.needs_connections ? rxm.buffer : profile.inject_size,
               .size = profile.most_open_sends,

@@ -12,6 +12,7 @@
 //       ip=A.B.C.D        its address, to which nothing is sent. It reaches only its own /24, unless it is `routed`
 //       switch=N          it reaches only cards on the same switch, which libfabric cannot tell
 //       bus=N             its PCI address is 0000:N:00.0
+//       gid=N             an efa whose fabric is named after it, as older versions do
 //       over_tcp          as psm3 can be
 //       older, no_rdma    an efa that has RDMA only from interface 1.18, or a newer one that has none
 //   SHIM_VERSION          that it claims, if not 1.22. A monitor can be imported from 1.13

@@ -25,7 +25,7 @@ void code_fields(Coder& code, BindingPolicy& policy) {
 void code_fields(Coder& code, Plan& plan) {
   code(plan.job_name, plan.size, plan.programs, plan.environment, plan.launchers_folder, plan.process_mapping,
        plan.binding, plan.report_bindings, plan.label_output, plan.output_is_terminal, plan.here, plan.below,
-       plan.remote_shell, plan.fan_out, plan.host_timeout_seconds, plan.key);
+       plan.remote_shell, plan.fan_out, plan.host_timeout_seconds, plan.time_limit_seconds, plan.key);
 }
 
 Words encode_plan(Plan plan) { return {WEFT_VERSION, Coder::encode(std::move(plan))}; }

@@ -1,5 +1,6 @@
-// Atomic domains. A card's updates are not atomic with a CPU's. So a domain that spans nodes leaves all of its updates to
-// the network card, the local ones too, if the card has every one of its operations. Any other leaves all to the CPUs.
+// Atomic domains. A card's updates are not atomic with a CPU's. So a domain that spans nodes leaves all of its updates
+// to the network card, the local ones too, if the card has every one of its operations. Any other leaves all to the
+// CPUs.
 #pragma once
 
 #include <vector>
@@ -95,8 +96,9 @@ class atomic_domain final {
 
   static update::action_type action_of(atomic_op op) {
     // In the order of atomic_op, where each from `add` on is followed by its fetching form.
-    constexpr std::array<update::action_type, 10> pairs{update::add, update::add, update::mul,     update::min,    update::max,
-                               update::add, update::add, update::bit_and, update::bit_or, update::bit_xor};
+    constexpr std::array<update::action_type, 10> pairs{update::add,    update::add,    update::mul, update::min,
+                                                        update::max,    update::add,    update::add, update::bit_and,
+                                                        update::bit_or, update::bit_xor};
     const int number = static_cast<int>(op), first_pair = static_cast<int>(atomic_op::add);
     return number < first_pair ? static_cast<update::action_type>(number) : pairs[(number - first_pair) / 2];
   }
