@@ -57,7 +57,9 @@ class Engine::BackOff {
       last_beat_ = now;
       beat();
     }
-    if (engine_.doorbell_.sleep(ticket, engine_.transports_.is_busy() ? nap : sleep_)) return false;
+    // Where CPUs are short, frequent looks would only keep the peer from running.
+    const bool naps = engine_.transports_.is_busy() && !engine_.node_.is_oversubscribed();
+    if (engine_.doorbell_.sleep(ticket, naps ? nap : sleep_)) return false;
     engine_.check_launcher();
     // Nobody rings when a full channel has room again, or when the network has something.
     sleep_ =

@@ -60,7 +60,12 @@ class Faults(FaultTest):
                 job = self.start_waiting_job(*launcher)
                 testbed("link", "node3", "down")
                 try:
-                    self.assert_fails(job, "lost the host node3: no answer for 4 s")
+                    job.wait(timeout=30)
+                    result = finish(job)
+                    self.assert_one_message(result, 1)
+                    # A rank that has just sent there can notice before the launcher does.
+                    self.assertRegex(result.stderr, r"lost the host node3: no answer for 4 s|"
+                                                    r"cannot reach rank \d on node3 .* WEFT_HOST_TIMEOUT=4 ")
                     self.assert_nothing_runs()
                 finally:
                     self.mend("node3")
