@@ -10,6 +10,9 @@ enum { MANY = 10000, SOME = 2000, FEW = 200, MOST = 10 * MANY };
 // In ints. A MEDIUM message is eager, and SOME of them use up the credit. A LARGE one waits for its receive.
 enum { MEDIUM = 3000, LARGE = 20000 };
 #define WORLD MPI_COMM_WORLD
+// Callbacks have the parameters that MPI gives them, and the macros' arguments are names, types and statements.
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH(i, n) for (int i = 0; i < (n); i++)
 
 static int rank, size, values[MOST], results[MOST], indices[MOST], bulk[LARGE];
@@ -525,3 +528,4 @@ int main(int argc, char** argv) {
   MPI_Finalize();
   return rank == 0 && slow > 0;
 }
+// NOLINTEND(bugprone-macro-parentheses)

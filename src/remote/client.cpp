@@ -49,7 +49,7 @@ void Client::unlock(const Target& target, LockMode mode) {
 }
 
 // A long epoch forgets its accesses as they end.
-AccessPtr Client::record(const Target& target, Started started) {
+AccessPtr Client::record(const Target& target, const Started& started) {
   constexpr std::size_t most_remembered = 256;
   if (!started.access && !started.needs_flush) return nullptr;
   const std::lock_guard lock(mutex_);

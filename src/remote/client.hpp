@@ -47,7 +47,7 @@ class Client {
     bool needs_flush = false;
   };
 
-  AccessPtr record(const Target& target, Started started);
+  AccessPtr record(const Target& target, const Started& started);
   void finish(const Target* target, bool reaches_target);
 
   messaging::Engine& engine_;

@@ -37,7 +37,7 @@ TEST(Sequencer, RestoresTheOrderAcrossTheWrapOfNumbers) {
   std::vector<std::uint32_t> sent(100), taken;
   std::iota(sent.begin(), sent.end(), Preamble::first_number);
   std::vector<std::uint32_t> arriving = sent;
-  std::shuffle(arriving.begin(), arriving.end(), std::mt19937(1));
+  std::shuffle(arriving.begin(), arriving.end(), std::mt19937(1));  // NOLINT(bugprone-random-generator-seed)
   transport::ofi::Sequencer sequencer;
   for (const std::uint32_t number : arriving) {
     const Preamble packet{.number = number};

@@ -156,6 +156,7 @@ void mapping_threads() {
   constexpr std::size_t size = 2 * count * sizeof(int);
   std::vector<Comm> comms;
   std::vector<std::jthread> threads;
+  threads.reserve(thread_count);
   for (int thread = 0; thread < thread_count; ++thread)
     threads.emplace_back([thread, comm = MPI_Comm{comms.emplace_back(MPI_Comm_dup, world)}] {
       for (int round = 0; round < rounds; ++round) {

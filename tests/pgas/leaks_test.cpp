@@ -23,7 +23,7 @@ void make_and_free_everything(int count) {
   std::vector<global_ptr<char>> blocks;
   const std::vector<promise<int>> unkept(count);
   future<> all = upcxx::make_future();
-  const auto add = [&](auto result) { all = upcxx::when_all(all, result.then([](auto...) {})); };
+  const auto add = [&](const auto& result) { all = upcxx::when_all(all, result.then([](const auto&...) {})); };
   for (int i = 0; i < count; ++i) {
     blocks.push_back(upcxx::allocate<char>(1 + i % 500));
     add(objects.emplace_back(i).fetch(neighbour()));

@@ -19,12 +19,14 @@ def pinnings():
     return int((TRACING / "kprobe_profile").read_text().split()[1])
 
 
-class DataPath(ToolTest):
+class Steps(ToolTest):
     def steps(self, *steps, **variables):
         before = pinnings()
         self.output(MPIEXEC, "-n", 2, PROTOCOLS, *steps, env=ON_VERBS | variables, timeout=600)
         return pinnings() - before
 
+
+class DataPath(Steps):
     def test_warm_messages_from_alloc_mem_make_no_registration(self):
         off = {"WEFT_REGISTRATION_CACHE": "off"}
         self.assertEqual(self.steps("alloc_mem_40", **off), self.steps("alloc_mem_2", **off))

@@ -100,6 +100,7 @@ void Program::cancel_messages() {
   }
   MPI_Barrier(comm_);
   std::vector<Message> followers;
+  followers.reserve(attempts.size());
   for (int tag = 0; tag < std::ssize(attempts); ++tag)
     followers.push_back({attempts[tag].source, attempts[tag].destination, tag, 1, draw_seed()});
   pass_one_by_one(followers);
