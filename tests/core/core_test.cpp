@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 #include <random>
 #include <thread>
 
@@ -57,12 +58,16 @@ TEST(Arena, GoesOnAfterABlockThatAddressSpaceCannotHold) {
   Arena arena(Arena::create(64));
   rlimit before{};
   getrlimit(RLIMIT_AS, &before);
-  const rlimit tight{rlim_t{16} << 30, before.rlim_max};
+  // AddressSanitizer has terabytes mapped already.
+  constexpr rlim_t room = rlim_t{16} << 30;
+  rlim_t pages_mapped = 0;
+  std::ifstream("/proc/self/statm") >> pages_mapped;
+  const rlimit tight{pages_mapped * getpagesize() + room, before.rlim_max};
   ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
   rlimit granted{};
   getrlimit(RLIMIT_AS, &granted);
   if (granted.rlim_cur != tight.rlim_cur) GTEST_SKIP() << "the limit was ignored, as qemu does";
-  EXPECT_THROW(arena.reserve(tight.rlim_cur), Error);
+  EXPECT_THROW(arena.reserve(room), Error);
   EXPECT_EQ(*arena.at<char>(arena.allocate_zeroed(64)), 0);
   setrlimit(RLIMIT_AS, &before);
 }

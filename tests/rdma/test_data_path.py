@@ -51,8 +51,10 @@ class DataPath(Steps):
     def test_a_cut_link_ends_the_job_and_names_both_ends(self):
         job = self.start(MPIEXEC, "-n", 2, PROTOCOLS, "until_link_is_cut", env=ON_VERBS | {"WEFT_HOST_TIMEOUT": "10"})
         self.assertEqual(job.stdout.readline(), "connected\n")
-        for command in ("ip link set roce0 up", "ip address replace 192.0.2.1/24 dev roce0"):
-            self.addCleanup(subprocess.run, command.split(), check=True)
+        # The card does not always get its address back, so it is made anew.
+        self.addCleanup(subprocess.run, "rdma link delete rxe0; ip link set roce0 up; "
+                        "ip address replace 192.0.2.1/24 dev roce0; rdma link add rxe0 type rxe netdev roce0 && "
+                        "chmod 666 /dev/infiniband/*", shell=True, check=True)
         subprocess.run("ip link set roce0 down".split(), check=True)
         subprocess.run("ip address flush dev roce0".split(), check=True)
         result = finish(job)
