@@ -99,7 +99,7 @@ class Launchers(ClusterTest):
         self.assert_nothing_runs()
 
     def test_busy_manager_hears_every_worker_of_two_hosts(self) -> None:
-        result = self.on_node1(MPIEXEC, PROGRAMS / "disconnected_mpi", "workers", "node1:80,node2:80", 160)
+        result = self.on_node1(MPIEXEC, "-n", 1, PROGRAMS / "disconnected_mpi", "workers", "node1:80,node2:80", 160)
         self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_failure_after_a_session_is_no_missing_finalize(self) -> None:
