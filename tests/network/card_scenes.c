@@ -86,6 +86,8 @@ static void deaf_receiver(void) {
   static char flood[SIZE];
   const char* deafness = switch_of(1);
   MPI_Request requests[MESSAGES];
+  // Until it has left the allgather, rank 2 needs rank 1 to poll.
+  if (rank != 1) ping_pong(plain, 1, 2 - rank, 0);
   if (rank == 0) {
     create(deafness);
     memset(flood, 7, SIZE);
