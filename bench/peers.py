@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
+CROWD = 4 * len(os.sched_getaffinity(0))
 COMMON = {"MPICH_CC": "gcc", "OMPI_CC": "gcc", "FI_TCP_IFACE": "lo"}
 
 
@@ -40,27 +41,32 @@ class Installation:
     name: str
     prefix: Path
 
-    def can_run(self, ranks: int) -> bool:
-        """MVAPICH never yields, so with more ranks than cores each message takes a time slice."""
-        return not self.name.startswith("mvapich") or ranks <= len(os.sched_getaffinity(0))
+    def can_run(self, ranks: int, tcp: bool) -> bool:
+        """MVAPICH does not start over TCP. And it never yields, so when crowded each message takes a time slice."""
+        return not self.name.startswith("mvapich") or (ranks <= len(os.sched_getaffinity(0)) and not tcp)
 
-    def build(self, source: str, folder: Path) -> Path:
+    def build(self, source: str, folder: Path, optimisation: str = "-O2") -> Path:
         program = folder / f"{Path(source).stem}-{self.name}"
-        flags = ["-O2", "-pthread", f"-Wl,-rpath,{self.prefix}/lib", "-o", str(program)]
+        flags = [optimisation, "-pthread", f"-Wl,-rpath,{self.prefix}/lib", "-o", str(program)]
         subprocess.run([str(self.prefix / "bin/mpicc"), str(Path(__file__).with_name(source)), *flags],
                        env=os.environ | COMMON, check=True)
         return program
 
+    def start(self, command: Sequence[str | Path], ranks: int, folder: Path, tcp: bool, limit: float = 3600,
+              output: int | None = None) -> subprocess.Popen[str]:
+        flags, env = tuning(self.name, ranks, tcp)
+        launcher = ["timeout", "-k", "2", str(limit), str(self.prefix / "bin/mpiexec"), *flags, "-n", str(ranks)]
+        return subprocess.Popen([*launcher, *command], env=os.environ | COMMON | env, text=True, cwd=folder,
+                                stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+
     def run(self, command: Sequence[str | Path], ranks: int, limit: float, folder: Path,
             tcp: bool = False) -> str | None:
         """What the command prints, or None if it fails or takes more than `limit` seconds."""
-        flags, env = tuning(self.name, ranks, tcp)
-        launcher = ["timeout", "-k", "2", str(limit), str(self.prefix / "bin/mpiexec"), *flags, "-n", str(ranks)]
-        done = subprocess.run([*launcher, *command], env=os.environ | COMMON | env, capture_output=True, text=True,
-                              stdin=subprocess.DEVNULL, cwd=folder)
-        if done.returncode:
-            print(f"{self.name} {command[-1]}: exit {done.returncode} {done.stderr.strip()[:160]}", file=sys.stderr)
-        return None if done.returncode else done.stdout
+        job = self.start(command, ranks, folder, tcp, limit, subprocess.PIPE)
+        output, errors = job.communicate()
+        if job.returncode:
+            print(f"{self.name} {command[-1]}: exit {job.returncode} {errors.strip()[:160]}", file=sys.stderr)
+        return None if job.returncode else output
 
 
 def installation(argument: str) -> Installation:
