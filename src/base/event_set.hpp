@@ -23,6 +23,17 @@ class EventSet {
     epoll_event event{EPOLLIN, {.fd = descriptor}};
     if (epoll_ctl(set_.number(), EPOLL_CTL_ADD, descriptor, &event) != 0) fail_with_errno("watch a descriptor");
   }
+  // Until it has been reported once, or is paused. It need not have been added.
+  void watch_once(int descriptor) const {
+    epoll_event event{EPOLLIN | EPOLLONESHOT, {.fd = descriptor}};
+    if (epoll_ctl(set_.number(), EPOLL_CTL_MOD, descriptor, &event) != 0 &&
+        epoll_ctl(set_.number(), EPOLL_CTL_ADD, descriptor, &event) != 0)
+      fail_with_errno("watch a descriptor");
+  }
+  void pause(int descriptor) const {
+    epoll_event event{EPOLLONESHOT, {.fd = descriptor}};
+    epoll_ctl(set_.number(), EPOLL_CTL_MOD, descriptor, &event);
+  }
   // Closing is not enough, since a forked child may keep the descriptor open.
   void remove(int descriptor) const { epoll_ctl(set_.number(), EPOLL_CTL_DEL, descriptor, nullptr); }
 

@@ -1,4 +1,4 @@
-// Stream sockets in the abstract namespace, which leave no file behind.
+// Sockets in the abstract namespace, which leave no file behind.
 #pragma once
 
 #include <sys/socket.h>

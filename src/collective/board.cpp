@@ -14,19 +14,23 @@ messaging::PeerList local_ranks_of(const messaging::PeerList& peers, const trans
 
 }  // namespace
 
-memory::Offset Board::create(memory::Arena& arena, int size) { return arena.allocate_zeroed(size * sizeof(Member)); }
+memory::Offset Board::create(memory::Arena& arena, int size, Step depth) {
+  return arena.allocate_zeroed(size_for(size, depth));
+}
 
-Board::Board(transport::shm::Node& node, memory::Offset offset, const messaging::PeerList& peers, int rank)
+Board::Board(transport::shm::Node& node, memory::Offset offset, Step depth, const messaging::PeerList& peers, int rank)
     : node_(node),
       offset_(offset),
+      depth_(depth),
       members_(node.arena().at<Member>(offset)),
+      slots_(reinterpret_cast<Slot*>(members_ + peers.size())),
       local_ranks_(local_ranks_of(peers, node.placement())),
       rank_(rank) {}
 
 Board::~Board() {
   if (++members_[0].departures < local_ranks_.size()) return;
   for (int member = 0; member < local_ranks_.size(); ++member) free_staging(members_[member]);
-  node_.arena().free(offset_, local_ranks_.size() * sizeof(Member));
+  node_.arena().free(offset_, size_for(local_ranks_.size(), depth_));
 }
 
 bool Board::have_all_finished(Step step) {
@@ -38,8 +42,11 @@ bool Board::have_all_finished(Step step) {
 }
 
 std::byte* Board::stage_outside(Slot& own, Step step, std::int64_t length) {
-  memory::Offset& block = members_[rank_].staging[step % depth];
-  std::uint8_t& bits = members_[rank_].staging_bits[step % depth];
+  const bool is_small = lead_for(length) == deep;
+  const Step index = is_small ? shallow : step % shallow;
+  if (is_small) length = deep * largest_small_post;
+  memory::Offset& block = members_[rank_].staging[index];
+  std::uint8_t& bits = members_[rank_].staging_bits[index];
   if (!block || length > std::int64_t{1} << bits) {
     if (block) {
       staging_size_ -= std::int64_t{1} << bits;
@@ -49,8 +56,8 @@ std::byte* Board::stage_outside(Slot& own, Step step, std::int64_t length) {
     block = node_.arena().allocate(std::size_t{1} << bits);
     staging_size_ += std::int64_t{1} << bits;
   }
-  own.outside = block;
-  return node_.arena().at(block);
+  own.outside = block + (is_small ? step % deep * largest_small_post : 0);
+  return node_.arena().at(own.outside);
 }
 
 void Board::ring_doorbells() const {
@@ -58,7 +65,7 @@ void Board::ring_doorbells() const {
 }
 
 void Board::free_staging(Member& member) {
-  for (Step i = 0; i < depth; ++i)
+  for (Step i = 0; i < member.staging.size(); ++i)
     if (member.staging[i])
       node_.arena().free(std::exchange(member.staging[i], 0), std::size_t{1} << member.staging_bits[i]);
 }

@@ -3,13 +3,18 @@
 // A collective is a sequence of steps, which all members count alike. In a step a member may post once, and may read
 // the others' posts. Every word has a single writer. Steps have 64 bits, and so never wrap.
 //
-// A member has `depth` slots, and step s uses slot s % depth. It writes a slot, and the slot's staging memory, only
-// once every member has finished step s - depth, and publishes both with a release of the slot's step. It reads a post
-// only after an acquire has shown that step there, and before it releases a `finished` of that step or a later one.
+// A member has `depth` slots, and step s uses slot s % depth. It writes a slot only once every member has finished step
+// s - depth. Large posts take turns with four blocks of staging memory in the same way. A release of the slot's step
+// publishes both. A member reads a post only after an acquire has shown that step there, and before it releases a
+// `finished` of that step or a later one.
+//
+// A team's first board is shallow, since many teams do little. A busy one moves to a deep board, on which a member that
+// needs nothing from the others, such as the root of small broadcasts, runs far ahead of them.
 #pragma once
 
 #include <cassert>
 
+#include "base/prefetch.hpp"
 #include "diagnosis/need.hpp"
 #include "messaging/peer_list.hpp"
 #include "transport/shm/bulk_writer.hpp"
@@ -49,39 +54,53 @@ struct Purpose {
 class Board {
  public:
   using Step = std::uint64_t;
+  static constexpr Step shallow = 4, deep = 64;
 
   // One member makes the memory, and all of them attach to it.
-  static memory::Offset create(memory::Arena& arena, int size);
-  Board(transport::shm::Node& node, memory::Offset offset, const messaging::PeerList& peers, int rank);
+  static memory::Offset create(memory::Arena& arena, int size, Step depth);
+  Board(transport::shm::Node& node, memory::Offset offset, Step depth, const messaging::PeerList& peers, int rank);
   Board(const Board&) = delete;
   // The last member to leave frees the memory.
   ~Board();
 
   Step next_step() { return ++last_step_; }
 
-  bool has_room(Step step) { return step <= all_finished_ + depth || have_all_finished(step - depth); }
+  bool is_outgrown() const { return depth_ == shallow && last_step_ >= deep; }
+
+  // A member that is far ahead waits for room for many posts, since each look takes a cache line from a slower one.
+  bool has_room(Step step, std::int64_t length) {
+    const Step lead = lead_for(length);
+    return step <= all_finished_ + lead ||
+           have_all_finished(step - (lead == deep && !node_.is_oversubscribed() ? deep / 2 : lead));
+  }
   // The member that `has_room` last found behind.
   int laggard() const { return laggard_; }
   // Where to write the `length` bytes of the post, once there is room.
   std::byte* stage(Step step, std::int64_t length) {
     Slot& own = slot(rank_, step);
-    assert(may_write(step));
+    assert(may_write(step) && step <= all_finished_ + lead_for(length));
     return length <= inline_size ? own.payload.data() : stage_outside(own, step, length);
   }
   void fill(std::byte* staged, const datatype::Buffer& data, std::int64_t position, std::int64_t length) {
     writer_.pack(data, position, length, staged);
   }
+  transport::shm::BulkWriter& writer() { return writer_; }
   void post(Step step, const Purpose& purpose, diagnosis::Collective call) {
     Slot& own = slot(rank_, step);
     assert(may_write(step));
     own.purpose = purpose;
     own.purpose.call = call;
     own.step.store(step, std::memory_order_release);
+    if (depth_ == deep) prefetch_for_write(&slot(rank_, step + 2));
     wake_members();
   }
 
   bool has_posted(int member, Step step) const {
     return slot(member, step).step.load(std::memory_order_acquire) == step;
+  }
+  // For a member that may be far ahead.
+  void prefetch_after(int member, Step step) const {
+    if (depth_ == deep) __builtin_prefetch(&slot(member, step + 1));
   }
   const Purpose& purpose(int member, Step step) const { return slot(member, step).purpose; }
   // `length` is the one that the member staged.
@@ -114,8 +133,7 @@ class Board {
   Step unchecked_broadcast = 0;
 
  private:
-  static constexpr Step depth = 4;
-  static constexpr std::int64_t inline_size = 40;
+  static constexpr std::int64_t inline_size = 40, largest_small_post = 512;
 
   struct alignas(memory::cache_line) Slot {
     std::atomic<Step> step;
@@ -126,18 +144,21 @@ class Board {
     };
   };
 
+  // The slots follow the members.
   struct alignas(memory::line_pair) Member {
-    std::array<Slot, depth> slots;
     std::atomic<Step> finished;
-    // Each slot's block for larger posts, and the logarithm of its size.
-    std::array<memory::Offset, depth> staging;
-    std::array<std::uint8_t, depth> staging_bits;
+    // The blocks for posts that fit no slot, and the logarithms of their sizes. On a deep board, the last has a part
+    // for each slot's small posts.
+    std::array<memory::Offset, shallow + 1> staging;
+    std::array<std::uint8_t, shallow + 1> staging_bits;
     std::atomic<int> departures;  // of all members; only the first member's is used
   };
 
-  Slot& slot(int member, Step step) const { return members_[member].slots[step % depth]; }
+  Slot& slot(int member, Step step) const { return slots_[member * depth_ + (step & (depth_ - 1))]; }
+  Step lead_for(std::int64_t length) const { return length <= largest_small_post ? depth_ : shallow; }
+  static std::size_t size_for(int members, Step depth) { return members * (sizeof(Member) + depth * sizeof(Slot)); }
   bool may_write(Step step) const {
-    return slot(rank_, step).step < step && step <= last_step_ && step <= all_finished_ + depth;
+    return slot(rank_, step).step < step && step <= last_step_ && step <= all_finished_ + depth_;
   }
   bool have_all_finished(Step step);
   std::byte* stage_outside(Slot& own, Step step, std::int64_t length);
@@ -149,7 +170,9 @@ class Board {
 
   transport::shm::Node& node_;
   const memory::Offset offset_;
+  const Step depth_;
   Member* const members_;
+  Slot* const slots_;
   const messaging::PeerList local_ranks_;
   const int rank_;
   Step last_step_ = 0, all_finished_ = 0;

@@ -53,13 +53,14 @@ Task broadcast(Call call, Buffer data, int root) {
   do {
     const Step step = board.next_step();
     if (call.team.rank() == root) {
-      co_await room(call, step);
       const std::int64_t length = length_at(position, chunk_for(purpose.size), purpose.size);
+      co_await room(call, step, length);
       board.fill(board.stage(step, length), data, position, length);
       post(call, step, purpose);
       board.unchecked_broadcast = step;
     } else {
       co_await posts(call, step, root, root + 1);
+      board.prefetch_after(root, step);
       const Purpose posted = board.purpose(root, step);
       const Collective operation = call.run.signature->operation;
       is_by_message = posted.is({Purpose::Kind::broadcast_by_message, root}, operation);

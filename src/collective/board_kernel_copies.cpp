@@ -1,5 +1,7 @@
 #include "collective/board_kernel_copies.hpp"
 
+#include "base/units.hpp"
+#include "collective/board_copies.hpp"
 #include "collective/board_steps.hpp"
 #include "collective/linear.hpp"
 
@@ -9,7 +11,11 @@ namespace {
 struct Source {
   const std::byte* first;  // null if this member's buffers are not for the kernel
   std::int64_t stride;
+  bool prefers_staging;  // the first member's counts
 };
+
+// From here on, staging also pushes the program's data out of the cache.
+constexpr std::int64_t most_staged = 128 * KiB;
 
 // Each member begins with another, so that no process has all the readers at once.
 bool pull_blocks(Call call, Step step, std::int64_t size, const Blocks& outputs) {
@@ -37,12 +43,18 @@ Task alltoall_by_kernel(Call call, Blocks inputs, const Blocks& outputs) {
 
   const Step sources = board.next_step();
   co_await room(call, sources);
-  post_value(call, sources, purpose, Source{is_plain ? inputs[0].base : nullptr, inputs[1].base - inputs[0].base});
+  const bool prefers_staging =
+      rank == 0 && is_plain && purpose.size * (size - 1) < most_staged &&
+      board.writer().is_quicker(purpose.size, call.team.engine().kernel().overhead(purpose.size));
+  post_value(call, sources, purpose,
+             Source{is_plain ? inputs[0].base : nullptr, inputs[1].base - inputs[0].base, prefers_staging});
   co_await posts(call, sources, 0, size);
   const bool agreed = agree(call, sources, size, purpose);
-  bool is_complete = agreed && is_plain && pull_blocks(call, sources, purpose.size, outputs);
+  const bool stages = agreed && posted_value<Source>(call, 0, sources).prefers_staging;
+  bool is_complete = agreed && !stages && is_plain && pull_blocks(call, sources, purpose.size, outputs);
   board.finish(sources);
-  if (!agreed) co_return;
+  if (stages) co_await on_board::alltoall(call, inputs, outputs);
+  if (stages || !agreed) co_return;
 
   const Step outcomes = board.next_step();
   co_await room(call, outcomes);

@@ -65,7 +65,7 @@ Task reduce_directly(Call call, ReduceArgs args, int contributors) {
     const Step step = board.next_step();
     const bool has_post = !is_root || !reads_own_input;
     if (has_post) {
-      co_await room(call, step);
+      co_await room(call, step, chunk.length());
       std::byte* const staged = board.stage(step, chunk.length());
       if (!reads_alone || part.length() < chunk.length()) board.fill(staged, args.input, position, chunk.length());
       post(call, step, args.purpose);

@@ -30,9 +30,10 @@ void note_difference(Call call, int member, const Purpose& theirs, const Purpose
 Task make_board(Call call) {
   Team& team = call.team;
   transport::shm::Node& node = team.engine().node();
-  memory::Offset offset = team.rank() == 0 ? Board::create(node.arena(), team.size()) : 0;
+  const Step depth = team.board ? Board::deep : Board::shallow;
+  memory::Offset offset = team.rank() == 0 ? Board::create(node.arena(), team.size(), depth) : 0;
   co_await binomial::broadcast(call, Buffer::of(offset), 0);
-  team.board = std::make_unique<Board>(node, offset, team.members(), team.rank());
+  team.board = std::make_unique<Board>(node, offset, depth, team.members(), team.rank());
 }
 
 [[gnu::noinline]] void note_disagreement(Call call, int member, const Purpose& theirs, Purpose ours) {

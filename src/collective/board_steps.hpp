@@ -10,7 +10,9 @@ namespace weft::collective::on_board {
 using Step = Board::Step;
 
 Task make_board(Call call);
-inline Task open_board(Call call) { return call.team.board ? Task() : make_board(call); }
+inline Task open_board(Call call) {
+  return call.team.board && !call.team.board->is_outgrown() ? Task() : make_board(call);
+}
 
 // Returns false, for the condition that has found the member missing.
 inline bool await(Call call, int member) {
@@ -18,9 +20,11 @@ inline bool await(Call call, int member) {
   return false;
 }
 
-inline auto room(Call call, Step step) {
-  return call.until(
-      [call, board = call.team.board.get(), step] { return board->has_room(step) || await(call, board->laggard()); });
+// For a post of up to `length` bytes.
+inline auto room(Call call, Step step, std::int64_t length = INT64_MAX) {
+  return call.until([call, board = call.team.board.get(), step, length] {
+    return board->has_room(step, length) || await(call, board->laggard());
+  });
 }
 
 // The posts of members [first, end), apart from this one.

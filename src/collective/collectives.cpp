@@ -7,6 +7,7 @@
 #include "collective/board_kernel_copies.hpp"
 #include "collective/bruck.hpp"
 #include "collective/linear.hpp"
+#include "collective/pairwise.hpp"
 #include "collective/within_group.hpp"
 
 namespace weft::collective {
@@ -14,6 +15,8 @@ namespace {
 
 // Forwarding in bundles saves messages and connections, but moves each byte several times.
 constexpr std::int64_t largest_bundled_block = 8 * KiB, largest_bundled_alltoall_block = 256;
+// From here on, the time of a reduce-scatter goes into bytes and not into rounds.
+constexpr std::int64_t least_paired_block = 32 * KiB;
 constexpr int fewest_ranks_to_bundle = 6;
 
 bool bundles(Team& team, const Blocks& blocks, std::int64_t block_size, std::int64_t largest = largest_bundled_block) {
@@ -74,10 +77,16 @@ Task allreduce(Call call, Buffer input, Buffer output, const Reducer& reducer) {
   return within_group::reduce(call, {{Purpose::Kind::allreduce, 0, input.size}, input, output, 0, &reducer});
 }
 
-Task reduce_scatter(Call call, Buffer input, Buffer output, std::int64_t position, const Reducer& reducer) {
+Task reduce_scatter(Call call, Buffer input, Buffer output, std::span<const std::int64_t> bounds,
+                    const Reducer& reducer) {
+  const std::int64_t position = bounds[call.team.rank()];
   if (call.team.is_inter()) return between_groups::reduce_scatter(call, input, output, position, reducer);
-  return within_group::reduce(call,
-                              {{Purpose::Kind::reduce_scatter, 0, input.size}, input, output, position, &reducer});
+  const ReduceArgs args{{Purpose::Kind::reduce_scatter, 0, input.size}, input, output, position, &reducer};
+  const int size = call.team.size();
+  if (call.team.shape() == Shape::one_per_node &&
+      (size == 2 || (reducer.is_commutative && input.size >= least_paired_block * size)))
+    return pairwise::reduce_scatter(call, args, bounds);
+  return within_group::reduce(call, args);
 }
 
 Task scan(Call call, Buffer input, Buffer output, const Reducer& reducer, bool includes_self) {

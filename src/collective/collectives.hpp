@@ -25,8 +25,9 @@ Task alltoall_in_place(Call call, const Blocks& blocks);
 // Operands are combined in the order of the ranks, except that a commutative operation may go node by node.
 Task reduce(Call call, Buffer input, Buffer output, const Reducer& reducer, int root);
 Task allreduce(Call call, Buffer input, Buffer output, const Reducer& reducer);
-// `output` gets the result's bytes from `position` on.
-Task reduce_scatter(Call call, Buffer input, Buffer output, std::int64_t position, const Reducer& reducer);
+// Member i gets the result's bytes from `bounds[i]` to `bounds[i + 1]`.
+Task reduce_scatter(Call call, Buffer input, Buffer output, std::span<const std::int64_t> bounds,
+                    const Reducer& reducer);
 Task scan(Call call, Buffer input, Buffer output, const Reducer& reducer, bool includes_self);
 
 }  // namespace weft::collective

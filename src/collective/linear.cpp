@@ -42,18 +42,20 @@ Task allgather(Call call, Buffer input, const Blocks& outputs) {
 }
 
 // At each distance a rank sends that far up and receives from that far down, so that no rank is everyone's first
-// target.
+// target. Uneven blocks are mostly empty in a large team, and those need no message.
 Task alltoall(Call call, const Blocks& inputs, const Blocks& outputs) {
   const Team& team = call.team;
   const PeerList& partners = team.partners();
   const int rank = team.rank(), circle = std::max(team.size(), partners.size());
+  const auto is_sent = [&](const Buffer& block) { return block.size > 0 || inputs.are_equal(); };
   Exchange exchange(call);
   for (int first = team.is_inter() ? 0 : 1, end = 0; end < circle; first = end) {
     end = std::min(circle, first + widest_exchange);
     for (int distance = first; distance < end; ++distance)
-      if (const int to = (rank + distance) % circle; to < partners.size()) exchange.send(partners[to], inputs[to]);
+      if (const int to = (rank + distance) % circle; to < partners.size() && is_sent(inputs[to]))
+        exchange.send(partners[to], inputs[to]);
     for (int distance = first; distance < end; ++distance)
-      if (const int from = (rank - distance + circle) % circle; from < partners.size())
+      if (const int from = (rank - distance + circle) % circle; from < partners.size() && is_sent(outputs[from]))
         exchange.receive(partners[from], outputs[from]);
     if (end == circle && !team.is_inter()) copy_own_block(call, inputs[rank], outputs[rank]);
     co_await exchange.finish();
@@ -67,7 +69,7 @@ Task alltoall_in_place(Call call, const Blocks& blocks) {
   Exchange exchange(call);
   for (int round = 0; round < team.size(); ++round) {
     const int partner = (round - team.rank() + team.size()) % team.size();
-    if (partner == team.rank()) continue;
+    if (partner == team.rank() || (blocks[partner].size == 0 && !blocks.are_equal())) continue;
     const Buffer block = blocks[partner];
     spare.resize(block.size);
     block.pack(0, block.size, spare.data());

@@ -85,14 +85,14 @@ Task reduce(Call call, ReduceArgs args) {
   const Span all{0, args.input.size};
   const std::int64_t segment_size = std::min(all.end, args.whole_elements(std::max(1024, 64 * call.team.size()) * KiB));
   const bool is_direct = args.wants_all() && args.output.is_contiguous();
-  const Scratch incoming(segment_size), spare(is_direct ? 0 : segment_size);
+  const Scratch scratch(is_direct ? segment_size : 2 * segment_size);
   std::int64_t position = 0;
   do {
     const Span segment = Span{position, position + segment_size}.within(all), part = segment.within(args.wanted());
-    std::byte* const result = is_direct ? args.output.base + position : spare.data();
+    std::byte* const result = is_direct ? args.output.base + position : scratch.data() + segment_size;
     if (!args.input.is_contiguous() && all.end > 0) args.input.pack(position, segment.length(), result);
     const std::byte* const own = args.input.is_contiguous() ? args.input.base + position : result;
-    co_await reduce_segment(call, args, own, result, incoming.data(), segment.length());
+    co_await reduce_segment(call, args, own, result, scratch.data(), segment.length());
     if (call.run.is_spoiled) break;
     if (!is_direct && part.length() > 0)
       args.output.unpack(part.begin - args.position, part.length(), result + (part.begin - position));

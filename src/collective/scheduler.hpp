@@ -58,6 +58,7 @@ class Scheduler final : messaging::Activity {
   bool visit_neighbours();
   bool visit_in_turn(std::int64_t count);
   Outcome advance() override;
+  bool is_shared_work() const override { return true; }
 
   Lock lock_{true};
   bool is_in_engine_ = false;

@@ -13,10 +13,11 @@ constexpr std::int64_t staging_budget = 32 * MiB;
 // Chunks need less than this on one board. Only a very large element takes more, and is not worth keeping it for.
 constexpr std::int64_t most_staging_kept = 4 * MiB;
 
-// A message's tag has 31 bits, and the rest of a team's move its context, as far and as randomly as another job's lies.
+// What a message's tag has no room for of a team's moves its context, as far and as randomly as another job's lies.
 std::uint64_t envelope_context_for(messaging::Context context, messaging::Traffic traffic, std::int64_t tag) {
   constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-  return context.of(traffic) + messaging::Context::make((tag >> 31) * golden_ratio, 0).value;
+  const std::uint64_t rest = traffic == messaging::Traffic::nonblocking ? tag : tag >> 31;
+  return context.of(traffic) + messaging::Context::make(rest * golden_ratio, 0).value;
 }
 
 }  // namespace
@@ -30,7 +31,8 @@ void explain(Run& run, diagnosis::Needs& needs) {
              .series = !team.signs_messages()                             ? Series::unnumbered
                        : team.traffic() == messaging::Traffic::collective ? Series::blocking
                                                                           : Series::nonblocking,
-             .number = run.number,
+             .number = team.traffic() == messaging::Traffic::nonblocking ? run.number * Team::most_in_flight + team.tag_
+                                                                         : run.number,
              .signature = *run.signature,
              .previous = run.is_blocking ? team.signatures_[(run.number + 1) % 2] : Signature()});
 }
@@ -58,11 +60,13 @@ std::unique_ptr<Team> Team::make_persistent_team() {
                                 rank_, remote_);
 }
 
-Team& Team::nonblocking_team() {
-  if (!nonblocking_team_)
-    nonblocking_team_ =
-        std::make_unique<Team>(resources_, context_, messaging::Traffic::nonblocking, 0, members_, rank_, remote_);
-  return *nonblocking_team_;
+Team& Team::next_nonblocking_team() {
+  const std::size_t turn = nonblocking_runs_ % most_in_flight;
+  if (turn == nonblocking_teams_.size())
+    nonblocking_teams_.push_back(
+        std::make_unique<Team>(resources_, context_, messaging::Traffic::nonblocking, turn, members_, rank_, remote_));
+  ++nonblocking_runs_;
+  return *nonblocking_teams_[turn];
 }
 
 Shape Team::find_shape() {
@@ -117,6 +121,7 @@ void Background::start() {
   run_ = Run(false, team_, team_.turns_taken_++, signature_);
   task_ = take_turn();
   is_done_ = false;
+  fegetmode(&arithmetic_);
   team_.scheduler().start(*this, team_.background_runs_, team_.engine(), team_.context());
 }
 
@@ -129,6 +134,10 @@ Task Background::take_turn() {
 }
 
 messaging::Activity::Outcome Background::advance() {
+  if (messaging::ProgressThread::is_current()) {
+    if (threads_ == Threads::programs) return Outcome::blocked;
+    fesetmode(&arithmetic_);
+  }
   if (!run_.waiter)
     task_.start();
   else if (run_.is_ready(run_.condition))

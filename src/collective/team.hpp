@@ -1,6 +1,7 @@
 // The ranks that run collectives together, one collective at a time, and the means by which a collective waits.
 #pragma once
 
+#include <cfenv>
 #include <functional>
 #include <optional>
 
@@ -94,6 +95,8 @@ struct Call {
 
 class Team {
  public:
+  static constexpr int most_in_flight = 8;
+
   // `remote` is the other group of an intercommunicator. Teams that share a context must differ in `tag`.
   Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, std::int64_t tag, PeerList members,
        int rank, PeerList remote = {});
@@ -102,8 +105,9 @@ class Team {
   // A team of the same ranks whose collectives need not keep in order with any others, as a persistent collective
   // needs. All ranks must make theirs in the same order.
   std::unique_ptr<Team> make_persistent_team();
-  // The team that runs nonblocking collectives. Programs rely on their passing blocking ones, as they do in MPICH.
-  Team& nonblocking_team();
+  // The team for the next nonblocking collective. A few take turns, so that as many collectives are in flight at once.
+  // Programs rely on their passing blocking ones, as they do in MPICH.
+  Team& next_nonblocking_team();
 
   int rank() const { return rank_; }
   int size() const { return members_.size(); }
@@ -184,7 +188,8 @@ class Team {
   const PeerList members_, remote_;
   std::optional<Shape> shape_;
   std::unique_ptr<Hierarchy> hierarchy_;
-  std::unique_ptr<Team> nonblocking_team_;
+  std::vector<std::unique_ptr<Team>> nonblocking_teams_;
+  std::uint64_t nonblocking_runs_ = 0;
   std::int64_t last_persistent_tag_ = INT_MAX - 2;  // so that every test outgrows a message's tag
   Scheduler::Queue background_runs_;
   std::int64_t staging_size_ = 0;
@@ -219,8 +224,11 @@ auto Call::until(Condition condition) const {
 // A collective that runs while its caller does other things. It may be started again when it is done.
 class Background : Scheduler::Job {
  public:
-  Background(Team& team, std::function<Task(Call)> algorithm, const Signature& signature = {})
-      : team_(team), algorithm_(std::move(algorithm)), signature_(signature) {}
+  // Which may advance it. The program's own functions must not run on the progress thread unless it allows threads.
+  enum class Threads { any, programs };
+
+  Background(Team& team, std::function<Task(Call)> algorithm, Threads threads, const Signature& signature = {})
+      : team_(team), algorithm_(std::move(algorithm)), threads_(threads), signature_(signature) {}
   virtual ~Background() = default;
 
   void start();
@@ -240,6 +248,8 @@ class Background : Scheduler::Job {
 
   Team& team_;
   const std::function<Task(Call)> algorithm_;
+  const Threads threads_;
+  femode_t arithmetic_{};  // the rounding and the treatment of tiny numbers that the program had at the start
   const Signature signature_;
   mutable Run run_{false, team_, 0, signature_};
   Task task_;

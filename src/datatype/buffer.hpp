@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "datatype/layout.hpp"
 
 namespace weft::datatype {
@@ -45,15 +46,15 @@ struct Buffer {
   void pack(std::int64_t position, std::int64_t length, std::byte* packed) const {
     if (layout)
       layout->pack(base, extent, position, length, packed);
-    else if (length > 0)
-      std::memcpy(packed, base + position, length);
+    else
+      copy_bytes(packed, displace(base, position), length);
   }
 
   void unpack(std::int64_t position, std::int64_t length, const std::byte* packed) const {
     if (layout)
       layout->unpack(base, extent, position, length, packed);
-    else if (length > 0)
-      std::memcpy(base + position, packed, length);
+    else
+      copy_bytes(displace(base, position), packed, length);
   }
 };
 

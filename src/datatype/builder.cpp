@@ -32,7 +32,7 @@ void append_block(std::vector<Block>& blocks, Offset offset, std::int64_t length
 
 std::vector<Block> unroll(const Step* first, const Step* last) {
   std::vector<Block> blocks;
-  blocks.reserve(last - first);
+  blocks.reserve(last - first == 1 ? first->count : last - first);
   for (const Step* step = first; step != last; ++step) {
     for (std::int64_t index = 0; index < step->count; ++index) {
       const Offset origin = step->offset + step->stride * index;

@@ -1,6 +1,8 @@
 // Turns a row of steps into the simplest program that has the same bytes in the same order.
 #pragma once
 
+#include <array>
+#include <memory_resource>
 #include <vector>
 
 #include "datatype/program.hpp"
@@ -10,6 +12,7 @@ namespace weft::datatype {
 class Builder {
  public:
   explicit Builder(std::size_t most_steps) { steps_.reserve(most_steps); }
+  Builder(const Builder&) = delete;
 
   // The step is not empty, and its body lives until `finish` returns. The caller checks that the sizes' sum fits.
   void append(const Step& step);
@@ -22,8 +25,11 @@ class Builder {
   template <class Entry>
   Step make_list(std::vector<Entry> entries);
 
-  std::vector<Step> steps_;
-  std::vector<BodyPtr> new_bodies_;
+  // Most programs are built without the heap.
+  std::array<std::byte, 512> memory_;
+  std::pmr::monotonic_buffer_resource resource_{memory_.data(), memory_.size()};
+  std::pmr::vector<Step> steps_{&resource_};
+  std::pmr::vector<BodyPtr> new_bodies_{&resource_};
 };
 
 }  // namespace weft::datatype

@@ -25,20 +25,18 @@ void FileAccess::cut_short() {
 }
 
 // Gaps are read along with short blocks, but never written: without a lock that could undo another process's write.
-void FileAccess::finish_alone(Storage& storage, const Plan& plan) {
-  while (remaining > 0) {
-    std::int64_t length = is_in_place() ? remaining : std::min(remaining, plan.window_size), span = 0;
-    if (is_read() && view->blocks_in(length) > 1 && view->mean_block() < plan.call_cost &&
-        view->ascends(position, length)) {
-      const std::int64_t offset = view->offset_of(position);
-      length = view->length_before(offset + plan.window_size, position, length);
-      span = view->offset_of(position + length - 1) + 1 - offset;
-    }
-    const bool reads_gaps = span > length && span / plan.call_cost < view->blocks_in(length);
-    const std::int64_t moved = reads_gaps ? read_through_gaps(storage, length, span) : move_blocks(storage, length);
-    advance(moved);
-    if (moved < length) cut_short();
+void FileAccess::step_alone(Storage& storage, const Plan& plan, std::int64_t most) {
+  std::int64_t length = std::min({remaining, most, is_in_place() ? most : plan.window_size}), span = 0;
+  if (is_read() && view->blocks_in(length) > 1 && view->mean_block() < plan.call_cost &&
+      view->ascends(position, length)) {
+    const std::int64_t offset = view->offset_of(position);
+    length = view->length_before(offset + plan.window_size, position, length);
+    span = view->offset_of(position + length - 1) + 1 - offset;
   }
+  const bool reads_gaps = span > length && span / plan.call_cost < view->blocks_in(length);
+  const std::int64_t moved = reads_gaps ? read_through_gaps(storage, length, span) : move_blocks(storage, length);
+  advance(moved);
+  if (moved < length) cut_short();
 }
 
 std::int64_t FileAccess::move_blocks(Storage& storage, std::int64_t length) {

@@ -26,6 +26,9 @@ class Converter {
 // It is carried out front to back, a piece at a time: `stage`, then the file, then `advance`.
 class FileAccess {
  public:
+  // An access in the background holds up other work for no longer than this many bytes take.
+  static constexpr std::int64_t background_step = 4 << 20;
+
   // Stands for a rank that has nothing to move.
   explicit FileAccess(Direction direction) : direction(direction) {}
 
@@ -41,8 +44,11 @@ class FileAccess {
   // In packed bytes of the memory.
   std::int64_t moved() const { return converter ? converter->converted() : done_; }
 
-  // Does what remains without the other ranks.
-  void finish_alone(Storage& storage, const Plan& plan);
+  // Does up to `most` bytes of what remains, without the other ranks.
+  void step_alone(Storage& storage, const Plan& plan, std::int64_t most);
+  void finish_alone(Storage& storage, const Plan& plan) {
+    while (remaining > 0) step_alone(storage, plan, remaining);
+  }
 
   Direction direction;
   std::shared_ptr<const View> view;

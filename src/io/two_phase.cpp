@@ -71,15 +71,29 @@ struct TwoPhase::Round {
   std::int64_t offset;  // of its window
 };
 
+namespace {
+
+// In the background it lets other operations have their turn between its steps.
+Task finish_alone(Call call, Storage& storage, const Plan& plan, FileAccess& access) {
+  const std::int64_t most = call.run.is_blocking ? INT64_MAX : FileAccess::background_step;
+  while (access.remaining > 0 && !call.run.failure) {
+    attempt(call.run.failure, [&] { access.step_alone(storage, plan, most); });
+    if (access.remaining > 0 && !call.run.is_blocking)
+      co_await call.until([has_paused = false]() mutable { return std::exchange(has_paused, true); });
+  }
+}
+
+}  // namespace
+
 Task TwoPhase::run(Call call, const Plan& plan, FileAccess& access) {
   std::optional<Error>& failure = call.run.failure;
-  const auto finish_alone = [&] { attempt(failure, [&] { access.finish_alone(storage_, plan); }); };
-  if (access.remaining > 0 && !access.view->ascends(access.position, access.remaining)) finish_alone();
+  if (access.remaining > 0 && !access.view->ascends(access.position, access.remaining))
+    co_await finish_alone(call, storage_, plan, access);
   bool aggregates = false;
   co_await survey(call, plan, access, aggregates);
   if (failure) co_return;
   if (!aggregates) {
-    finish_alone();
+    co_await finish_alone(call, storage_, plan, access);
   } else if (!access.is_read()) {
     co_await run_rounds(call, plan, access);
   } else {

@@ -15,9 +15,8 @@ constexpr unsigned most_neglect = 1024, neglect_when_idle = 64;
 }  // namespace
 
 Engine::Track::Track(Engine& engine, int number)
-    : lane(engine.transports_, number, engine.is_threaded_ || engine.has_lane_locks_ || number == service_lane,
-           engine.is_profiled_),
-      activities_lock(engine.is_threaded_ || number == service_lane) {}
+    : lane(engine.transports_, number, engine.are_locks_enabled_, engine.is_profiled_),
+      activities_lock(engine.are_locks_enabled_) {}
 
 Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled, Fatal fatal)
     : launcher_(launcher),
@@ -26,28 +25,24 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled
       fatal_(std::move(fatal)),
       transports_(launcher,
                   [this] {
-                    if (progress_thread_) progress_thread_->ask_for_poll();
+                    if (ProgressThread* const thread = progress_thread_) thread->ask_for_poll();
                   }),
       node_(transports_.node()),
       doorbell_(node_.local_rank(node_.self()).doorbell),
-      notice_(launcher.identity(), node_.job()) {
+      notice_(launcher.identity(), node_.job()),
+      keeps_locks_enabled_(is_threaded),
+      are_locks_enabled_(is_threaded) {
+  // Before a provider or the program starts threads.
+  if (!is_threaded) Lock::is_quick_to_enable();
   untimed_spins_ = is_profiled_ ? 0 : spin_limit();
 }
 
 void Engine::open_network() {
   transports_.open_network();
   if (!transports_.has_network()) return;
-  start_progress_thread();
   // Whichever lanes are in use, this one polls the endpoint that they share.
   open_lane({});
-}
-
-void Engine::start_progress_thread() {
-  const std::lock_guard lock(switch_mutex_);
-  if (progress_thread_) return;
-  enable_locks(false);
-  progress_thread_.emplace(*this);
-  if (!is_profiled_) untimed_spins_ = spins_with_endpoints;
+  start_serving_endpoints();
 }
 
 bool Engine::is_in_job(const PeerList& peers) const {
@@ -58,9 +53,11 @@ bool Engine::is_in_job(const PeerList& peers) const {
 
 bool Engine::wait_a_moment_for(int descriptor, int events) {
   pollfd state{descriptor, static_cast<short>(events), 0};
-  if (::poll(&state, 1, progress_all() ? 0 : 1) > 0) return true;
-  check_launcher();
-  return false;
+  const int moment = progress_all() ? 0 : moment_.load();
+  const bool has_come = ::poll(&state, 1, moment) > 0;
+  moment_ = has_come ? 1 : std::clamp(2 * moment, 1, 64);
+  if (!has_come) check_launcher();
+  return has_come;
 }
 
 void Engine::check_launcher() const {
@@ -68,14 +65,19 @@ void Engine::check_launcher() const {
 }
 
 // A last packet may still be in the provider, so the endpoint stays open and served until every rank is here.
-void Engine::shut_down_network() {
+void Engine::shut_down() {
   if (transports_.has_network()) {
     transports_.wind_down();
-    progress_thread_->serve_alone();
+    progress_thread()->serve_alone();
     launcher_.fence();
   }
   // What the lanes' open operations point to is about to go.
-  progress_thread_.reset();
+  {
+    const std::lock_guard lock(thread_mutex_);
+    has_shut_down_ = true;
+  }
+  progress_thread_ = nullptr;
+  owned_progress_thread_.reset();
 }
 
 Context Engine::new_context() {
@@ -86,23 +88,8 @@ Context Engine::new_context() {
 }
 
 void Engine::allow_threads() {
-  const std::lock_guard lock(switch_mutex_);
+  keep_locks_enabled();
   is_threaded_ = true;
-  enable_locks(true);
-}
-
-// A thread that is inside a lane may open another, so `mutex_` is not held while that thread is waited for.
-void Engine::enable_locks(bool for_activities) {
-  std::vector<Lock*> locks;
-  {
-    const std::lock_guard lock(mutex_);
-    has_lane_locks_ = true;
-    for (const auto& track : owned_tracks_) {
-      locks.push_back(&track->lane.lock());
-      if (for_activities) locks.push_back(&track->activities_lock);
-    }
-  }
-  Lock::enable(locks);
 }
 
 Lane& Engine::open_lane(Context context) {
@@ -130,23 +117,38 @@ bool Engine::relieve_starved_senders(const diagnosis::Explain& explain) {
   return relief_.relieve(lanes(), needs);
 }
 
+// A program may wait by testing in a loop.
+void Engine::help_poller(unsigned idle_polls) {
+  if (idle_polls % 1024 == 0) relieve_starved_senders([](diagnosis::Needs&) {});
+  const Clock::time_point now = Clock::now();
+  if (now < next_pollers_look_.load(std::memory_order_relaxed)) return;
+  const bool has_called = summon_peers();
+  next_pollers_look_ = now + std::chrono::microseconds(has_called ? 0 : 100);
+  if (has_called) sched_yield();
+}
+
 void Engine::add(Activity& activity, Context context) {
   Track& to = track(context.lane());
   const std::lock_guard lock(to.activities_lock);
   if (activity.advance() == Activity::Outcome::finished) return;
   to.activities.push_back(&activity);
   to.has_activities = true;
+  if (activity.is_shared_work()) to.lane.sign().has_shared_work.store(true, std::memory_order_relaxed);
 }
 
 bool Engine::advance_activities(Track& track) {
   const std::unique_lock lock(track.activities_lock, std::try_to_lock);
   if (!lock) return false;
-  bool advanced = false;
+  bool advanced = false, has_shared_work = false;
   std::erase_if(track.activities, [&](Activity* activity) {
     const Activity::Outcome outcome = activity->advance();
     advanced |= outcome != Activity::Outcome::blocked;
-    return outcome == Activity::Outcome::finished;
+    if (outcome == Activity::Outcome::finished) return true;
+    has_shared_work = has_shared_work || activity->is_shared_work();
+    return false;
   });
+  if (std::atomic<bool>& shown = track.lane.sign().has_shared_work; shown != has_shared_work)
+    shown.store(has_shared_work, std::memory_order_relaxed);
   track.has_activities.store(!track.activities.empty(), std::memory_order_relaxed);
   return advanced;
 }
@@ -155,7 +157,7 @@ bool Engine::progress(Track& track) try {
   bool advanced = track.lane.progress();
   if (track.has_activities.load(std::memory_order_relaxed)) advanced |= advance_activities(track);
   // What was completed may be what another thread sleeps for.
-  if (advanced && is_threaded()) doorbell_.ring();
+  if (advanced && is_threaded() && doorbell_.is_armed()) doorbell_.ring();
   return advanced;
 } catch (const std::exception& error) {
   fatal_(error);
@@ -164,8 +166,12 @@ bool Engine::progress(Track& track) try {
 
 bool Engine::serve(Context context) {
   const bool advanced = progress(track(context.lane()));
-  if (advanced) doorbell_.ring();
+  if (advanced && doorbell_.is_armed()) doorbell_.ring();
   return advanced;
+}
+
+void Engine::catch_up() {
+  for (int round = 0; round < 100 && progress_all(); ++round) has_caught_up_.store(true, std::memory_order_relaxed);
 }
 
 bool Engine::progress_all() {

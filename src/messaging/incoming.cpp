@@ -13,6 +13,7 @@ Incoming::~Incoming() = default;
 OperationId Incoming::expect(Receive& receive, std::int64_t length) {
   assert(length > 0 && length <= receive.space.size);
   const OperationId id = entries_.add({&receive, receive.space, length});
+  missing_bytes_ += length;
   receive.add(1);
   return id;
 }
@@ -21,6 +22,7 @@ OperationId Incoming::expect_in_buffer(std::int64_t length) {
   auto buffer = std::make_unique_for_overwrite<std::byte[]>(length);
   const Buffer space = Buffer::contiguous(buffer.get(), length);
   buffered_bytes_ += length;
+  missing_bytes_ += length;
   return entries_.add({nullptr, space, length, std::move(buffer)});
 }
 
@@ -47,6 +49,7 @@ void Incoming::write(OperationId id, std::int64_t position, const std::byte* byt
 void Incoming::count(OperationId id, std::int64_t length) {
   Entry& entry = entries_[id];
   assert(length <= entry.missing && "no byte comes twice");
+  missing_bytes_ -= length;
   if ((entry.missing -= length) > 0 || !entry.receive) return;
   Receive& receive = *entry.receive;
   if (entry.buffer) {

@@ -30,6 +30,8 @@ class Incoming {
   // For bytes that have been put in place in another way. The id ends with the last, unless it is still to be claimed.
   void count(OperationId id, std::int64_t length);
 
+  // Whether no bytes are still to come.
+  bool is_idle() const { return missing_bytes_ == 0; }
   std::int64_t buffered_bytes() const { return buffered_bytes_; }
 
  private:
@@ -42,7 +44,7 @@ class Incoming {
   };
 
   IdTable<Entry> entries_;
-  std::int64_t buffered_bytes_ = 0;
+  std::int64_t missing_bytes_ = 0, buffered_bytes_ = 0;
 };
 
 }  // namespace weft::messaging

@@ -3,9 +3,10 @@
 namespace weft::messaging {
 
 transport::socket::Links& open_links(Engine& engine) {
-  engine.start_progress_thread();
-  return engine.transports().open_links(
+  transport::socket::Links& links = engine.transports().open_links(
       [](transport::Kind kind) { return static_cast<PacketKind>(kind) <= PacketKind::push; });
+  engine.start_serving_endpoints();
+  return links;
 }
 
 void leave_other_jobs(Engine& engine) {

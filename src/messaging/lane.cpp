@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/units.hpp"
 #include "messaging/context.hpp"
 
 namespace weft::messaging {
@@ -22,15 +23,18 @@ Probed summary_of(const Packet& message) { return {header_of<Envelope>(message),
 
 }  // namespace
 
-Lane::Lane(transport::Transports& transports, int number, bool is_threaded, bool is_profiled)
-    : lock_(is_threaded),
+Lane::Lane(transport::Transports& transports, int number, bool is_lock_enabled, bool is_profiled)
+    : lock_(is_lock_enabled),
       is_profiled_(is_profiled),
+      number_(number),
       job_size_(transports.node().placement().size()),
+      sign_(transports.node().local_rank(transports.node().self()).signs[number]),
       doorbell_(transports.node().local_rank(transports.node().self()).doorbell),
       port_(transports, number),
-      outbox_(port_, callbacks_, job_size_),
+      outbox_(port_, sign_, callbacks_, job_size_),
       sender_(transports, outbox_, callbacks_),
-      receiver_(transports, outbox_, callbacks_, incoming_, sender_) {}
+      receiver_(transports, outbox_, callbacks_, incoming_, sender_),
+      matcher_(port_.within_job() ? port_.within_job()->capabilities.largest_buffered : 64 * KiB) {}
 
 void Lane::hand_over(std::uint64_t context, ActiveMessages& taker) {
   const std::lock_guard lock(lock_);
@@ -49,12 +53,19 @@ void Lane::start(Send& send) {
   statistics_.count_sent(send.data.size);
   const bool is_small =
       send.data.size <= outbox_.route_to(send.peer).capabilities->largest_payload && !send.is_synchronous;
-  // Credit may have come back and not been read yet.
-  if (is_small && !outbox_.has_credit(send.peer, send.data.size)) poll();
-  if (is_small && outbox_.has_credit(send.peer, send.data.size))
-    outbox_.eager(send);
-  else if (is_small || send.is_synchronous || !outbox_.try_push(send))
-    sender_.start(send);
+  if (is_small && !outbox_.has_credit(send.peer, send.data.size)) look_for_credit();
+  if (is_small && outbox_.has_credit(send.peer, send.data.size)) return outbox_.eager(send);
+  const bool prefers_ring = send.data.size > transport::shm::Channel::largest_payload && sender_.prefers_ring(send);
+  if (is_small || send.is_synchronous || !(prefers_ring ? outbox_.try_push_locally(send) : outbox_.try_push(send)))
+    sender_.start(send, prefers_ring);
+}
+
+// It may have come back and not been read yet. A poll of an endpoint ends a burst, so that is done seldom.
+void Lane::look_for_credit() {
+  constexpr int period = 64, most_polls = 100;
+  poll();
+  if (!port_.has_endpoints() || looks_for_credit_++ % period != 0) return;
+  for (int polls = 0; polls < most_polls && port_.poll_endpoints(*this); ++polls) update_sign();
 }
 
 [[gnu::flatten]] bool Lane::try_eager(int peer, Envelope envelope, const Buffer& data) {
@@ -126,6 +137,7 @@ void Lane::cancel(Receive& receive) {
   const std::lock_guard lock(lock_);
   if (receive.sequence == 0) return;
   matcher_.remove(receive);
+  update_sign();
   receive.cancel();
   doorbell_.ring();
 }
@@ -142,6 +154,19 @@ std::optional<Probed> Lane::probe(Envelope pattern, Arrival::Owner* taken) {
     take(*arrival);
   }
   return std::nullopt;
+}
+
+// A smaller message leaves its sender without its receiver's help.
+bool Lane::has_far_work() {
+  const std::unique_lock lock(lock_, std::try_to_lock);
+  return !lock || has_backlog() || outbox_.has_open_pushes() || sender_.has_far_work() || !incoming_.is_idle() ||
+         matcher_.has_large_posted();
+}
+
+void Lane::summon_peers(Summons& summons) {
+  if (const std::unique_lock lock(lock_, std::try_to_lock); lock) summons.call_readers(port_.local(), number_);
+  summons.call_writers(number_);
+  summons.call_partners(number_);
 }
 
 void Lane::forget_peers(std::span<const int> peers) {
@@ -187,6 +212,7 @@ std::int64_t Lane::relieve(int peer, std::int64_t bytes, std::int64_t most_credi
   }
   const std::int64_t credit = needs_credit ? std::max<std::int64_t>(std::min(bytes, most_credit), 0) : 0;
   if (credit > 0) outbox_.widen_window(peer, credit);
+  update_sign();
   return credit;
 }
 
@@ -219,18 +245,21 @@ Arrival::Owner Lane::take_arrival(Envelope pattern) {
 bool Lane::poll_endpoints(bool is_busy_locally) {
   const std::unique_lock lock(lock_, std::try_to_lock);
   if (!lock || (is_busy_locally && ++busy_rounds_ % 16 != 0)) return false;
-  return port_.poll_endpoints(*this);
+  const bool has_come = port_.poll_endpoints(*this);
+  if (has_come) update_sign();
+  return has_come;
 }
 
 void Lane::poll() {
   polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   port_.local().poll([this](const Packet& packet) {
-    const bool had_posted = matcher_.has_posted();
+    const bool was_receiving = is_receiving();
     // The copy keeps the usual packet in registers.
     is_eager(packet) ? on_message(packet) : handle(Packet(packet));
     // After the last receive has its message, the next is best left in place: its receive will copy it only once.
-    return !had_posted || matcher_.has_posted();
+    return !was_receiving || is_receiving();
   });
+  update_sign();
 }
 
 // Each job numbers the peers in its own way.
@@ -261,7 +290,9 @@ void Lane::on_completion(const transport::Completion& completion) {
     case PacketKind::help: return sender_.on_help(packet);
     case PacketKind::finish: return sender_.on_finish(packet);
     case PacketKind::cancelled: return sender_.on_cancelled(packet);
-    case PacketKind::data: return incoming_.write(progress.receive, progress.bytes, packet.payload, packet.length);
+    case PacketKind::data:
+      return incoming_.write(progress.receive ? progress.receive : outbox_.push_from(packet.peer), progress.bytes,
+                             packet.payload, packet.length);
     case PacketKind::written: return incoming_.count(progress.receive, progress.bytes);
     case PacketKind::credit: return outbox_.add_credit(packet.peer, progress.bytes);
   }
@@ -321,6 +352,7 @@ void Lane::deliver(Receive& receive, const Packet& message) {
     outbox_.owe_credit(message.peer, message.length);
   } else {
     deliver_later(receive, message);
+    update_sign();
   }
   receive.count(1);
 }
@@ -328,7 +360,8 @@ void Lane::deliver(Receive& receive, const Packet& message) {
 [[gnu::noinline]] void Lane::deliver_later(Receive& receive, Packet message) {
   if (is_request(message)) return receiver_.accept(receive, message.peer, message.payload_as<RequestToSend>());
   const bool is_push = kind_of(message) == PacketKind::push;
-  if (is_push && receive.space.is_contiguous() && receive.space.size >= receive.size) {
+  if (is_push && (receive.space.is_contiguous() || outbox_.route_to(message.peer).is_local()) &&
+      receive.space.size >= receive.size) {
     receive_push(message, incoming_.expect(receive, receive.size));
     return outbox_.owe_credit(message.peer, receive.size);
   }
@@ -346,6 +379,10 @@ void Lane::deliver(Receive& receive, const Packet& message) {
 
 void Lane::receive_push(const Packet& message, OperationId id) {
   const auto push = message.payload_as<transport::Push>();
+  if (outbox_.route_to(message.peer).is_local()) {
+    outbox_.push_from(message.peer) = id;
+    return;
+  }
   const OperationId done = callbacks_.add([this, id, length = push.length] { incoming_.count(id, length); });
   outbox_.route_to(message.peer)
       .endpoint->receive_push(message.peer, {incoming_.space_of(id).base, push.length}, push.ticket, done);

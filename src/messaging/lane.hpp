@@ -7,6 +7,7 @@
 #include "base/lock.hpp"
 #include "messaging/rendezvous_receiver.hpp"
 #include "messaging/statistics.hpp"
+#include "messaging/summons.hpp"
 #include "messaging/unexpected_requests.hpp"
 #include "profile/recorder.hpp"
 
@@ -35,9 +36,11 @@ class ActiveMessages {
 
 class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
  public:
-  Lane(transport::Transports& transports, int number, bool is_threaded, bool is_profiled);
+  Lane(transport::Transports& transports, int number, bool is_lock_enabled, bool is_profiled);
 
+  int number() const { return number_; }
   Lock& lock() { return lock_; }
+  transport::shm::LaneSign& sign() { return sign_; }
   // Before any peer sends in that context.
   void hand_over(std::uint64_t context, ActiveMessages& taker);
   // For a taker that `returns_credit`, once it has dealt with a message.
@@ -67,7 +70,9 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   void start(Receive& receive) {
     const std::lock_guard lock(lock_);
     receive.expect(1);
-    if (!matcher_.has_arrivals() || !deliver_arrival(receive)) matcher_.post(receive);
+    if (matcher_.has_arrivals() && deliver_arrival(receive)) return;
+    matcher_.post(receive);
+    sign_.is_receiving.store(true, std::memory_order_relaxed);
   }
   // Either it ends as cancelled, or it goes on. Another thread may be waiting for it.
   void cancel(Send& send);
@@ -90,10 +95,9 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
     const bool advanced = (port_.local().ready_reader() || outbox_.has_backlog()) && exchange_packets();
     return (port_.has_endpoints() && poll_endpoints(advanced)) || advanced;
   }
-  // Adds the endpoints' descriptors, as far as they have any.
-  void prepare_to_sleep(std::vector<int>& descriptors) {
-    if (const std::unique_lock lock(lock_, std::try_to_lock); lock) port_.prepare_to_sleep(descriptors);
-  }
+  // Whether a peer beyond shared memory may soon be waiting for this lane's progress.
+  bool has_far_work();
+  void summon_peers(Summons& summons);
   bool has_backlog() const { return outbox_.has_backlog(); }
   void forget_peers(std::span<const int> peers);
   Statistics statistics();
@@ -113,11 +117,17 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
 
  private:
   bool has_nothing_in_hand() const { return !matcher_.has_posted() && !matcher_.has_arrivals() && !has_backlog(); }
+  bool is_receiving() const { return matcher_.has_posted() || !incoming_.is_idle(); }
+  void update_sign() {
+    sign_.is_receiving.store(is_receiving(), std::memory_order_relaxed);
+    sign_.is_flooded.store(incoming_.buffered_bytes() > transport::shm::Channel::data_size, std::memory_order_relaxed);
+  }
   bool is_active(const transport::Packet& message) const {
     return taker_ && header_of<Envelope>(message).context == active_context_;
   }
   transport::shm::ChannelReader* await_packet(int spins);
   bool try_eager(int peer, Envelope envelope, const Buffer& data);
+  void look_for_credit();
   bool exchange_packets();
   bool poll_endpoints(bool is_busy_locally);
   void poll();
@@ -145,7 +155,8 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
 
   Lock lock_;
   const bool is_profiled_;
-  const int job_size_;
+  const int number_, job_size_;
+  transport::shm::LaneSign& sign_;
   transport::shm::Doorbell& doorbell_;
   Statistics statistics_;
   transport::Port port_;
@@ -157,7 +168,7 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   Matcher matcher_;
   UnexpectedRequests requests_;
   std::atomic<unsigned> polls_ = 0;
-  unsigned busy_rounds_ = 0;
+  unsigned busy_rounds_ = 0, looks_for_credit_ = 0;
   ActiveMessages* taker_ = nullptr;
   std::uint64_t active_context_ = 0;
 };
@@ -169,7 +180,7 @@ inline bool Lane::try_receive(Envelope pattern, const Buffer& space, int spins, 
   const std::lock_guard lock(lock_);
   if (!has_nothing_in_hand() || !reader->has_packet()) [[unlikely]]
     return false;
-  return port_.local().read(*reader, [&](const transport::Packet& packet) {
+  const bool has_read = port_.local().read(*reader, [&](const transport::Packet& packet) {
     received = {header_of<Envelope>(packet), packet.length};
     if (!is_eager(packet) || !pattern.matches(received.envelope) || packet.length > space.size) [[unlikely]]
       return false;
@@ -178,6 +189,8 @@ inline bool Lane::try_receive(Envelope pattern, const Buffer& space, int spins, 
     outbox_.owe_credit(packet.peer, packet.length);
     return true;
   });
+  port_.local().announce_room();
+  return has_read;
 }
 
 }  // namespace weft::messaging

@@ -36,21 +36,25 @@ struct Arrival {
 
 class Matcher {
  public:
-  Matcher() = default;
+  // It counts the posted receives that have room for more than `large` bytes.
+  explicit Matcher(std::int64_t large = INT64_MAX) : large_(large) {}
   Matcher(const Matcher&) = delete;
   ~Matcher();
 
   bool has_posted() const { return !posted_.empty(); }
+  bool has_large_posted() const { return large_posted_ > 0; }
   bool has_arrivals() const { return !arrivals_[widest].empty(); }
 
   void post(Receive& receive) {
     receive.sequence = ++last_sequence_;
     posted_.push(receive);
+    large_posted_ += receive.space.size > large_;
     if (has_wildcard(receive.key)) count_wildcard(receive.key, 1);
   }
 
   void remove(Receive& receive) {
     posted_.remove(receive);
+    large_posted_ -= receive.space.size > large_;
     if (has_wildcard(receive.key)) count_wildcard(receive.key, -1);
     receive.sequence = 0;
   }
@@ -86,7 +90,8 @@ class Matcher {
   void index(Arrival& arrival, int shape);
 
   KeyedQueues posted_;
-  std::int64_t posted_with_wildcards_ = 0;
+  const std::int64_t large_;
+  std::int64_t large_posted_ = 0, posted_with_wildcards_ = 0;
   std::array<std::int64_t, shape_count> posted_by_shape_{};  // of those
   std::uint64_t last_sequence_ = 0;
 

@@ -7,8 +7,8 @@
 
 namespace weft::messaging {
 
-Outbox::Outbox(transport::Port& port, Callbacks& callbacks, int peer_count)
-    : port_(port), callbacks_(callbacks), job_size_(peer_count), accounts_(peer_count) {}
+Outbox::Outbox(transport::Port& port, transport::shm::LaneSign& sign, Callbacks& callbacks, int peer_count)
+    : port_(port), sign_(sign), callbacks_(callbacks), job_size_(peer_count), accounts_(peer_count) {}
 
 // The first window is generous, since many programs send a good deal before they receive. Both ends must work out the
 // same, and another job has another size.
@@ -30,18 +30,42 @@ void Outbox::widen_window(int peer, std::int64_t credit) {
   repay(peer);
 }
 
+// A sender that is not waiting would not be there to answer. So it pushes even what the receiver may have to copy at
+// length, and what must be packed first.
 bool Outbox::try_push(Send& send) {
   Account& to = account(send.peer);
-  if (send.data.size > to.route.capabilities->largest_push || !to.is_open_to(send.data.size) ||
-      !send.data.is_contiguous())
+  const transport::Capabilities& can = *to.route.capabilities;
+  const Buffer& data = send.data;
+  if (data.size > can.largest_push || !to.is_open_to(data.size) || data.device() ||
+      (send.is_awaited && (data.size > can.largest_buffered || !data.is_contiguous())))
     return false;
-  const OperationId id = callbacks_.add([&send] { send.count(1); });
-  if (!to.route.endpoint->try_push(send.peer, kind_of(PacketKind::push), to_header(send.envelope), region_of(send.data),
-                                   id)) {
+  std::shared_ptr<std::byte[]> packed;
+  if (!data.is_contiguous()) {
+    packed.reset(new std::byte[data.size]);
+    data.pack(0, data.size, packed.get());
+  }
+  const OperationId id = callbacks_.add([this, &send, packed] {
+    --open_pushes_;
+    send.count(1);
+  });
+  if (!to.route.endpoint->try_push(send.peer, kind_of(PacketKind::push), to_header(send.envelope),
+                                   {packed ? packed.get() : data.base, data.size}, id)) {
     callbacks_.take(id);
     return false;
   }
+  ++open_pushes_;
+  to.credit -= cost_of(data.size);
+  return true;
+}
+
+// It must all fit, since a push that waited for its receiver could not be cancelled.
+bool Outbox::try_push_locally(Send& send) {
+  Account& to = account(send.peer);
+  if (!to.is_open_to(send.data.size) || !to.route.outlet->takes_push(send.data.size)) return false;
   to.credit -= cost_of(send.data.size);
+  control(send.peer, PacketKind::push, to_header(send.envelope), transport::Push{0, send.data.size});
+  stream(send, 0, {0, send.data.size});
+  assert(!to.backlog);
   return true;
 }
 
@@ -76,7 +100,8 @@ void Outbox::submit(int peer, Pending&& pending) {
     if (transmit(to, pending)) return;
     to.backlog = std::make_unique<std::deque<Pending>>();
     backlogged_.push_back(peer);
-    has_backlog_ = true;
+    sign_.has_backlog = true;
+    if (to.route.is_local()) to.route.outlet->note_blocked();
   }
   to.backlog->push_back(std::move(pending));
 }
@@ -107,6 +132,9 @@ bool Outbox::transmit(Account& to, Pending& pending) {
     assert(range.length() == 0 || pending.kind == PacketKind::data);
     pending.header[1] += length;  // the position
   } while (range.length() > 0);
+  using Mark = transport::shm::Outlet::Mark;
+  if (to.route.is_local() && pending.kind == PacketKind::request_to_send) to.route.outlet->mark(Mark::offer);
+  if (to.route.is_local() && pending.kind == PacketKind::clear_to_send) to.route.outlet->mark(Mark::answer);
   if (send) send->count(1);
   return true;
 }
@@ -119,9 +147,10 @@ bool Outbox::flush() {
     for (; !backlog->empty() && (backlog->front().is_cancelled() || transmit(to, backlog->front())); ++to.backlog_start)
       backlog->pop_front();
     if (backlog->empty()) backlog.reset();
+    if (backlog && to.route.is_local()) to.route.outlet->mark(transport::shm::Outlet::Mark::offer);
     return !backlog;
   });
-  has_backlog_ = !backlogged_.empty();
+  if (backlogged_.empty()) sign_.has_backlog.store(false, std::memory_order_relaxed);
   return packets_sent_ != sent_before;
 }
 

@@ -21,7 +21,7 @@ namespace weft::messaging {
 
 class Outbox {
  public:
-  Outbox(transport::Port& port, Callbacks& callbacks, int peer_count);
+  Outbox(transport::Port& port, transport::shm::LaneSign& sign, Callbacks& callbacks, int peer_count);
 
   // It stays in place.
   const transport::Route& route_to(int peer) { return account(peer).route; }
@@ -51,6 +51,14 @@ class Outbox {
 
   // Sends a larger one without asking, if the endpoint can push and nothing stands in its way.
   bool try_push(Send& send);
+  // The same through a ring.
+  bool try_push_locally(Send& send);
+  // Whether a second copy through shared memory costs less than `nanoseconds`.
+  bool writes_quicker(const Send& send, float nanoseconds) {
+    return account(send.peer).writer.is_quicker(send.data.size, nanoseconds);
+  }
+  // Where the packets of a local rank's last push go.
+  OperationId& push_from(int peer) { return account(peer).push; }
 
   // These two count one unit of the send when its last byte has left.
   void eager(Send& send);
@@ -84,7 +92,8 @@ class Outbox {
   }
 
   // Any thread may ask.
-  bool has_backlog() const { return has_backlog_.load(std::memory_order_relaxed); }
+  bool has_backlog() const { return sign_.has_backlog.load(std::memory_order_relaxed); }
+  bool has_open_pushes() const { return open_pushes_ > 0; }
   // Returns whether anything left.
   bool flush();
 
@@ -108,6 +117,7 @@ class Outbox {
     std::unique_ptr<std::deque<Pending>> backlog;  // null when empty
     std::int64_t window, most_owed, owed = 0;
     std::uint64_t backlog_start = 0;  // how many have left the backlog, ever
+    OperationId push = 0;
     transport::shm::BulkWriter writer;
   };
 
@@ -124,12 +134,13 @@ class Outbox {
   bool transmit(Account& to, Pending& pending);
 
   transport::Port& port_;
+  transport::shm::LaneSign& sign_;
   Callbacks& callbacks_;
   const int job_size_;
   std::vector<std::unique_ptr<Account>> accounts_;
   std::vector<int> backlogged_;
   std::uint64_t packets_sent_ = 0;
-  std::atomic<bool> has_backlog_ = false;
+  int open_pushes_ = 0;
 };
 
 }  // namespace weft::messaging

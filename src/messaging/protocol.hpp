@@ -1,7 +1,8 @@
 // The packets that two lanes exchange. They name operations by their ids in the tables of the side that started them.
 //
 // A small message is one `eager` packet, paid for with credit that the receiver returns once it has taken the message.
-// Where a round trip is long, credit also pays for a `push`, whose bytes follow at once as a transfer.
+// Credit also pays for a middling message's `push`, whose bytes follow at once: as a transfer where a round trip is
+// long, and as `data` packets where a ring has room for them all.
 //
 // Any other message is a rendezvous, which begins with a `request_to_send`. When a receive matches that, the receiver
 // either copies all the bytes by itself and says `finish`, or says `clear_to_send` and how the rest should come.
@@ -30,7 +31,7 @@ enum class PacketKind : transport::Kind {
   finish,
   cancelled,
   // These have a Progress.
-  data,     // with the position. Payload: bytes of the message.
+  data,     // with the position, and no receive if it is of the last push. Payload: bytes of the message.
   written,  // with the number of bytes that the sender has copied
   credit,   // with the credit
 };

@@ -14,33 +14,42 @@ RendezvousSender::RendezvousSender(transport::Transports& transports, Outbox& ou
 
 RendezvousSender::~RendezvousSender() = default;
 
-void RendezvousSender::start(Send& send) {
+// From the size of a ring on, the two copies also push the program's data out of the cache.
+bool RendezvousSender::prefers_ring(const Send& send) {
+  const transport::Route& route = outbox_.route_to(send.peer);
+  if (!route.is_local() || route.local_rank == node_.self() || send.data.device() ||
+      send.data.size >= transport::shm::Channel::data_size)
+    return false;
+  return !send.data.is_contiguous() || !kernel_.reaches(route.local_rank) ||
+         outbox_.writes_quicker(send, kernel_.overhead(send.data.size));
+}
+
+void RendezvousSender::start(Send& send, bool prefers_ring) {
   const transport::Route& route = outbox_.route_to(send.peer);
   Entry entry{&send, {.size = send.data.size, .method = Method::stream, .is_local = route.is_local()}};
   entry.request.is_bufferable = !send.is_synchronous && send.data.size <= route.capabilities->largest_buffered;
   entry.request.lacks_credit =
       !outbox_.has_credit(send.peer, send.data.size) &&
       send.data.size <= std::max(route.capabilities->largest_payload, route.capabilities->largest_push);
-  route.is_local() ? prepare_locally(entry, route) : prepare_remotely(entry, route);
+  route.is_local() ? prepare_locally(entry, route, prefers_ring) : prepare_remotely(entry, route);
   send.rendezvous = entries_.add(std::move(entry));
   RequestToSend& request = entries_[send.rendezvous].request;
   request.send = send.rendezvous;
   ++requests_made_;
   ++open_requests_;
+  far_requests_ += is_far_work(request);
   outbox_.control(send.peer, PacketKind::request_to_send, to_header(send.envelope), request);
 }
 
-// A sender that is waiting on a core of its own streams a short message, which saves the system calls.
-void RendezvousSender::prepare_locally(Entry& entry, const transport::Route& route) {
+// A stream needs its sender, so it is chosen only by one that is waiting on a core of its own.
+void RendezvousSender::prepare_locally(Entry& entry, const transport::Route& route, bool prefers_ring) {
   const Send& send = *entry.send;
   entry.request.record = node_.arena().allocate(sizeof(SendRecord));
   SendRecord& record = *new (node_.arena().at(entry.request.record)) SendRecord;
   if (send.data.size < least_direct_copy) return;
   if (send.data.device() && route.local_rank != node_.self())
     record.is_on_gpu = share_from_gpu(node_.arena(), send.data, record.shared, entry.packed_on_gpu);
-  if (!send.data.is_contiguous() || (send.is_awaited && !node_.is_oversubscribed() &&
-                                     send.data.size < kernel_.least_worthwhile_length(route.local_rank)))
-    return;
+  if (!send.data.is_contiguous() || (send.is_awaited && !node_.is_oversubscribed() && prefers_ring)) return;
   entry.request.method = Method::copy;
   entry.request.address = reinterpret_cast<std::uintptr_t>(send.data.base);
 }
@@ -73,6 +82,7 @@ RendezvousSender::Entry RendezvousSender::retire(OperationId id) {
   if (entry.send) entry.send->rendezvous = 0;
   if (entry.request.is_local) node_.arena().free(entry.request.record, sizeof(SendRecord));
   --open_requests_;
+  far_requests_ -= is_far_work(entry.request);
   return entry;
 }
 

@@ -15,7 +15,9 @@ class RendezvousSender {
   RendezvousSender(transport::Transports& transports, Outbox& outbox, Callbacks& callbacks);
   ~RendezvousSender();
 
-  void start(Send& send);
+  // Whether a large message to a local rank goes quicker through shared memory than by the kernel's one copy.
+  bool prefers_ring(const Send& send);
+  void start(Send& send, bool prefers_ring);
   // Cancels the send unless a receive has claimed it. Between local ranks that needs nothing from the receiver.
   void cancel(Send& send);
 
@@ -26,6 +28,8 @@ class RendezvousSender {
 
   std::uint64_t requests_made() const { return requests_made_; }
   bool has_open_requests() const { return open_requests_ > 0; }
+  // Whether a peer on another node will need more of this side.
+  bool has_far_work() const { return far_requests_ > 0; }
   // For a rank that receives from itself.
   const Buffer& data_of(OperationId send) { return entries_[send].send->data; }
 
@@ -43,7 +47,8 @@ class RendezvousSender {
     int open_pieces = 0;
   };
 
-  void prepare_locally(Entry& entry, const transport::Route& route);
+  static bool is_far_work(const RequestToSend& request) { return !request.is_local && request.method != Method::read; }
+  void prepare_locally(Entry& entry, const transport::Route& route, bool prefers_ring);
   static void prepare_remotely(Entry& entry, const transport::Route& route);
   void send_pieces(OperationId id);
   Entry retire(OperationId id);
@@ -54,7 +59,7 @@ class RendezvousSender {
   Outbox& outbox_;
   Callbacks& callbacks_;
   IdTable<Entry> entries_;
-  std::uint64_t requests_made_ = 0, open_requests_ = 0;
+  std::uint64_t requests_made_ = 0, open_requests_ = 0, far_requests_ = 0;
 };
 
 }  // namespace weft::messaging

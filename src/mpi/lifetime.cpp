@@ -100,7 +100,7 @@ void stop_runtime(Process& process) {
   Runtime& runtime = process.runtime();
   runtime.profiling.finish(runtime.world->team());
   messaging::leave_other_jobs(runtime.engine);
-  runtime.engine.shut_down_network();
+  runtime.engine.shut_down();
   for (int lane = 0; lane < transport::lane_count; ++lane)
     runtime.requests.free_spares(messaging::Context().on_lane(lane));
   runtime.other_jobs.children.clear();

@@ -54,14 +54,14 @@ Object::~Object() {
 void ObjectTable::reserve_predefined(std::uint32_t count) { predefined_ = used_ = count; }
 
 void ObjectTable::predefine(std::uint32_t index, std::shared_ptr<Object> object) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   place(index, *object);
   object->is_predefined_ = true;
   object->kept_for_user_ = std::move(object);
 }
 
 void ObjectTable::withdraw(Object& object) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   slots_.set(object.index_, nullptr);
   object.table_ = nullptr;
   object.kept_for_user_.reset();
@@ -69,7 +69,7 @@ void ObjectTable::withdraw(Object& object) {
 
 void ObjectTable::add_user_reference(Object& object) {
   if (object.is_predefined_) return;
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   while (!object.table_ && !vacant_.empty() && vacant_.back() >= used_) vacant_.pop_back();
   if (!object.table_ && !vacant_.empty()) {
     place(vacant_.back(), object);
@@ -79,21 +79,22 @@ void ObjectTable::add_user_reference(Object& object) {
     place(used_, object);
     ++used_;
   }
-  if (object.user_references_++ == 0) object.kept_for_user_ = object.shared_from_this();
+  if (count_references(object, 1) == 1) object.kept_for_user_ = object.shared_from_this();
 }
 
 bool ObjectTable::drop_user_reference(Object& object) {
   if (object.is_predefined_) return true;
   std::shared_ptr<Object> last;  // dies after the lock is released, since its destructor takes it
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   if (object.user_references_ == 0) return false;
-  if (--object.user_references_ == 0) last = std::move(object.kept_for_user_);
+  if (count_references(object, -1) == 0) last = std::move(object.kept_for_user_);
   return true;
 }
 
-bool ObjectTable::has_user_references(const Object& object) {
-  const std::lock_guard lock(mutex_);
-  return object.user_references_ > 0;
+std::int64_t ObjectTable::count_references(Object& object, int change) {
+  const std::int64_t count = object.user_references_.load(std::memory_order_relaxed) + change;
+  object.user_references_.store(count, std::memory_order_relaxed);
+  return count;
 }
 
 void ObjectTable::place(std::uint32_t index, Object& object) {
@@ -105,7 +106,7 @@ void ObjectTable::place(std::uint32_t index, Object& object) {
 
 void ObjectTable::vacate(std::uint32_t index) {
   constexpr std::size_t kept_entries = 1024;
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   slots_.set(index, nullptr);
   if (index < predefined_) return;
   if (index + 1 < used_) return vacant_.push_back(index);

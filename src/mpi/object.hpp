@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/lock.hpp"
 #include "mpi/constants.hpp"
 #include "mpi/handle_slots.hpp"
 
@@ -32,7 +33,7 @@ class Object : public std::enable_shared_from_this<Object> {
   std::uint32_t index_ = 0;
   bool is_predefined_ = false;
   ObjectTable* table_ = nullptr;
-  std::int64_t user_references_ = 0;
+  std::atomic<std::int64_t> user_references_ = 0;  // changed only under the table's lock
   std::shared_ptr<Object> kept_for_user_;
 };
 
@@ -60,16 +61,17 @@ class ObjectTable {
   void add_user_reference(Object& object);
   // Returns false if the user holds none.
   bool drop_user_reference(Object& object);
-  bool has_user_references(const Object& object);
+  static bool has_user_references(const Object& object) { return object.user_references_ > 0; }
 
  private:
   friend class Object;
 
+  static std::int64_t count_references(Object& object, int change);
   void place(std::uint32_t index, Object& object);
   void vacate(std::uint32_t index);
 
   HandleSlots slots_;
-  std::mutex mutex_;
+  Lock lock_{true};
   std::uint32_t predefined_ = 0, used_ = 0;
   // Every empty slot from `predefined_` to `used_`, once. Entries from `used_` on are stale, and all of them are gone
   // before `used_` rises again.

@@ -106,9 +106,12 @@ void Mailbox::stall(int peer) {
   flow_.end_stall();
 }
 
-void Mailbox::push_departures() {
-  engine_.serve(pgas_context);
+void Mailbox::push_departures(bool makes_progress) {
+  for (int rounds = 0; makes_progress && rounds < 16 && engine_.serve(pgas_context);) ++rounds;
+  // On a crowded node the receiver needs this CPU, and a short queue stays in the cache.
+  if (makes_progress && lane_.has_backlog() && engine_.node().is_oversubscribed()) sched_yield();
   sweep();
+  if (departing_bytes_ > 0) engine_.go_on_in_background();
   if (departing_bytes_ <= most_departing_bytes) return;
   // One message may have any size, and the program goes on while it leaves.
   engine_.wait(pgas_context, [this] {
@@ -120,7 +123,7 @@ void Mailbox::push_departures() {
 messaging::Activity::Outcome Mailbox::advance() {
   // A request may be among the arrivals.
   bool has_advanced = sweep();
-  if (flow_.has_requests()) {
+  if (flow_.has_requests() && !messaging::ProgressThread::is_current()) {
     for (const auto [peer, limit] : flow_.answer_requests()) {
       post_count(peer, grant, limit);
       has_advanced = true;

@@ -48,9 +48,12 @@ class Mailbox final : messaging::ActiveMessages, messaging::Activity {
     if (!flow_.has_room(peer) && peer != engine_.self()) [[unlikely]]
       stall(peer);
   }
-  // After a call or a reply: waits while too many have not left this rank.
+  // After a call or a reply: waits while too many have not left this rank. Now and then it makes progress, so that
+  // credit flows both ways. Doing that each time would send each message in a frame of its own.
   void limit_departures() {
-    if (departing_bytes_.load(std::memory_order_relaxed) > 0) push_departures();
+    const std::uint8_t posts = posts_.load(std::memory_order_relaxed) + 1;
+    posts_.store(posts, std::memory_order_relaxed);
+    if (posts == 0 || departing_bytes_.load(std::memory_order_relaxed) > 0) push_departures(posts % 64 == 0);
   }
   // When a call begins to run.
   void count_run(int peer, std::int64_t size) {
@@ -93,7 +96,7 @@ class Mailbox final : messaging::ActiveMessages, messaging::Activity {
   void start_send(int peer, Tag tag, upcxx::detail::outgoing message);
   void post_count(int peer, Tag tag, std::int64_t count);
   void stall(int peer);
-  void push_departures();
+  void push_departures(bool makes_progress);
   bool sweep_queues();
   void pass_on(upcxx::detail::message* received, int tag);
   Outcome advance() override;
@@ -107,7 +110,7 @@ class Mailbox final : messaging::ActiveMessages, messaging::Activity {
   std::unordered_map<int, Queues> by_peer_;  // only those that have something
   std::atomic<std::int64_t> departure_count_ = 0, departing_bytes_ = 0, needing_sender_ = 0;
   std::atomic<bool> has_unfinished_ = false, expects_answer_ = false;
-  std::atomic<std::uint8_t> answers_ = 0;  // it may wrap
+  std::atomic<std::uint8_t> answers_ = 0, posts_ = 0;  // they may wrap
 };
 
 }  // namespace weft::pgas

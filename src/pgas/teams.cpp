@@ -53,7 +53,7 @@ std::pair<int, int> Teams::position_of_local_team() const {
 class Teams::Running final : public collective::Background {
  public:
   Running(Teams& teams, const TeamCore& team, Algorithm algorithm, std::function<void()> finish)
-      : Background(*team.members, std::move(algorithm)),
+      : Background(*team.members, std::move(algorithm), Threads::programs),
         finish(std::move(finish)),
         teams_(teams),
         members_(team.members) {}

@@ -25,7 +25,7 @@ void fail_outside_heap(int rank) {
   fail(ErrorClass::rma_range, "an access lies outside the shared heap and the device segments of rank {}", rank);
 }
 
-// It is the engine's until it is done, so it also moves along inside MPI and on the serving thread.
+// It is the engine's until it is done, so it also moves along inside MPI and on the progress thread.
 class Transfers::Underway final : public messaging::Activity {
  public:
   Underway(Transfers& transfers, const upcxx::detail::transfer& how)

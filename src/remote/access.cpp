@@ -6,16 +6,16 @@
 
 namespace weft::remote {
 
-Reminder::Reminder(transport::shm::Node& node, int peer)
-    : bell_(node.reaches(peer) ? &node.local_rank(node.placement().local_rank_of(peer)).service_bell : nullptr) {}
-
 void Reminder::ring_if_due() {
-  constexpr std::chrono::microseconds patience(10);
-  if (!bell_) return;
+  const std::chrono::microseconds patience(node_.is_oversubscribed() ? 100 : 10);
+  if (!node_.reaches(peer_)) return;
   const auto now = std::chrono::steady_clock::now(), due = due_.load(std::memory_order_relaxed);
   if (now < due) return;
-  due_.store(now + patience, std::memory_order_relaxed);
-  if (due.time_since_epoch().count() != 0) bell_->ring();
+  if (due.time_since_epoch().count() == 0)
+    first_ = now;
+  else
+    messaging::Summons(node_).insist(node_.placement().local_rank_of(peer_));
+  due_.store(now + patience + (now - first_.load()), std::memory_order_relaxed);
 }
 
 void Access::send(const Buffer& data) {

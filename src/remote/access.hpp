@@ -8,15 +8,16 @@
 
 namespace weft::remote {
 
-// Wakes a target's serving thread, but only once the target has had time to answer from within a call of its own.
+// Summons a target's progress thread, but only once the target has had time to answer from within a call of its own.
 class Reminder {
  public:
-  Reminder(transport::shm::Node& node, int peer);
+  Reminder(transport::shm::Node& node, int peer) : node_(node), peer_(peer) {}
   void ring_if_due();
 
  private:
-  transport::shm::Doorbell* const bell_;  // null over the network
-  std::atomic<std::chrono::steady_clock::time_point> due_{};
+  transport::shm::Node& node_;
+  const int peer_;
+  std::atomic<std::chrono::steady_clock::time_point> first_{}, due_{};
 };
 
 // Any thread may ask whether it is done.

@@ -1,12 +1,10 @@
 #include "remote/server.hpp"
 
-#include "base/signals.hpp"
 #include "collective/task.hpp"
 #include "datatype/layout_coding.hpp"
 
 namespace weft::remote {
 
-using namespace std::chrono_literals;
 using collective::Task;
 
 // One request, as a coroutine that suspends where it needs more from its origin.
@@ -75,6 +73,8 @@ class Server::Job {
     TicketLock& lock = exposure_->control.lock;
     if (request_.kind == Request::Kind::lock) {
       const TicketLock::Ticket ticket = lock.ask(request_.mode);
+      Control& own = exposure_->control;
+      const LockWait wait(exposure_->controls, own, server_.engine_.node().self(), own, ticket);
       co_await until([&] { return lock.is_granted(ticket); });
     }
     if (request_.kind == Request::Kind::unlock)
@@ -130,33 +130,29 @@ class Server::Job {
 };
 
 Server::Server(messaging::Engine& engine, datatype::Gpus& gpus)
-    : engine_(engine),
-      gpus_(gpus),
-      lane_(engine.open_lane(service_context)),
-      bell_(engine.node().local_rank(engine.node().self()).service_bell) {
+    : engine_(engine), gpus_(gpus), lane_(engine.open_lane(service_context)) {
+  if (!engine.progress_thread()) fail(ErrorClass::other, "cannot start the thread that serves one-sided access");
   // A request counts against its origin's credit until it has begun, so a flood cannot pile up here.
   returns_credit = true;
   lane_.hand_over(request_envelope(0).context, *this);
   engine.add(*this, service_context);
-  thread_ = start_thread([this] { attend(); });
 }
 
-Server::~Server() {
-  is_ending_ = true;
-  bell_.ring();
-  thread_.join();
-}
+Server::~Server() = default;
 
 void Server::add(std::uint64_t window, Exposure& exposure, bool has_far_origins) {
-  const std::lock_guard lock(mutex_);
-  exposures_[window] = &exposure;
-  if (has_far_origins && far_windows_++ == 0) bell_.ring();
+  {
+    const std::lock_guard lock(mutex_);
+    exposures_[window] = &exposure;
+  }
+  engine_.count_far_windows(has_far_origins);
+  engine_.go_on_in_background();
 }
 
 void Server::remove(std::uint64_t window, bool has_far_origins) {
   const std::lock_guard lock(mutex_);
   exposures_.erase(window);
-  far_windows_ -= has_far_origins;
+  engine_.count_far_windows(-has_far_origins);
 }
 
 Exposure* Server::find(std::uint64_t window) {
@@ -205,27 +201,7 @@ messaging::Activity::Outcome Server::advance() {
     queue = jobs.empty() ? queues_.erase(queue) : std::next(queue);
   }
   lock_waiters_.remove_if(finishes);
-  has_jobs_.store(!queues_.empty() || !lock_waiters_.empty(), std::memory_order_relaxed);
   return advanced ? Outcome::advanced : Outcome::blocked;
-}
-
-// An origin on this node rings when it has waited a while, and goes on ringing, so no wake-up is lost.
-void Server::attend() {
-  for (auto last_work = std::chrono::steady_clock::now();;) {
-    const std::uint32_t ticket = bell_.arm();
-    if (is_ending_) return;
-    const bool has_served = engine_.serve(service_context);
-    const auto now = std::chrono::steady_clock::now();
-    if (has_served)
-      last_work = now;
-    else
-      bell_.sleep(ticket, pause_after(now - last_work));
-  }
-}
-
-std::chrono::microseconds Server::pause_after(std::chrono::steady_clock::duration idle_time) const {
-  if (far_windows_ == 0 && !has_jobs_ && !lane_.has_backlog()) return 1h;
-  return idle_time < 1ms ? 50us : 1ms;
 }
 
 }  // namespace weft::remote

@@ -1,9 +1,8 @@
-// Carries out other ranks' requests. It runs in any call that waits, and otherwise on a thread of its own.
+// Carries out other ranks' requests. It runs in any call that waits, and otherwise on the progress thread.
 #pragma once
 
 #include <list>
 #include <map>
-#include <thread>
 #include <unordered_map>
 
 #include "messaging/engine.hpp"
@@ -17,7 +16,6 @@ class Server final : messaging::Activity, messaging::ActiveMessages {
   // No progress may follow.
   ~Server();
 
-  // The network wakes nobody, so it is polled while a window `has_far_origins`.
   void add(std::uint64_t window, Exposure& exposure, bool has_far_origins);
   void remove(std::uint64_t window, bool has_far_origins);
 
@@ -25,16 +23,14 @@ class Server final : messaging::Activity, messaging::ActiveMessages {
   class Job;
 
   Outcome advance() override;
+  bool is_shared_work() const override { return !queues_.empty() || !lock_waiters_.empty(); }
   void take(messaging::Envelope envelope, const std::byte* bytes, std::int64_t size) override;
   bool start_arrivals();
   Exposure* find(std::uint64_t window);
-  void attend();
-  std::chrono::microseconds pause_after(std::chrono::steady_clock::duration idle_time) const;
 
   messaging::Engine& engine_;
   datatype::Gpus& gpus_;
   messaging::Lane& lane_;
-  transport::shm::Doorbell& bell_;
 
   struct Arrival {
     int origin;
@@ -46,12 +42,9 @@ class Server final : messaging::Activity, messaging::ActiveMessages {
 
   std::mutex mutex_;
   std::map<std::uint64_t, Exposure*> exposures_;
-  std::atomic<int> far_windows_ = 0;
 
   std::unordered_map<int, std::list<Job>> queues_;  // by origin; the first job of each is under way
   std::list<Job> lock_waiters_;                     // these let their origins' other requests pass
-  std::atomic<bool> has_jobs_ = false, is_ending_ = false;
-  std::thread thread_;
 };
 
 }  // namespace weft::remote

@@ -12,7 +12,7 @@ class Service {
   Service(collective::Resources& collectives, datatype::Gpus& gpus) : collectives(collectives), gpus(gpus) {}
 
   messaging::Engine& engine() const { return collectives.engine; }
-  // The server and its thread start when a window first needs them.
+  // The server starts when a window first needs it.
   Server& server() {
     std::call_once(has_started_, [this] { server_.emplace(engine(), gpus); });
     return *server_;

@@ -16,6 +16,7 @@ void Throttle::admit(const AccessPtr& access) {
   lock.unlock();
   if (polls) engine_.serve(service_context);
   wait_for_all(engine_, awaited);
+  engine_.go_on_in_background();
 }
 
 }  // namespace weft::remote

@@ -93,8 +93,6 @@ class Endpoint {
                         OperationId id) = 0;
   // Lets the transport work, and hands over what has come. Returns whether anything had.
   virtual bool poll(Handler& handler) = 0;
-  // A descriptor that turns readable when `poll` may have more. None if the transport has none, or has work now.
-  virtual std::optional<int> prepare_to_sleep() = 0;
 
   // With `has_transfers` or `has_rma`. Null if it is refused: the memory cannot be pinned, or too much is.
   virtual Lease register_memory(const Region& /*region*/, Rights /*access*/) { return nullptr; }

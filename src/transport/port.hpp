@@ -59,11 +59,6 @@ class Port {
     Endpoint* const to_other_jobs = transports_.endpoint_to_other_jobs(lane_);
     return (to_other_jobs && to_other_jobs->poll(handler)) || has_come;
   }
-  void prepare_to_sleep(std::vector<int>& descriptors) {
-    for (Endpoint* endpoint : {within_job_, transports_.endpoint_to_other_jobs(lane_)})
-      if (const auto descriptor = endpoint ? endpoint->prepare_to_sleep() : std::nullopt)
-        descriptors.push_back(*descriptor);
-  }
 
  private:
   Transports& transports_;

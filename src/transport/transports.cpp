@@ -29,6 +29,17 @@ bool Transports::is_busy() const { return (network_ && network_->is_busy()) || (
 
 FrameCounts Transports::count_frames() const { return network_ ? network_->count_frames() : FrameCounts(); }
 
+Readiness Transports::prepare_to_sleep(std::vector<int>& descriptors) {
+  const Readiness within_job = network_ ? network_->prepare_to_sleep(descriptors) : Readiness::will_wake;
+  if (!links()) return within_job;
+  descriptors.push_back(links()->descriptor());
+  return std::max(within_job, links()->is_busy() ? Readiness::unknown : Readiness::will_wake);
+}
+
+std::chrono::milliseconds Transports::check_period() const {
+  return network_ ? network_->check_period() : std::chrono::milliseconds();
+}
+
 void Transports::check_peers() {
   if (network_) network_->check_peers();
 }

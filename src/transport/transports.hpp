@@ -20,6 +20,13 @@ struct FrameCounts {
   std::uint64_t sent = 0, received = 0;
 };
 
+// What a thread that slept on the endpoints' descriptors could count on, from the best to the worst.
+enum class Readiness {
+  will_wake,
+  unknown,  // something may need a poll without a descriptor's showing it
+  has_work,
+};
+
 // Safe for threads, apart from its collective calls.
 class Transports {
  public:
@@ -48,8 +55,12 @@ class Transports {
   bool is_busy() const;
   // Within the job. If the sums over all ranks agree, nothing is on its way.
   FrameCounts count_frames() const;
-  // For one thread, several times a second. A peer that can no longer be reached ends in a failed completion.
+  // Adds the descriptors that turn readable when a poll may find something. They stay open.
+  Readiness prepare_to_sleep(std::vector<int>& descriptors);
+  // For one thread, at least once a period. A peer that can no longer be reached ends in a failed completion.
   void check_peers();
+  // Zero if there is nothing to check.
+  std::chrono::milliseconds check_period() const;
 
   // Memory that keeps its pages until it is removed, and so is registered only once. Blocks do not overlap.
   void add_stable_memory(const Region& block);

@@ -78,6 +78,7 @@ void run_job(int size, const std::function<void(collective::Team&)>& work) {
                             rank);
       work(team);
       team.run(collective::barrier);
+      engine.shut_down();
       launcher.fence();
     });
 }
@@ -194,11 +195,71 @@ TEST(Lock, IsEnabledOnlyOnceItsUserHasLeft) {
   }
 }
 
+// The owner never stops, so the switches catch it at every point.
+TEST(Lock, ExcludesAVisitorThatEnablesAndDisablesIt) {
+  Lock lock(false);
+  std::atomic<bool> is_over = false;
+  long count = 0, owners = 0;
+  std::thread owner([&] {
+    for (; !is_over; ++owners) {
+      const std::lock_guard guard(lock);
+      ++count;
+    }
+  });
+  const int visits = Lock::is_quick_to_enable() ? 300 : 10;
+  for (int visit = 0; visit < visits; ++visit) {
+    Lock::enable(std::array{&lock});
+    for (int i = 0; i < 100; ++i) {
+      const std::lock_guard guard(lock);
+      ++count;
+    }
+    lock.disable();
+  }
+  is_over = true;
+  owner.join();
+  EXPECT_EQ(count, owners + 100 * visits);
+}
+
+// In turn one rank waits at once, and another stays away until it has finished. The rest come and go.
+TEST(RanksAsThreads, ProgressThreadsWorkForARankThatIsWaiting) {
+  const datatype::Reducer sum{sizeof(int), find_kernel(datatype::Reduction::sum, datatype::Representation::int32)};
+  for (const int size : {2, 3}) {
+    std::atomic<int> rounds_finished = 0;
+    run_job(size, [&](collective::Team& team) {
+      messaging::Engine& engine = team.engine();
+      const int rank = team.rank(), left = (rank + size - 1) % size;
+      for (int round = 0; round < 24; ++round) {
+        const int count = counts[round % 6];
+        const Ints sent = numbers_from(rank + round, count), ones(count, 1);
+        Ints received(count), result(count);
+        messaging::Send send((rank + 1) % size, {0, rank, round}, Buffer::of_all(sent));
+        send.is_synchronous = true;
+        messaging::Receive receive({0, left, round}, Buffer::of_all(received));
+        collective::Background reduction(
+            team.next_nonblocking_team(),
+            [&](Call call) { return collective::allreduce(call, Buffer::of_all(ones), Buffer::of_all(result), sum); },
+            collective::Background::Threads::any);
+        team.lane().start(receive);
+        team.lane().start(send);
+        reduction.start();
+        engine.go_on_in_background();
+        const int role = (rank + round) % size;
+        while (role == 1 && rounds_finished <= round) std::this_thread::sleep_for(std::chrono::microseconds(100));
+        if (role == 2) std::this_thread::sleep_for(std::chrono::microseconds(100 * round));
+        engine.wait({}, [&] { return send.is_done() && receive.is_done() && reduction.is_done(); });
+        if (role == 0) ++rounds_finished;
+        EXPECT_TRUE(received == numbers_from(left + round, count) && result == Ints(count, size)) << "round " << round;
+        team.run(collective::barrier);
+      }
+    });
+  }
+}
+
 TEST(RanksAsThreads, CollectivesFollowEachOtherOnOneBoard) {
   const datatype::Reducer sum{sizeof(int), find_kernel(datatype::Reduction::sum, datatype::Representation::int32)};
   for (const int size : {2, 3, 18})
     run_job(size, [&](collective::Team& team) {
-      for (int round = 0; round < 12; ++round) {
+      for (int round = 0; round < (size < 4 ? 36 : 12); ++round) {
         const int count = counts[round % 6], root = round % size;
         Ints data = numbers_from(team.rank(), count), result(count);
         const Ints ones(count, 1);

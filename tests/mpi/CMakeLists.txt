@@ -126,6 +126,13 @@ add_mpi_runs(partitioned_without_shm PROGRAM partitioned RANKS 2 3 UNDER ${witho
 add_mpi_runs(partitioned_without_locking PROGRAM partitioned RANKS 2 UNDER env WEFT_KERNEL_COPY=off
              ARGUMENTS --gtest_filter=-*Threads*)
 
+add_mpi_program(progress progress_test.cpp harness)
+add_mpi_runs(progress RANKS 1 2 3 5 UNDER env --unset=FI_PROVIDER WEFT_SHM=on)
+add_mpi_runs(progress_with_locking PROGRAM progress RANKS 2 UNDER env --unset=FI_PROVIDER WEFT_SHM=on WEFT_KERNEL_COPY=off
+             ARGUMENTS --thread-multiple)
+add_mpi_runs(progress_without_shm PROGRAM progress RANKS 2 3 UNDER ${without_shm})
+add_mpi_runs(progress_on_hosts PROGRAM progress RANKS 4 UNDER ${on_three_hosts} FLAGS -hosts a:2,b:1,c:1)
+
 add_mpi_program(resources resources_test.cpp harness)
 set(resource_flags --bind-to none -memory-alloc-kinds system,mpi:win_allocate:alloc_mem,abacus,mpi:abacus)
 add_mpi_runs(resources ABI_RANKS 3 FLAGS ${resource_flags})

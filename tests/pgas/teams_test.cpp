@@ -58,6 +58,19 @@ TEST(Collectives, ManyRunAtOnce) {
   all.wait();
 }
 
+// If each round of progress looked at them all, this would outlast the test's limit.
+TEST(Collectives, TensOfThousandsAreOutstanding) {
+  const int count = upcxx::local_team().rank_n() == rank_n() && rank_n() <= 2 ? 100'000 : 500;
+  const upcxx::promise<> all;
+  std::vector<int> sums(count);
+  for (int i = 0; i < count; ++i) {
+    sums[i] = i;
+    upcxx::reduce_all(&sums[i], &sums[i], 1, upcxx::op_fast_add, upcxx::world(), upcxx::operation_cx::as_promise(all));
+  }
+  all.finalize().wait();
+  for (int i = 0; i < count; ++i) ASSERT_EQ(sums[i], i * rank_n());
+}
+
 TEST(Collectives, ThatNeedNobodyStillLetRpcsIn) {
   static int calls = 0;
   upcxx::team alone = upcxx::world().split(upcxx::rank_me(), 0);

@@ -1,9 +1,18 @@
 #include "mpi/collectives/launch.hpp"
 
+#include <algorithm>
+
+#include "mpi/datatypes/op.hpp"
 #include "mpi/info.hpp"
+#include "mpi/session.hpp"
 
 namespace weft::mpi {
 namespace {
+
+bool has_users_op(InUse in_use) {
+  return std::ranges::any_of(
+      in_use, [](const Object* object) { return object && typeid(*object) == typeid(Op) && !object->is_predefined(); });
+}
 
 class CollectiveOperation final : public Operation {
  public:
@@ -13,8 +22,9 @@ class CollectiveOperation final : public Operation {
       : comm_(comm),
         bytes_sent_(outline.bytes_sent),
         own_team_(is_persistent ? comm.team().make_persistent_team() : nullptr),
-        background_(std::make_unique<collective::Background>(own_team_ ? *own_team_ : comm.team().nonblocking_team(),
-                                                             std::move(algorithm), outline.signature)) {
+        background_(std::make_unique<collective::Background>(
+            own_team_ ? *own_team_ : comm.team().next_nonblocking_team(), std::move(algorithm),
+            threads_for(comm, has_users_op(in_use)), outline.signature)) {
     for (Object* object : in_use)
       if (object && !object->is_predefined()) kept_.push_back(retain(*object));
   }
@@ -37,6 +47,12 @@ class CollectiveOperation final : public Operation {
 };
 
 }  // namespace
+
+collective::Background::Threads threads_for(const Communicator& comm, bool calls_program) {
+  using Threads = collective::Background::Threads;
+  const ThreadLevel level = comm.session ? comm.session->thread_level : comm.runtime().thread_level;
+  return calls_program && level != ThreadLevel::multiple ? Threads::programs : Threads::any;
+}
 
 void launch_in_background(Communicator& comm, const Outline& outline, const Form& form, InUse in_use,
                           std::function<collective::Task(collective::Call)> algorithm) {

@@ -17,6 +17,9 @@ struct Outline {
   std::int64_t bytes_sent = 0;  // for the profile: what this rank puts in
 };
 
+// For a collective that does or does not call a function of the program's.
+collective::Background::Threads threads_for(const Communicator& comm, bool calls_program);
+
 void launch_in_background(Communicator& comm, const Outline& outline, const Form& form, InUse in_use,
                           std::function<collective::Task(collective::Call)> algorithm);
 

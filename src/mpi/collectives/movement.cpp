@@ -83,11 +83,18 @@ void run_rooted(Collective operation, Communicator& comm, const Operand& one, co
   const Buffer own = stays ? blocks[comm.rank()] : role.is_leaf ? one.single() : Buffer();
   const Outline outline{{operation, role.common_root},
                         gathers ? own.size : size_of(comm, blocks, role.is_root ? comm.partners().size() : 0)};
-  launch(comm, outline, form, {one.type(), many.type()}, [role, own, gathers, blocks = std::move(blocks)](Call call) {
-    if (!role.takes_part()) return Task();
-    return gathers ? collective::gather(call, own, blocks, role.root)
-                   : collective::scatter(call, blocks, own, role.root);
-  });
+  const auto run = [](Call call, const Role& part, const Buffer& block, const Blocks& all, bool is_gather) {
+    if (!part.takes_part()) return Task();
+    return is_gather ? collective::gather(call, block, all, part.root)
+                     : collective::scatter(call, all, block, part.root);
+  };
+  // Copying what was just written stalls, which is a seventh of a small one's time.
+  if (form.mode == Form::Mode::blocking)
+    return launch(comm, outline, form, {}, [&](Call call) { return run(call, role, own, blocks, gathers); });
+  launch(comm, outline, form, {one.type(), many.type()},
+         [run, role, own, gathers, blocks = std::move(blocks)](Call call) {
+           return run(call, role, own, blocks, gathers);
+         });
 }
 
 void run_allgather(Collective operation, Communicator& comm, const Operand& input, const Operand& output,

@@ -23,16 +23,18 @@ Outline outline_of(Collective operation, const Buffer& input) {
 template <class CountOf>
 void run_reduce_scatter(Collective operation, Communicator& comm, const void* in, void* out, CountOf count_of,
                         Datatype& type, Op& op, const Form& form) {
-  Count total = 0, before = 0;
+  Count total = 0;
+  std::vector<std::int64_t> bounds(comm.size() + 1);
   for (int rank = 0; rank < comm.size(); ++rank) {
-    if (rank == comm.rank()) before = total;
     require_not_negative(count_of(rank), "a count", ErrorClass::count);
     if (__builtin_add_overflow(total, count_of(rank), &total)) fail(ErrorClass::count, "the counts' sum is too large");
+    bounds[rank + 1] = total;
   }
   const Buffer input = input_of(comm, in, out, total, type), output = type.buffer(out, count_of(comm.rank()));
+  for (std::int64_t& bound : bounds) bound *= type.size();
   launch(comm, outline_of(operation, input), form, {&type, &op},
-         [input, output, position = before * type.size(), reducer = op.reducer(type)](Call call) {
-           return collective::reduce_scatter(call, input, output, position, reducer);
+         [input, output, bounds = std::move(bounds), reducer = op.reducer(type)](Call call) {
+           return collective::reduce_scatter(call, input, output, bounds, reducer);
          });
 }
 

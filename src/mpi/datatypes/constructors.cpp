@@ -23,8 +23,24 @@ Recipe from_old(const Arrange& arrange) {
   return [arrange](const Contents& contents, const MapOf& map_of) { return arrange(map_of(*contents.datatypes[0])); };
 }
 
+// ScaLAPACK and its like make and free a vector type for each message, and mostly one of a few.
+TypeMap map_for(const Recipe& recipe, const Contents& contents) {
+  if (contents.combiner != Combiner::vector || contents.large || !contents.datatypes[0]->is_predefined())
+    return recipe(contents, &Datatype::map);
+  struct Recent {
+    std::tuple<const Datatype*, int, int, int> arguments;
+    std::optional<TypeMap> map;
+  };
+  static thread_local std::vector<Recent> recent(32);
+  const std::vector<int>& numbers = contents.integers;
+  const std::tuple arguments(contents.datatypes[0].get(), numbers[0], numbers[1], numbers[2]);
+  Recent& entry = recent[(numbers[0] + 5U * numbers[1] + 11U * numbers[2]) % recent.size()];
+  if (entry.arguments != arguments) entry = {arguments, recipe(contents, &Datatype::map)};
+  return *entry.map;
+}
+
 void publish(Process& process, Recipe recipe, Contents contents, NewType newtype) {
-  TypeMap map = recipe(contents, &Datatype::map);
+  TypeMap map = map_for(recipe, contents);
   contents.recipe = std::move(recipe);
   newtype.set(process.publish(std::make_shared<Datatype>(process.gpus(), std::move(map), std::move(contents))));
 }
@@ -47,14 +63,18 @@ void make_vector(Process& process, Combiner combiner, Scale scale, Count count, 
   require_not_negative(count, "count", ErrorClass::count);
   require_not_negative(blocklength, "blocklength");
   Contents contents = contents_of(combiner, large, old);
+  if (!large) contents.integers.reserve(3);
   contents.add_count(count);
   contents.add_count(blocklength);
   add_distance(contents, stride, scale);
-  const auto arrange = [=](const TypeMap& element) {
-    const TypeMap block = element.repeated(count > 0 ? blocklength : 0, element.extent());
-    return block.repeated(count, count > 1 && blocklength > 0 ? to_bytes(stride, scale, element) : 0);
+  const auto recipe = [scale](const Contents& recorded, const MapOf& map_of) {
+    const TypeMap& element = map_of(*recorded.datatypes[0]);
+    const Count rows = recorded.count(0), length = recorded.count(1);
+    const Count step = recorded.addresses.empty() ? recorded.count(2) : recorded.addresses[0];
+    const TypeMap block = element.repeated(rows > 0 ? length : 0, element.extent());
+    return block.repeated(rows, rows > 1 && length > 0 ? to_bytes(step, scale, element) : 0);
   };
-  publish(process, from_old(arrange), std::move(contents), newtype);
+  publish(process, recipe, std::move(contents), newtype);
 }
 
 // The contents hold the count of blocks, `lengths` lengths, and the displacements.

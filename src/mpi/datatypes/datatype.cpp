@@ -30,7 +30,8 @@ void store(const std::vector<Value>& values, const OutArray<Value>& array) {
 }  // namespace
 
 Datatype::~Datatype() {
-  for (auto& part : contents_.datatypes) release_without_recursion(std::move(part));
+  for (auto& part : contents_.datatypes)
+    if (part && !part->is_predefined()) release_without_recursion(std::move(part));
 }
 
 void Datatype::commit() {
@@ -101,7 +102,7 @@ void type_free(Process& process, InOut<Handle<Datatype>> datatype) {
   if (is_fortran_kind(type->contents().combiner))
     fail(ErrorClass::type, "a datatype from an MPI_Type_create_f90 function is predefined and cannot be freed");
   process.release(datatype);
-  if (process.table<Datatype>().has_user_references(*type)) return;
+  if (ObjectTable::has_user_references(*type)) return;
   try {
     type->attributes.clear(*type);
   } catch (...) {

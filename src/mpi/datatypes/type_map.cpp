@@ -52,9 +52,13 @@ TypeMap TypeMap::upper_marker() {
 }
 
 TypeMap TypeMap::repeated(Count count, Count stride, Count offset) const {
-  Builder builder;
-  builder.add(*this, offset, count, stride);
-  return builder.finish();
+  TypeMap map;
+  const bool has_data = map.include(*this, offset, count, stride);
+  map.derive_bounds();
+  const datatype::Part part{offset, has_data ? count : 0, stride, {datatype::LayoutPtr(), layout_.get()}};
+  map.layout_ = count == 1 && offset == 0 ? layout_ : datatype::Layout::sequence({&part, 1});
+  if (has_data) map.signature_ = {count * signature_.count, signature_.pattern};
+  return map;
 }
 
 TypeMap TypeMap::resized(Count lower_bound, Count extent) const {
@@ -90,19 +94,24 @@ void TypeMap::derive_bounds() {
   extent_ = checked_difference(upper_bound, lower_bound_);
 }
 
-void TypeMap::Builder::add(const TypeMap& map, Count offset, Count count, Count stride) {
-  if (count == 0) return;
+bool TypeMap::include(const TypeMap& map, Count offset, Count count, Count stride) {
+  if (count == 0) return false;
   const Count last = checked_sum(offset, checked_product(count - 1, stride));
   const Span shifts{std::min(offset, last), std::max(offset, last)};
-  result_.lower_markers_.include(swept(map.lower_markers_, shifts));
-  result_.upper_markers_.include(swept(map.upper_markers_, shifts));
-  if (map.size_ == 0) return;
+  lower_markers_.include(swept(map.lower_markers_, shifts));
+  upper_markers_.include(swept(map.upper_markers_, shifts));
+  if (map.size_ == 0) return false;
 
-  result_.data_.include(swept(map.data_, shifts));
+  data_.include(swept(map.data_, shifts));
   const Count padded_end = map.upper_markers_.is_empty() ? map.upper_bound() : map.padded_data_.high;
-  result_.padded_data_.include(swept({map.data_.low, padded_end}, shifts));
-  result_.size_ = checked_sum(result_.size_, checked_product(count, map.size_));
-  result_.alignment_ = std::max(result_.alignment_, map.alignment_);
+  padded_data_.include(swept({map.data_.low, padded_end}, shifts));
+  size_ = checked_sum(size_, checked_product(count, map.size_));
+  alignment_ = std::max(alignment_, map.alignment_);
+  return true;
+}
+
+void TypeMap::Builder::add(const TypeMap& map, Count offset, Count count, Count stride) {
+  if (!result_.include(map, offset, count, stride)) return;
   // The layout is borrowed, which saves a long index list two atomic operations for each block.
   parts_.push_back({offset, count, stride, {datatype::LayoutPtr(), map.layout_.get()}});
   if (signatures_.empty() || signatures_.back().pattern != map.signature_.pattern)

@@ -45,6 +45,8 @@ class TypeMap {
 
  private:
   TypeMap() = default;
+  // Takes in the bounds of the copies that Builder::add describes. Returns whether they have any data.
+  bool include(const TypeMap& map, Count offset, Count count, Count stride);
   void derive_bounds();
 
   Count size_ = 0, true_lower_bound_ = 0, true_extent_ = 0, lower_bound_ = 0, extent_ = 0;

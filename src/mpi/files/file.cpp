@@ -36,10 +36,11 @@ void change_size(File& file, Count size, void (io::Storage::*change)(Count)) {
     require_not_negative(size, "size");
     file.require_writable();
     file.require_random_access();
+    file.queue->drain();
   };
   together(file.team(), check, size, "size");
   together(file.team(), [&] {
-    if (file.is_root()) (*file.storage.*change)(size);
+    if (file.is_root()) (file.storage().*change)(size);
   });
 }
 
@@ -63,10 +64,10 @@ void choose_caching(collective::Team& team, io::Storage& storage, const io::Plan
 
 void close_storage(File& file) {
   if (!file.mode.has(AccessMode::delete_on_close)) {
-    if (file.plan()->hints.syncs_on_close) file.storage->sync();
-    file.storage->require_no_failed_sync();
+    if (file.plan()->hints.syncs_on_close) file.storage().sync();
+    file.storage().require_no_failed_sync();
   }
-  file.storage->close();
+  file.storage().close();
 }
 
 }  // namespace
@@ -92,8 +93,8 @@ File::File(Process& process, std::shared_ptr<Communicator> own_comm, std::string
     : comm(std::move(own_comm)),
       name(name),
       mode(mode),
-      storage(std::move(opened)),
-      two_phase(team(), *storage),
+      storage_(std::move(opened)),
+      two_phase(team(), *storage_),
       shared(*comm, position),
       individual_pointer(position),
       plan_(std::move(plan)) {
@@ -168,7 +169,7 @@ void file_close(Process& process, InOut<Handle<File>> fh) {
       io::attempt(call.run.failure, [&] { close_storage(*file); });
       co_await io::agree(call);
       if (!file->mode.has(AccessMode::delete_on_close)) co_return;
-      if (file->is_root()) io::attempt(call.run.failure, [&] { io::Storage::remove(file->storage->path()); });
+      if (file->is_root()) io::attempt(call.run.failure, [&] { io::Storage::remove(file->storage().path()); });
       co_await io::agree(call);
     });
   } catch (const Error& error) {
@@ -183,7 +184,7 @@ void file_delete(Process&, std::string_view filename, Handle<Info> info) {
 
 void file_set_size(Process&, Handle<File> fh, Count size) { change_size(*fh, size, &io::Storage::resize); }
 void file_preallocate(Process&, Handle<File> fh, Count size) { change_size(*fh, size, &io::Storage::allocate); }
-void file_get_size(Process&, Handle<File> fh, Out<Count> size) { size.set(fh->storage->size()); }
+void file_get_size(Process&, Handle<File> fh, Out<Count> size) { size.set(fh->storage().size()); }
 void file_get_amode(Process&, Handle<File> fh, Out<AccessMode> amode) { amode.set(fh->mode); }
 
 void file_get_group(Process& process, Handle<File> fh, Out<Handle<Group>> group) {
@@ -216,10 +217,10 @@ void file_get_atomicity(Process&, Handle<File> fh, Out<int> flag) { flag.set(fh-
 void file_sync(Process&, Handle<File> fh) {
   together(fh->team(), [&] {
     fh->require_no_split_access();
-    fh->storage->sync();
+    fh->storage().sync();
     // A reader has no other reason to call this.
-    if (fh->mode.has(AccessMode::read_only)) fh->storage->expect_other_writers();
-    fh->storage->refresh();
+    if (fh->mode.has(AccessMode::read_only)) fh->storage().expect_other_writers();
+    fh->storage().refresh();
   });
 }
 

@@ -1,6 +1,7 @@
 // An open file.
 #pragma once
 
+#include "io/access_queue.hpp"
 #include "io/two_phase.hpp"
 #include "mpi/communicators/communicator.hpp"
 #include "mpi/files/representation.hpp"
@@ -48,6 +49,11 @@ class File final : public HandlerOwner {
 
   collective::Team& team() const { return comm->team(); }
   bool is_root() const { return comm->rank() == 0; }
+  // Every use of the file first finishes its nonblocking accesses, so all take effect in the order of their calls.
+  io::Storage& storage() const {
+    queue->drain();
+    return *storage_;
+  }
   void require_writable() const;
   void require_random_access() const;
   void require_no_split_access() const;
@@ -62,7 +68,12 @@ class File final : public HandlerOwner {
   const std::shared_ptr<Communicator> comm;
   const std::string name;
   const AccessMode mode;
-  const std::unique_ptr<io::Storage> storage;
+
+ private:
+  const std::unique_ptr<io::Storage> storage_;
+
+ public:
+  const std::shared_ptr<io::AccessQueue> queue = std::make_shared<io::AccessQueue>(*storage_);
   io::TwoPhase two_phase;
   SharedState shared;
   std::atomic<Count> individual_pointer;

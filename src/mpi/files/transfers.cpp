@@ -1,6 +1,8 @@
 // Reading and writing. The functions differ in the direction, in what gives the place, in whether they are collective,
 // and in how they report their end.
+#include "base/units.hpp"
 #include "mpi/calls.hpp"
+#include "mpi/collectives/launch.hpp"
 #include "mpi/files/file.hpp"
 #include "mpi/runtime.hpp"
 
@@ -39,10 +41,26 @@ class Transfer {
     finish_alone();
   }
 
+  // Only a large access is worth another thread. The lock of atomic mode, a GPU's order of work and the program's own
+  // conversions all belong to the calling one.
+  void start_alone(const Arguments& arguments) {
+    prepare(arguments);
+    if (access_.remaining < MiB || file_.is_atomic || needs_program()) return finish_alone();
+    file_.queue->add(queued_.emplace(access_, *plan_));
+    if (messaging::ProgressThread* const thread = file_.comm->runtime().engine.progress_thread())
+      thread->add_errand([queue = file_.queue] { return queue->step(); });
+  }
+  // Whoever asks does a step too.
+  bool is_done() const { return !queued_ || file_.queue->try_to_finish(*queued_); }
+  void rethrow() const {
+    if (queued_ && queued_->failure) std::rethrow_exception(queued_->failure);
+  }
+
   // A rank whose arguments are wrong takes part too, so that the others fail and do not wait.
   void prepare_to_join(const Arguments& arguments) {
     io::attempt(failure_, [&] {
       file_.require_no_split_access();
+      file_.queue->drain();
       prepare(arguments);
     });
     if (arguments.place.kind == Place::Kind::ordered) find_place_in_order();
@@ -56,6 +74,9 @@ class Transfer {
   }
 
   const std::optional<Error>& early_failure() const { return failure_; }
+  bool needs_program() const {
+    return access_.memory.device() || view_->representation->kind == Representation::Kind::registered;
+  }
   Count moved() const { return access_.moved(); }
 
  private:
@@ -101,7 +122,7 @@ class Transfer {
   }
 
   void finish_alone() {
-    const auto finish = [this] { access_.finish_alone(*file_.storage, *plan_); };
+    const auto finish = [this] { access_.finish_alone(file_.storage(), *plan_); };
     file_.is_atomic&& access_.remaining > 0 ? file_.shared.run_locked(!access_.is_read(), finish) : finish();
   }
 
@@ -110,17 +131,27 @@ class Transfer {
   const std::shared_ptr<const io::Plan> plan_ = file_.plan();
   std::shared_ptr<Datatype> type_;
   io::FileAccess access_;
+  std::optional<io::AccessQueue::Entry> queued_;
   Count etypes_ = 0;
   std::optional<Error> failure_;
 };
 
-class FinishedTransfer final : public Operation {
+class IndependentTransfer final : public Operation {
  public:
-  explicit FinishedTransfer(Count bytes) : bytes_(bytes) {}
-  void report(Status& status) const override { status.bytes = bytes_; }
+  IndependentTransfer(File& file, std::unique_ptr<Transfer> transfer)
+      : file_(retain(file)), transfer_(std::move(transfer)) {}
+
+  bool is_done() const override { return transfer_->is_done(); }
+  void report(Status& status) const override try {
+    transfer_->rethrow();
+    status.bytes = transfer_->moved();
+  } catch (const std::exception& error) {
+    throw failure_of(*file_, error);
+  }
 
  private:
-  Count bytes_;
+  std::shared_ptr<File> file_;
+  std::unique_ptr<Transfer> transfer_;
 };
 
 class CollectiveTransfer final : public Operation {
@@ -128,10 +159,16 @@ class CollectiveTransfer final : public Operation {
   CollectiveTransfer(File& file, std::unique_ptr<Transfer> transfer)
       : file_(retain(file)),
         transfer_(std::move(transfer)),
-        background_(std::make_unique<collective::Background>(file.team(),
-                                                             [this](Call call) { return transfer_->join(call); })) {}
+        background_(std::make_unique<collective::Background>(
+            file.team(), [this](Call call) { return transfer_->join(call); },
+            threads_for(*file.comm, transfer_->needs_program()))) {}
 
-  void start() override { background_->start(); }
+  // The file system is slow enough to be worth starting on before anybody waits.
+  void start() override {
+    background_->start();
+    messaging::ProgressThread* const thread = file_->comm->runtime().engine.progress_thread();
+    if (thread && !is_done()) thread->summon();
+  }
   void explain(const Request&, diagnosis::Needs& needs) const override { background_->explain(needs); }
   bool is_done() const override { return background_->is_done(); }
   void report(Status& status) const override try {
@@ -163,10 +200,19 @@ Count transfer_together(const Arguments& arguments) {
 void alone(const Arguments& arguments, Out<Status> status) { status.set({.bytes = transfer_alone(arguments)}); }
 void with_all(const Arguments& arguments, Out<Status> status) { status.set({.bytes = transfer_together(arguments)}); }
 
-// The kernel's cache already takes writes in the background and reads ahead, so this is done at once.
 void alone(const Arguments& arguments, Out<Handle<Request>> request) {
-  const Count bytes = transfer_alone(arguments);
-  request.set(arguments.process.runtime().requests.make<FinishedTransfer>(arguments.fh->comm.get(), false, bytes));
+  auto transfer = std::make_unique<Transfer>(arguments);
+  Transfer& started = *transfer;
+  Requests& requests = arguments.process.runtime().requests;
+  const auto made =
+      requests.make<IndependentTransfer>(arguments.fh->comm.get(), false, *arguments.fh, std::move(transfer));
+  try {
+    started.start_alone(arguments);
+  } catch (...) {
+    requests.abandon(*made);
+    throw;
+  }
+  request.set(made);
 }
 
 void with_all(const Arguments& arguments, Out<Handle<Request>> request) {

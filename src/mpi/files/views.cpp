@@ -39,7 +39,7 @@ io::View view_of(Count start, const TypeMap& filetype, Count etype_size) {
 Count destination(const File& file, Count offset, Whence whence, Count current) {
   Count origin = whence == Whence::cur ? current : 0, result = 0;
   if (const auto view = file.view(); whence == Whence::end)
-    origin = view->bytes.units_before(file.storage->size(), view->etype_size);
+    origin = view->bytes.units_before(file.storage().size(), view->etype_size);
   if (__builtin_add_overflow(origin, offset, &result) || result < 0)
     fail(ErrorClass::arg, "an offset of {} from position {} leads out of the view", offset, origin);
   return result;

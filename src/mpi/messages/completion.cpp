@@ -107,6 +107,7 @@ class RequestList {
     const std::optional<int> found = find_done();
     if (!found || *found == undefined) return count.set(found.value_or(0));
     for (int i = 0; i < count_; ++i) {
+      keep_traffic_moving(i);
       Request* request = active(handles_[i]);
       if (!request || !request->operation->is_done()) continue;
       indices.set(concluded_, i);
@@ -118,10 +119,7 @@ class RequestList {
 
   void all(Out<int> flag, const InOutArray<Status>& statuses) {
     statuses.require(count_);
-    if (look_ != Look::wait) catch_up_if_long();
-    for (int i = 0; look_ != Look::wait && i < count_; ++i)
-      if (const Request* request = active(handles_[i]); request && !advance(process_, look_, *request))
-        return flag.set(false);
+    if (look_ != Look::wait && !are_all_done()) return flag.set(false);
     for (int i = 0; i < count_; ++i) {
       Request* request = active(handles_[i]);
       if (request) advance(process_, look_, *request);
@@ -139,11 +137,29 @@ class RequestList {
     if (count_ >= least_long_list) process_.runtime().engine.catch_up();
   }
 
+  // Otherwise a channel fills early in each scan, and draining the list takes a scan for each channelful.
+  void keep_traffic_moving(int scanned) const {
+    if (scanned % 256 == 255) process_.runtime().engine.catch_up();
+  }
+
+  // In a long list the search starts at the request that the thread last found open.
+  bool are_all_done() const {
+    static thread_local int last_open = 0;
+    catch_up_if_long();
+    const int start = count_ >= least_long_list && last_open < count_ ? last_open : 0;
+    const std::optional<int> open =
+        find_active(start, [this](const Request& request) { return !advance(process_, look_, request); });
+    if (count_ >= least_long_list) last_open = open.value_or(0);
+    return !open;
+  }
+
   // The index of the first active request that is `wanted`, going round the list from `start`.
   template <class Wanted>
   std::optional<int> find_active(int start, Wanted wanted) const {
-    for (int i = 0, index = start; i < count_; ++i, index = index + 1 == count_ ? 0 : index + 1)
+    for (int i = 0, index = start; i < count_; ++i, index = index + 1 == count_ ? 0 : index + 1) {
+      keep_traffic_moving(i);
       if (const Request* request = active(handles_[index]); request && wanted(*request)) return index;
+    }
     return std::nullopt;
   }
 
@@ -280,11 +296,15 @@ void request_get_status_all(Process& process, int count, Array<Handle<Request>> 
   RequestList(process, Look::peek, count, requests).all(flag, statuses);
 }
 
-void start(Process&, InOut<Handle<Request>> request) { start_one(request.get()); }
+void start(Process& process, InOut<Handle<Request>> request) {
+  start_one(request.get());
+  process.runtime().engine.go_on_in_background();
+}
 
-void startall(Process&, int count, Handles requests) {
+void startall(Process& process, int count, Handles requests) {
   require_not_negative(count, "count", ErrorClass::count);
   for (int i = 0; i < count; ++i) start_one(requests[i]);
+  process.runtime().engine.go_on_in_background();
 }
 
 void cancel(Process&, InOut<Handle<Request>> handle) {

@@ -115,8 +115,9 @@ void send_and_receive(const Communicator& comm, const Outgoing& outgoing, Receiv
   send.is_awaited = true;
   if (!outgoing.try_now(comm)) start_send(comm, send);
   start_receive(comm.lane(), receive);
-  wait_for(comm, receive);
-  wait_for(comm, send);
+  comm.runtime().engine.wait(
+      comm.context(), [&] { return receive.is_done() && send.is_done(); },
+      [&](Needs& needs) { receive.is_done() ? add_need(comm, send, needs) : add_need(comm, receive, needs); });
   report(receive, status);
 }
 

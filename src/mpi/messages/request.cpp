@@ -12,9 +12,11 @@ Failure failure_of(const Request& request, const std::exception& error) {
   return failure;
 }
 
-Requests::Requests(ObjectTable& table, messaging::Engine& engine) : table_(table) {
+Requests::Requests(ObjectTable& table, messaging::Engine& engine) : table_(table), engine_(engine) {
   for (auto& pool : pools_) pool = std::make_unique<Pool>(engine.is_threaded());
-  already_done_ = &*make<Operation>(nullptr, false);
+  already_done_ = &take({});
+  already_done_->operation = new (already_done_->storage_.data()) Operation;
+  already_done_->is_active = true;
 }
 
 void Requests::allow_threads() {

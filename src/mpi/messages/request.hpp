@@ -83,6 +83,7 @@ class Requests {
       request.operation ? recycle(request) : give_back(request);
       throw;
     }
+    engine_.go_on_in_background();
     return Handle<Request>(&request);
   }
 
@@ -142,6 +143,7 @@ class Requests {
   [[gnu::cold]] void remove_request(Request& request);
 
   ObjectTable& table_;
+  messaging::Engine& engine_;
   std::array<std::unique_ptr<Pool>, transport::lane_count> pools_;
   Request* already_done_ = nullptr;
 

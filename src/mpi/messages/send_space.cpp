@@ -97,6 +97,7 @@ class SendSpace::Copies final : public messaging::Activity, public std::enable_s
   std::list<Copy> waiting;
   Count used = 0;
   std::atomic<std::uint64_t> started = 0;
+  std::atomic<unsigned> sends = 0;  // while others were waiting; it may wrap
 
  private:
   static constexpr Count free_looks = 64;
@@ -136,7 +137,8 @@ void SendSpace::send(const Communicator& comm, int peer, messaging::Envelope env
   if (!copies.waiting.empty()) {
     const bool fits = is_automatic || data.size <= size_ - copies.used;
     lock.unlock();
-    fits ? engine_.poll(comm.context()) : engine_.catch_up();
+    // A poll ends a burst of packets.
+    if (!fits || ++copies.sends % 32 == 0 || data.size > 16 * KiB) engine_.catch_up();
     lock.lock();
   }
   copies.earn_looks_for(data.size);
@@ -148,9 +150,10 @@ void SendSpace::send(const Communicator& comm, int peer, messaging::Envelope env
   Copies::Copy& copy = copies.waiting.emplace_back(++copies.started, peer, envelope, data);
   copies.used += data.size;
   comm.lane().start(copy.send);
-  if (!is_automatic || !copies.starts_to_sweep_in_progress()) return;
+  const bool starts_to_sweep = is_automatic && copies.starts_to_sweep_in_progress();
   lock.unlock();
-  engine_.add(copies, comm.context());
+  if (starts_to_sweep) engine_.add(copies, comm.context());
+  engine_.go_on_in_background();
 }
 
 // Between two sweeps a full buffer is overdrawn, by less than MPI_BSEND_OVERHEAD for each message in it.

@@ -43,15 +43,18 @@ class Sender final : public Side {
     // Once the lock is released the round may end, and another thread may free the request.
     messaging::Engine& engine = comm_.runtime().engine;
     const messaging::Context context = comm_.context();
-    bool is_stuck = false;
+    bool is_stuck = false, holds_some = false;
     {
       const std::lock_guard lock(lock_);
       for (int i = 0; i < count; ++i) collect(run_at(i));
       if (unready_ == 0 || collected_bytes_ >= worth_a_message) is_stuck = flush() && comm_.lane().has_backlog();
+      holds_some = !collected_.empty();
       urge();
     }
     if (is_stuck) engine.poll(context);
     engine.wake();
+    if (holds_some && engine.transports().has_endpoints()) engine.progress_thread()->ask_for_poll();
+    engine.go_on_in_background();
   }
 
  private:

@@ -15,8 +15,8 @@ inline bool barrier(Process&, const Communicator* comm) {
   return true;
 }
 
-inline bool allreduce(Process&, const void* in, void* out, Count count, Datatype* type, const Op* op,
-                      const Communicator* comm) {
+bool reduce_by(auto algorithm, const void* in, void* out, Count count, Datatype* type, const Op* op,
+               const Communicator* comm, auto... options) {
   if (in == in_place) in = out;
   if (!is_open(comm) || !op || !is_plain(in, count, type) || !is_plain(out, count, type) ||
       !collective::single_step::serves(comm->team(), count * type->size())) [[unlikely]]
@@ -24,8 +24,23 @@ inline bool allreduce(Process&, const void* in, void* out, Count count, Datatype
   const Buffer input = type->adjacent_buffer(in, count), output = type->adjacent_buffer(out, count);
   const datatype::Reducer reducer = op->reducer(*type);
   comm->count_collective(input.size);
-  collective::single_step::allreduce(comm->team(), input.base, output.base, input.size, reducer);
+  algorithm(comm->team(), input.base, output.base, input.size, reducer, options...);
   return true;
+}
+
+inline bool allreduce(Process&, const void* in, void* out, Count count, Datatype* type, const Op* op,
+                      const Communicator* comm) {
+  return reduce_by(collective::single_step::allreduce, in, out, count, type, op, comm);
+}
+
+inline bool scan(Process&, const void* in, void* out, Count count, Datatype* type, const Op* op,
+                 const Communicator* comm) {
+  return reduce_by(collective::single_step::scan, in, out, count, type, op, comm, true);
+}
+
+inline bool exscan(Process&, const void* in, void* out, Count count, Datatype* type, const Op* op,
+                   const Communicator* comm) {
+  return reduce_by(collective::single_step::scan, in, out, count, type, op, comm, false);
 }
 
 }  // namespace weft::mpi::quick

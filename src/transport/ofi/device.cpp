@@ -10,20 +10,10 @@
 
 namespace weft::transport::ofi {
 
-namespace {
-
-// A queue with a descriptor is slower to poll: by a tenth under ofi_rxm over TCP, and on cxi by its manual. Only the
-// plain TCP providers give one for nothing.
-bool wants_descriptor(const Shared& shared) {
-  return shared.traits.has_wait_descriptor && shared.traits.uses_ip && !shared.has_layer("ofi_rxm");
-}
-
-}  // namespace
-
 Device::Device(Shared& shared, int lane)
     : shared(shared),
       lane(lane),
-      domain(shared.selection.library(), shared.selection.info(), wants_descriptor(shared)),
+      domain(shared.selection.library(), shared.selection.info(), shared.traits.has_wait_descriptor),
       registry(domain, shared.selection, shared.memory),
       frames(*this) {}
 
@@ -61,11 +51,23 @@ void Device::note_lack_of_memory() {
   munmap(room, largest_pool);
 }
 
+// Putting receive frames back is left until now, so that it does not delay the answer to their packets.
+void Device::post_waiting() {
+  std::erase_if(unposted_, [this](Operation* operation) { return try_post(*operation); });
+}
+
+Readiness Device::prepare_to_sleep(std::vector<int>& descriptors) {
+  if (!domain.descriptor()) return Readiness::unknown;
+  post_waiting();
+  if (!domain.may_sleep()) return Readiness::has_work;
+  descriptors.push_back(*domain.descriptor());
+  return unposted_.empty() ? Readiness::will_wake : Readiness::unknown;
+}
+
 void Device::poll(int polling_lane) {
   polling_lane_ = polling_lane;
-  // Putting receive frames back is left until now, so that it does not delay the answer to their packets.
-  std::erase_if(unposted_, [this](Operation* operation) { return try_post(*operation); });
-  std::array<fi_cq_msg_entry, 16> entries;
+  post_waiting();
+  std::array<fi_cq_msg_entry, 64> entries;
   errno = 0;
   const ssize_t count = fi_cq_read(domain.completions(), entries.data(), entries.size());
   if (count == -FI_EAGAIN && errno == ENOMEM) note_lack_of_memory();

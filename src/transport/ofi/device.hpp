@@ -33,6 +33,8 @@ class Device : public std::enable_shared_from_this<Device> {
 
   // The caller is about to empty that lane's mailbox, unless it names no lane.
   void poll(int polling_lane);
+  // See Transports.
+  Readiness prepare_to_sleep(std::vector<int>& descriptors);
 
   // For operations.
   void deliver(ReceiveFrame& frame, std::size_t length);
@@ -57,6 +59,7 @@ class Device : public std::enable_shared_from_this<Device> {
   Registry registry;
 
  private:
+  void post_waiting();
   bool was_accepted(ssize_t result, Peer* peer, Claim claim);
   void on_failure();
   void lose(Peer* peer, const std::string& cause, Claim claim);

@@ -49,9 +49,9 @@ Domain::Domain(const Library& library, fi_info& info, bool wants_descriptor)
     descriptor_ = number;
 }
 
-std::optional<int> Domain::prepare_to_sleep() {
+bool Domain::may_sleep() {
   fid* queue = &completions_->fid;
-  return descriptor_ && fi_trywait(fabric_.get(), &queue, 1) == 0 ? descriptor_ : std::nullopt;
+  return fi_trywait(fabric_.get(), &queue, 1) == 0;
 }
 
 std::string Domain::address() const {

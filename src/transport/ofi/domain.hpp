@@ -29,8 +29,9 @@ class Domain {
   std::string address() const;
   fi_addr_t insert(const std::string& address);
 
-  // See Endpoint.
-  std::optional<int> prepare_to_sleep();
+  // If there is one, it turns readable when a poll may find something, provided that `may_sleep` was true.
+  std::optional<int> descriptor() const { return descriptor_; }
+  bool may_sleep();
 
   // In a job, only the Registry calls it.
   Owned<fid_mr> register_memory(const void* first, std::size_t size, std::uint64_t access);

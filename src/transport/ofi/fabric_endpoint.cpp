@@ -130,11 +130,6 @@ bool FabricEndpoint::poll(Handler& handler) {
   return true;
 }
 
-std::optional<int> FabricEndpoint::prepare_to_sleep() {
-  const std::lock_guard lock(device_->lock);
-  return shared_.mailboxes[lane_].has_events() ? std::nullopt : device_->domain.prepare_to_sleep();
-}
-
 void FabricEndpoint::take_frame(std::span<const std::byte> frame, Handler& handler) {
   const int sender = reinterpret_cast<const Preamble*>(frame.data())->sender;
   Flow& flow = flows_[sender];

@@ -19,7 +19,6 @@ class FabricEndpoint : public Endpoint {
   FabricEndpoint(const Capabilities& capabilities, Device& shared_device, int lane, OpenDevice open_device);
 
   bool poll(Handler& handler) override;
-  std::optional<int> prepare_to_sleep() override;
   Lease register_memory(const Region& region, Rights access) override;
   bool keeps_registered(const Region& region) override;
   std::optional<Ticket> start_receive(int peer, const Region& space, OperationId id) override;

@@ -9,7 +9,8 @@
 namespace weft::transport::ofi {
 namespace {
 
-// A socket holds what has arrived by itself, so there a few receive frames do, and stay in the cache.
+// A socket holds what has arrived by itself, so there a few receive frames do, and stay in the cache. But
+// ofi_rxm empties it at each poll, into 16 KiB of its own for each message that finds no frame.
 constexpr int socket_receive_frames = 4;
 
 // A peer's share of the send frames. There are twice as many, and for a card as many again to receive in.
@@ -55,7 +56,9 @@ Frames::Frames(Device& device)
   spares_.erase(spares_.begin());
   sending_.front().length = sizeof(Preamble);
   new (sending_.front().memory) Preamble{.key = device.shared.selection.job_key(), .kind = probe};
-  add(receiving_, device.shared.traits.uses_ip && !are_datagrams ? socket_receive_frames : std::min(2 * share_, 32));
+  add(receiving_, device.shared.traits.uses_ip && !are_datagrams && !device.shared.has_layer("ofi_rxm")
+                      ? socket_receive_frames
+                      : std::min(2 * share_, 32));
   for (ReceiveFrame& frame : receiving_) device.submit(frame);
 }
 
@@ -90,7 +93,8 @@ SendFrame* Frames::take(Peer& peer) {
   frame.peer = &peer;
   frame.length = 0;
   frame.ids.clear();
-  ++peer.frames_held;
+  // So many may be more than a socket takes at once.
+  if (++peer.frames_held == frames_for_growth && device_.shared.traits.uses_ip) device_.shared.ask_for_poll();
   device_.count_underway(1);
   return &frame;
 }

@@ -57,6 +57,12 @@ unsigned Network::lanes_with_events() const {
   return lanes;
 }
 
+Readiness Network::prepare_to_sleep(std::vector<int>& descriptors) {
+  Readiness worst = Readiness::will_wake;
+  for_each_device([&](Device& device) { worst = std::max(worst, device.prepare_to_sleep(descriptors)); });
+  return lanes_with_events() != 0 ? Readiness::has_work : worst;
+}
+
 void Network::add_stable_memory(const Region& block) {
   if (!shared_.traits.uses_ip) shared_.memory.add_stable(block);
 }

@@ -43,6 +43,8 @@ ProviderSetup::ProviderSetup(const JobShape& job) {
   size_queues(job);
   // Otherwise Slingshot ends a rank whose card has no room for more early packets.
   set_default("FI_CXI_RX_MATCH_MODE", "hybrid");
+  // A push's bytes come a moment before their receive. They should wait in the socket, and not be copied out of it.
+  set_default("FI_TCP_MAX_SAVED", "0");
 
   // Omni-Path's providers keep jobs apart by this, and share a card's contexts by the other two.
   std::string uuid = text("{:08x}-0000-4000-8000-{:012x}", job.number >> 32, job.number & UINT32_MAX);

@@ -20,7 +20,7 @@ Capabilities capabilities_of_sockets(const Device& device) {
   const std::int64_t largest_push = can_push ? parts_of_a_push * TaggedTransfers::socket_part : 0;
   return {.largest_payload = 64 * KiB,
           .largest_instant = 4 * KiB,
-          .largest_buffered = std::max(64 * KiB, largest_push),
+          .largest_buffered = std::clamp(largest_push, 64 * KiB, MiB),
           .largest_push = largest_push,
           .has_transfers = true};
 }

@@ -17,8 +17,8 @@ class TaggedTransfers {
  public:
   // Slingshot's tags have 48 bits, and `net` wants the top one clear. The next says that the sender chose the tag.
   static constexpr std::uint64_t tag_limit = std::uint64_t{1} << 46, pushed = tag_limit;
-  // Sockets move a transfer fastest in parts that fit the cache.
-  static constexpr std::int64_t socket_part = 256 * KiB;
+  // Other packets to the peer can pass between the parts of a transfer over a socket.
+  static constexpr std::int64_t socket_part = MiB;
 
   explicit TaggedTransfers(Device& device);
   ~TaggedTransfers();

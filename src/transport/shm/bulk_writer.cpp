@@ -65,7 +65,7 @@ void store(const std::byte* from, std::int64_t length, std::byte* to, [[maybe_un
   if (claims_help())
     store_with_claims(from, length, to);
   else
-    std::memcpy(to, from, length);
+    copy_bytes(to, from, length);
 }
 
 }  // namespace
@@ -75,6 +75,13 @@ void BulkWriter::pack_lines(const datatype::Buffer& data, std::int64_t position,
   if (length >= least_timed_length && data.is_contiguous()) return copy(data.base + position, length, shared);
   if (length < least_timed_length && claims_help()) claim_lines(shared, length);
   data.pack(position, length, shared);
+}
+
+bool BulkWriter::is_quicker(std::int64_t length, float nanoseconds) {
+  if (cost_[bypasses_caches_] * static_cast<float>(length) < nanoseconds) return true;
+  if (++refusals_ % timing_period != 0) return false;
+  copies_ |= timing_period - 1;
+  return true;
 }
 
 void BulkWriter::copy(const std::byte* from, std::int64_t length, std::byte* to) {

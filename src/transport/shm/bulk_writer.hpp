@@ -20,12 +20,15 @@ class BulkWriter {
     pack_lines(data, position, length, shared);
   }
 
+  // Whether writing so many bytes takes less than `nanoseconds`. Now and then it says so anyway, to be timed again.
+  bool is_quicker(std::int64_t length, float nanoseconds);
+
  private:
   void pack_lines(const datatype::Buffer& data, std::int64_t position, std::int64_t length, std::byte* shared);
   void copy(const std::byte* from, std::int64_t length, std::byte* to);
 
   std::array<float, 2> cost_{};  // nanoseconds a byte, through the caches and past them; zero until measured
-  std::uint8_t copies_ = 0;
+  std::uint8_t copies_ = 0, refusals_ = 0;
   bool bypasses_caches_ = false;
 };
 

@@ -74,7 +74,25 @@ class ChannelWriter {
   ChannelWriter(Channel* channel, bool is_inbox)
       : channel_(channel), end_(channel->consumed), consumed_(end_), is_inbox_(is_inbox) {}
 
+  // The place of a packet, by which its writer can tell whether it has been read.
+  struct Place {
+    bool is_unread() const { return channel && slots - channel->consumed.load().slots - 1 < Channel::slot_count; }
+
+    const Channel* channel = nullptr;
+    std::uint32_t slots = 0;
+  };
+
   bool is_inbox() const { return is_inbox_; }
+  // If there was no room for the last packet, it is that of an earlier one that is still there.
+  Place last_place() const { return {channel_, end_.slots}; }
+
+  // Whether a packet that fits a slot, and then so many bytes in the largest packets, are sure to find room.
+  bool has_room_for(std::int64_t bytes) {
+    Channel::Cursor end = end_.after(0);
+    for (; bytes > 0; bytes -= Channel::largest_payload) end = end.after(std::min(bytes, Channel::largest_payload));
+    if (!end.is_within_a_lap_of(consumed_)) consumed_ = channel_->consumed.load(std::memory_order_acquire);
+    return !is_inbox_ && end.is_within_a_lap_of(consumed_);
+  }
 
   // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room.
   template <class Fill>
@@ -112,7 +130,10 @@ class ChannelWriter {
     Channel::Cursor start = channel_->reserved;
     do {
       end_ = start.after(length);
-      if (!end_.is_within_a_lap_of(consumed_)) return false;
+      if (!end_.is_within_a_lap_of(consumed_)) {
+        end_ = start;
+        return false;
+      }
     } while (!channel_->reserved.compare_exchange_weak(start, end_));
     return true;
   }

@@ -1,6 +1,7 @@
 #include "transport/shm/node.hpp"
 
 #include <sched.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -43,6 +44,7 @@ Node::Node(bootstrap::Launcher& launcher)
       shared_(arena_.at<Shared>(arena_.root())),
       local_ranks_(reinterpret_cast<LocalRank*>(shared_ + 1)) {
   local_rank(self_).pid = getpid();
+  if (struct stat file{}; stat("/proc/self/ns/pid", &file) == 0) local_rank(self_).pid_namespace = file.st_ino;
   local_rank(self_).secret = secret_;
   // Valgrind takes what another process has written for uninitialised. Without the address, no peer tries.
   const char* const preloaded = std::getenv("LD_PRELOAD");

@@ -8,6 +8,7 @@
 #include "transport/packet.hpp"
 #include "transport/placement.hpp"
 #include "transport/shm/doorbell.hpp"
+#include "transport/shm/lane_sign.hpp"
 #include "transport/shm/rings.hpp"
 
 namespace weft::transport::shm {
@@ -16,6 +17,7 @@ struct alignas(memory::cache_line) LocalRank {
   // Peers read this line at every send. It changes only when the rank sleeps.
   Doorbell doorbell;
   pid_t pid;
+  ino_t pid_namespace;  // zero if it is not known
   // A number that the rank keeps at this address of its private memory.
   std::uint64_t secret;
   const void* secret_address;
@@ -23,8 +25,9 @@ struct alignas(memory::cache_line) LocalRank {
   alignas(memory::cache_line) std::array<std::atomic<memory::Offset>, lane_count> inboxes;
   Rings rings;
 
-  // For one-sided access: what wakes the rank's serving thread, and how many atomic updates the rank is making.
-  alignas(memory::cache_line) Doorbell service_bell;
+  std::array<LaneSign, lane_count> signs;
+
+  // How many one-sided atomic updates the rank is making.
   alignas(memory::cache_line) std::atomic<int> updates_underway;
 };
 
@@ -45,6 +48,9 @@ class Node {
   int size() const { return size_; }
   int self() const { return self_; }
   LocalRank& local_rank(int index) const { return local_ranks_[index]; }
+  bool shares_pids_with(int index) const {
+    return local_rank(index).pid_namespace != 0 && local_rank(index).pid_namespace == local_rank(self_).pid_namespace;
+  }
 
   // Whether ranks outnumber the CPUs that they may use, so that a spinning rank keeps another from running.
   bool is_oversubscribed() const { return !shared_->has_a_cpu_each.load(std::memory_order_relaxed); }
@@ -58,7 +64,7 @@ class Node {
   bool claim_last_word() { return !shared_->has_failed.exchange(true); }
 
  private:
-  struct alignas(memory::cache_line) Shared {
+  struct alignas(LocalRank) Shared {
     std::atomic<bool> has_a_cpu_each, has_failed;
     std::atomic<int> joined, sleepers;
     std::array<std::atomic<std::uint64_t>, 64> cpus;  // the union of the ranks' affinities

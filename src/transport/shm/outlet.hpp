@@ -29,6 +29,22 @@ class Outlet {
     return true;
   }
 
+  // The last packet is one that the receiver must read before this lane can go on: whatever it has in hand, or only if
+  // it is receiving.
+  enum class Mark { answer, offer };
+  void mark(Mark kind) { marks_[static_cast<int>(kind)] = writer_.last_place(); }
+  bool is_unread(Mark kind) const { return marks_[static_cast<int>(kind)].is_unread(); }
+  // After a packet has found no room, and the lane's sign shows its backlog.
+  void note_blocked() {
+    mark(Mark::offer);
+    std::atomic<std::uint64_t>& writers = node_.local_rank(receiver_).signs[lane_].blocked_writers;
+    if (const std::uint64_t own = std::uint64_t{1} << sender_ % LaneSign::mask_bits; !(writers & own)) writers |= own;
+  }
+
+  bool takes_push(std::int64_t bytes) {
+    return writer_.has_room_for(bytes) &&
+           !node_.local_rank(receiver_).signs[lane_].is_flooded.load(std::memory_order_relaxed);
+  }
   bool has_ring() const { return !writer_.is_inbox(); }
   void on_recall(int index);
 
@@ -47,6 +63,7 @@ class Outlet {
   Node& node_;
   const int receiver_, lane_;
   Rings& rings_;
+  std::array<ChannelWriter::Place, 2> marks_;
   int held_ = none;  // the ring's index, from before it is announced
 };
 

@@ -25,6 +25,12 @@ Outlet& Port::outlet_to(int local_rank) {
   return *outlet;
 }
 
+void Port::wake_blocked_writers() {
+  for (std::uint64_t bits = node_.local_rank(node_.self()).signs[lane_].blocked_writers; bits != 0; bits &= bits - 1)
+    for (int writer = std::countr_zero(bits); writer < node_.size(); writer += LaneSign::mask_bits)
+      if (LocalRank& other = node_.local_rank(writer); other.signs[lane_].has_backlog) other.doorbell.ring();
+}
+
 void Port::on_ring_packet(Kind kind, int index, int receiver, const std::function<bool(const Packet&)>& handle) {
   if (kind == recall_ring) return outlet_to(receiver).on_recall(index);
   Rings::Ring& ring = node_.local_rank(node_.self()).rings.rings[index];

@@ -16,6 +16,7 @@ class Port {
 
   // It stays in place.
   Outlet& outlet_to(int local_rank);
+  const Outlet* find_outlet(int local_rank) const { return outlets_[local_rank].get(); }
 
   // The first that has a packet, if any.
   ChannelReader* ready_reader() {
@@ -38,10 +39,11 @@ class Port {
   // `handle` takes each packet, and returns whether more from the same channel are wanted now.
   template <class Handle>
   void poll(Handle handle) {
+    bool has_read = false;
     for (int i = 0; i < reader_count_.load(std::memory_order_relaxed); ++i) {
       bool wants_more = true;
       for (std::uint32_t n = 0; wants_more && n < Channel::slot_count && readers_[i].has_packet(); ++n) {
-        read(readers_[i], [&](const Packet& packet) {
+        has_read = read(readers_[i], [&](const Packet& packet) {
           if (packet.kind < first_transport_kind) [[likely]]
             wants_more = handle(packet);
           else
@@ -50,9 +52,16 @@ class Port {
         });
       }
     }
+    if (has_read) announce_room();
+  }
+  // After a read.
+  void announce_room() {
+    if (node_.has_sleepers()) [[unlikely]]
+      wake_blocked_writers();
   }
 
  private:
+  void wake_blocked_writers();
   [[gnu::cold]] void on_ring_packet(Kind kind, int index, int receiver,
                                     const std::function<bool(const Packet&)>& handle);
 

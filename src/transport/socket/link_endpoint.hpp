@@ -21,8 +21,6 @@ class LinkEndpoint final : public Endpoint {
     return true;
   }
 
-  std::optional<int> prepare_to_sleep() override { return links_.descriptor(); }
-
  private:
   Links& links_;
   const int lane_;

@@ -59,6 +59,7 @@ void Program::start_collective() {
     }
   };
   step.operation.emplace(bind()).start();
+  compute();
   finish_collectives(common_.between(0, 3));
 }
 

@@ -138,6 +138,7 @@ void Program::complete(Requests& requests, std::vector<MPI_Status>& statuses) {
   std::vector<MPI_Status> got(count);
   Ints indices(count);
   statuses.resize(count);
+  compute();
   if (way == 0) MPI_Waitall(count, requests.data(), got.data());
   for (int i = count - 1; way == 1 && i >= 0; --i) MPI_Wait(&requests[i], &got[i]);
   for (int i = 0; way < 2 && i < count; ++i)

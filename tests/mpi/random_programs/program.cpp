@@ -67,6 +67,11 @@ void Program::dawdle() {
     std::this_thread::sleep_for(std::chrono::microseconds(own_.one_in(20) ? 7000 : own_.between(1, 200)));
 }
 
+// Between a start and its wait, for so long that a rank which is waiting summons this one's progress thread.
+void Program::compute() {
+  if (own_.one_in(3)) std::this_thread::sleep_for(std::chrono::microseconds(own_.between(50, 900)));
+}
+
 namespace {
 
 // A spawned job only follows its parent, and leaves without the harness's summary.
@@ -95,6 +100,7 @@ TEST(RandomPrograms, AgreeWithTheirSerialModels) {
   const char* seconds = std::getenv("TEST_SECONDS");
   if (!seconds) {
     for (const int seed : seeds(60 / ranks)) play(seed);
+    EXPECT_GE(sum_over(world, static_cast<int>(progress_thread_sleeps())), ranks > 1 ? 2 * ranks : 0);
     return;
   }
   int first = static_cast<int>(std::random_device()() >> 2), played = 0;
@@ -104,7 +110,7 @@ TEST(RandomPrograms, AgreeWithTheirSerialModels) {
     if (played % 100 == 0) for_a_while.emplace(world, first + played);
     play(first + played);
   }
-  if (rank == 0) std::fprintf(stderr, "played %d programs\n", played);
+  if (rank == 0) std::fprintf(stderr, "played %d programs, with %ld wake-ups\n", played, progress_thread_sleeps());
 }
 
 }  // namespace weft::test

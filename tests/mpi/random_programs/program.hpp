@@ -57,6 +57,7 @@ class Program {
   int draw_seed() { return common_.between(0, 1 << 20); }
   int draw_rank() { return common_.between(0, size_ - 1); }
   void dawdle();
+  void compute();
 
   const MPI_Comm comm_;
   const int self_, size_, seed_;

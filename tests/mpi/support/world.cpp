@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <fstream>
 #include <stdexcept>
 
@@ -122,6 +123,19 @@ long process_kibibytes(const std::string& field) {
   for (std::string line; std::getline(status, line);)
     if (line.starts_with(field + ":")) return std::stol(line.substr(field.size() + 1));
   throw std::runtime_error("/proc/self/status has no " + field);
+}
+
+long progress_thread_sleeps() {
+  const std::string field = "voluntary_ctxt_switches:";
+  long sleeps = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::ifstream status(task.path() / "status");
+    std::string line;
+    if (!std::getline(status, line) || !line.ends_with("weft:helper")) continue;
+    while (std::getline(status, line))
+      if (line.starts_with(field)) sleeps += std::stol(line.substr(field.size()));
+  }
+  return sleeps;
 }
 
 }  // namespace weft::test

@@ -128,5 +128,7 @@ std::string info_value(MPI_Info info, const char* key);
 void sleep_milliseconds(int milliseconds);
 // A line of /proc/self/status, such as "VmHWM", in KiB.
 long process_kibibytes(const std::string& field);
+// How often the library's threads have gone to sleep, and so been woken.
+long progress_thread_sleeps();
 
 }  // namespace weft::test

@@ -1,4 +1,4 @@
-/* doorbell.hpp and messaging/rest.cpp: two threads of a rank sleep on one bell, each for work from another rank.
+/* doorbell.hpp and messaging/back_off.cpp: two threads of a rank sleep on one bell, each for work from another rank.
  * A ringer has no fence, so its store may become visible long after it has looked at the bell. Only a sleeper's first
  * sleep is limited here, and that is taken to outlast a store's delay. No sleeper may be left asleep. */
 #define ARMED 1
