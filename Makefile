@@ -87,11 +87,12 @@ bench: all
 	bench/install-peers "$(PEERS)" applications
 	$(CC) -O2 bench/limits.c -o "$(BUILD)/limits"
 	"$(BUILD)/limits"
+	bench/applications "$(BUILD)" "$(PEERS)"
+	bench/patterns $(BENCHED) "mpich-ofi=$(PEERS)/mpich"
 	bench/compare $(BENCHED) "mpich-ofi=$(PEERS)/mpich" $(BENCH_FLAGS)
 	bench/compare $(BENCHED) --only memory
 	bench/compare $(BENCHED) --only files --limit 75
 	bench/sweep $(BENCHED) --plots docs
-	bench/applications "$(BUILD)" "$(PEERS)/applications"
 	"$(BUILD)/bin/upcxx" -O bench/pgas_latency.cpp -o "$(BUILD)/pgas_latency"
 	"$(BUILD)/bin/upcxx-run" -n 2 "$(BUILD)/pgas_latency"
 	"$(BUILD)/bin/mpicc" -O2 bench/call_cost.c -o "$(BUILD)/call_cost"

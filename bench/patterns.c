@@ -1,6 +1,7 @@
 // Communication as applications do it: every word is written before it is sent and read after it has come, buffers are
 // cold, and ranks compute between calls. A wrong result aborts the run. slices.py describes the socket that drives it.
 #include <mpi.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -331,6 +332,17 @@ static void time_slice(Round* round, int n, int rounds, int driver) {
   dprintf(driver, "%g %g\n", seconds[seconds[0] == 0] / rounds, seconds[1]);
 }
 
+// The jobs do this at once and take turns. Otherwise the first would get the most scattered pages, and be a sixth
+// slower.
+static void touch_pools(size_t bytes, int driver) {
+  for (size_t done = 0; done < bytes; done += 128 * KiB) {
+    memset((char*)out + done, 1, 128 * KiB);
+    memset((char*)in + done, 1, 128 * KiB);
+    sched_yield();
+  }
+  dprintf(driver, "0 0\n");
+}
+
 int main(int argc, char** argv) {
   enum { COUNT = sizeof cases / sizeof *cases };
   MPI_Init(&argc, &argv);
@@ -338,8 +350,8 @@ int main(int argc, char** argv) {
   MPI_Comm_size(WORLD, &size);
   expect(argc == 2 && size >= 2 && size <= MOST_RANKS);
   const size_t bytes = POOL + (size_t)size * 512 * KiB;
-  out = memset(malloc(bytes), 1, bytes);
-  in = memset(malloc(bytes), 1, bytes);
+  out = malloc(bytes);
+  in = malloc(bytes);
 
   struct sockaddr_un address = {AF_UNIX};
   snprintf(address.sun_path, sizeof address.sun_path, "%s", argv[1]);
@@ -349,7 +361,10 @@ int main(int argc, char** argv) {
   FILE* const orders = fdopen(driver, "r");
   for (char line[64], *rest; fgets(line, sizeof line, orders);) {
     const long chosen = strtol(line, &rest, 10), rounds = strtol(rest, NULL, 10);
-    time_slice(cases[chosen].round, cases[chosen].bytes / 8, (int)rounds, driver);
+    if (rounds == 0)
+      touch_pools(bytes, driver);
+    else
+      time_slice(cases[chosen].round, cases[chosen].bytes / 8, (int)rounds, driver);
   }
   fclose(orders);
   return MPI_Finalize();

@@ -1,7 +1,8 @@
 """Times several MPIs in short alternating slices, so that each ratio compares times from the same moment.
 
 All the jobs run at once, and all but one are blocked on a socket. Each rank first sends the names of its cases, between
-tabs. Then it answers each line "CASE ROUNDS" with the seconds of a round and of the whole slice.
+tabs. Then it answers each line "CASE ROUNDS" with the seconds of a round and of the whole slice. The first
+line has no rounds, and comes to all jobs at once: it is their time to set up.
 """
 import socket
 import sys
@@ -35,9 +36,12 @@ class Job:
             sys.exit(f"{self.name} failed")
         return lines[0].rstrip("\n")
 
-    def run(self, case: int, rounds: int) -> tuple[float, float]:
+    def ask(self, case: int, rounds: int) -> None:
         for stream in self.streams:
             print(case, rounds, file=stream, flush=True)
+
+    def run(self, case: int, rounds: int) -> tuple[float, float]:
+        self.ask(case, rounds)
         each, whole = map(float, self.answer().split())
         return each, whole
 
@@ -79,6 +83,10 @@ def compare(title: str, commands: dict[Installation, list[str | Path]], ranks: i
     with ExitStack() as stack:
         jobs = [Job(stack, mpi, command, ranks, folder, tcp)
                 for mpi, command in commands.items() if mpi.can_run(ranks, tcp)]
+        for job in jobs:
+            job.ask(0, 0)
+        for job in jobs:
+            job.answer()
         print(f"\n| {title}, microseconds | " + " | ".join(job.name for job in jobs) + " | ratio | interval |")
         print("|---" * (len(jobs) + 3) + "|")
         results = []
