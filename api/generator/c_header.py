@@ -3,8 +3,8 @@ from pathlib import Path
 from string import Template
 from typing import Iterator
 
-from kinds import KINDS
-from tables import Function, Parameter, Section, Symbol, symbols_of
+from kinds import HANDLE_CLASSES, KINDS
+from tables import ABIS, Function, Parameter, Section, Symbol, symbols_of
 
 
 def c_parameter(parameter: Parameter, is_large: bool) -> str:
@@ -32,13 +32,18 @@ def definitions(sections: list[Section], abi: str) -> Iterator[str]:
     for section in sections:
         cast = f"({KINDS[section.kind].c})" if section.form == "handle" and section.kind != "keyval" else ""
         for constant in section.constants:
-            if value := constant.values.get(abi):
+            if abi == "openmpi" and constant.variable:
+                yield f"extern char {constant.variable}[];\n#define {constant.name} ({cast}{constant.variable})"
+            elif value := constant.values.get(abi):
                 yield f"#define {constant.name} " + (f"({cast}{value})" if cast or value[0] == "-" else value)
         yield ""
 
 
 def c_header(api: Path, sections: list[Section], functions: list[Function], abi: str, version: str) -> str:
     prototypes = [f"{prototype(symbol, prefix)};" for prefix in ("", "P") for symbol in symbols_of(functions, abi)]
+    handles = [f"typedef {f'struct ompi_{kind}*' if abi == 'openmpi' else 'int'} {KINDS[kind].c};"
+               for kind in HANDLE_CLASSES if kind != "keyval"]
+    types = Template((api / f"headers/{ABIS[abi]}.h.in").read_text()).substitute(handles="\n".join(handles))
     return Template((api / "headers/mpi.h.in").read_text()).substitute(
-        version=version, types=(api / f"headers/{abi}.h.in").read_text(),
+        version=version, types=types,
         constants="\n".join(definitions(sections, abi)), prototypes="\n".join(prototypes))

@@ -9,7 +9,7 @@ WRAPPERS = {("in", True): "Array", ("out", True): "OutArray", ("inout", True): "
 
 
 def enumerator(name: str, prefix: str) -> str:
-    word = name.removeprefix(prefix).removeprefix("MPI_").lower()
+    word = name.removeprefix("O").removeprefix(prefix).removeprefix("MPI_").lower()
     return "structure" if word == "struct" else word
 
 

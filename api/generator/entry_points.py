@@ -98,6 +98,10 @@ def entry_points(functions: list[Function], abi: str) -> str:
     for symbol in symbols_of(functions, abi):
         lines.append(f"{prototype(symbol, 'P')} {{\n{measurement(symbol)}  return {body(symbol)};\n}}")
         lines.append(f'[[gnu::weak, gnu::alias("P{symbol.name}")]] {prototype(symbol)};\n')
+        # In Open MPI 4 the persistent collectives are an extension.
+        if abi == "openmpi" and symbol.form == "persistent":
+            name = symbol.name[4:]
+            lines.append(f'[[gnu::weak, gnu::alias("PMPI_{name}")]] decltype(PMPI_{name}) MPIX_{name}, PMPIX_{name};')
     return "\n".join(lines + ["}"])
 
 
@@ -106,9 +110,13 @@ def value_definitions(sections: list[Section], abi: str) -> Iterator[str]:
         if section.form == "handle":
             values = ", ".join(f"{c.values[abi]}u" if abi in c.values else "absent" for c in section.constants)
             yield (f"template <> struct HandleValues<mpi::{HANDLE_CLASSES[section.kind]}> {{\n"
-                   f"  using C = {KINDS[section.kind].c};\n  static constexpr std::array all{{{values}}};\n}};")
+                   f"  using C = {KINDS[section.kind].c};\n  static constexpr std::array all{{{values}}};")
+            if abi == "openmpi" and section.kind != "keyval":
+                variables = ", ".join(constant.variable or "nullptr" for constant in section.constants)
+                yield f"  static constexpr std::array<char*, all.size()> variables{{{variables}}};"
+            yield "};"
         elif section.form == "enum":
-            names = ", ".join(constant.name for constant in section.constants)
+            names = ", ".join(c.name for c in section.constants if abi in c.values or not c.values)
             yield (f"template <> struct EnumValues<mpi::{ENUMS[section.kind]}> {{\n"
                    f'  static constexpr const char* what = "{section.kind.replace("_", " ")}";\n'
                    f"  static constexpr std::array all{{{names}}};\n}};")
@@ -122,7 +130,8 @@ def abi_values(sections: list[Section], abi: str) -> str:
     return "\n".join([
         "#pragma once", "#include <mpi.h>", "#include <array>", "#include <utility>", '#include "base/error.hpp"',
         '#include "mpi/constants.hpp"', "namespace weft::abi {",
-        "// A predefined object that this ABI does not name.", "inline constexpr unsigned absent = ~0u;",
-        "// The null handle, then the predefined objects in the order of their indices.",
+        "// A predefined object that this ABI does not name.", "inline constexpr unsigned absent = 1u << 31;",
+        "// The null handle, then the predefined objects in the order of their indices. Where C's handles are the",
+        "// addresses of `variables`, the numbers in `all` are Fortran's.",
         "template <class T> struct HandleValues;", "// In the order of the enumerators.",
         "template <class E> struct EnumValues;", *value_definitions(sections, abi), "}"])

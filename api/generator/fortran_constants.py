@@ -22,19 +22,19 @@ class FortranConstant:
     handle: str = ""  # its type in mpi_f08, unless that is an integer
 
 
-def fortran_constants(sections: list[Section]) -> Iterator[FortranConstant]:
+def fortran_constants(sections: list[Section], abi: str = "mpich") -> Iterator[FortranConstant]:
     yield from (FortranConstant(name, kind) for name, kind in INTEGER_KINDS.items())
     for section in sections:
         is_key = section.kind == "keyval"
         handle = KINDS[section.kind].c if section.form == "handle" and not is_key else ""
         for constant in section.constants:
             name = constant.name
-            if "mpich" not in constant.values or name.startswith("MPI_T_"):
+            if abi not in constant.values or name.startswith("MPI_T_"):
                 continue
-            value = (int(constant.values["mpich"], 0) + 2**31) % 2**32 - 2**31
+            value = (int(constant.values[abi], 0) + 2**31) % 2**32 - 2**31
             if name.startswith("MPI_MAX_"):
                 value -= 1  # there is no terminator
-            elif name in STATUS_INDICES or is_key and constant is not section.constants[0]:
+            elif name in STATUS_INDICES or abi == "mpich" and is_key and constant is not section.constants[0]:
                 value += 1  # for the keys, because MPICH has it so
             yield FortranConstant(name.replace("MPI_F_", "MPI_"), value, handle)
             if name in SYNONYMS:

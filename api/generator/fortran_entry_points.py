@@ -1,4 +1,4 @@
-"""Writes libmpifort's procedures. Each converts its arguments with src/abi/fortran/ and calls the C function."""
+"""Writes the Fortran procedures. Each converts its arguments with src/abi/fortran/ and calls the C function."""
 from dataclasses import dataclass, replace
 from typing import Iterator, Optional
 
@@ -24,11 +24,14 @@ def aliases(target: str, symbols: list[str]) -> Iterator[str]:
 
 
 def symbols_for(procedure: Procedure) -> list[str]:
-    if procedure.binding != CLASSIC:
-        # The second is the standard's profiling name, and the third is MPICH's.
-        return [f"{prefix}{procedure.name[3:].lower()}_" for prefix in ("mpi", "pmpi", "pmpir")]
-    names = [procedure.name] + [procedure.name + "_cptr"] * has_c_pointer_form(procedure)
-    return [symbol for name in names for prefix in ("", "P") for symbol in spellings(prefix + name)]
+    prefixes = ["MPI", "PMPI"]
+    if procedure.is_mpichs and procedure.binding != CLASSIC:
+        prefixes.append("PMPIR")  # its own profiling name
+    elif not procedure.is_mpichs and procedure.symbol.form == "persistent":
+        prefixes += ["MPIX", "PMPIX"]  # Open MPI 4's
+    names = [prefix + procedure.name[3:] + ending for prefix in prefixes
+             for ending in ["", "_cptr"][:1 + has_c_pointer_form(procedure)]]
+    return [symbol for name in names for symbol in spellings(name)[:None if procedure.binding == CLASSIC else 1]]
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,18 @@
-"""Writes libmpifort: its procedures, and the symbols that gfortran expects of MPICH's modules and of Weft's."""
+"""Writes a Fortran library: its procedures, and the symbols that gfortran expects of that ABI's modules."""
 from typing import Iterator
 
 from c_header import prototype
 from fortran_constants import fortran_constants
-from fortran_entry_points import aliases, attribute_symbols, entry_points, spellings
+from fortran_data import comparisons, forwarding, handle_variable, type_records
+from fortran_entry_points import attribute_symbols, entry_points, spellings
 from fortran_modules import COMPARISONS, SIZED_TYPES
 from fortran_procedures import HANDLES, Procedure
+from open_mpi import open_mpi_module_symbols
 from tables import Section
 
 TYPES = "__mpi_f08_types_MOD_"
 # MPICH's mpi module has its own MPI_Sizeof, for a scalar and a vector of each of these.
 CLASSIC_SIZES = {"ch1": 1, "cx8": 8, "cx16": 16, "i1": 1, "i2": 2, "i4": 4, "i8": 8, "l4": 4, "r4": 4, "r8": 8}
-
-
-def forwarding(name: str, parameters: str, statement: str, symbols: list[str], result: str = "void") -> Iterator[str]:
-    yield f"{result} weft_{name}({parameters}) {{ {statement} }}"
-    yield from aliases(f"weft_{name}", symbols)
 
 
 def callback_symbols(*names: str) -> list[str]:
@@ -38,48 +35,47 @@ def predefined_callbacks() -> Iterator[str]:
     yield from forwarding("convert_nothing", "", "", callback_symbols("conversion_fn_null", "conversion_fn_null_c"))
 
 
-def module_procedures() -> Iterator[str]:
-    kinds = [handle[4:].lower() for handle in HANDLES]
-    for relation, operator in (("eq", "=="), ("neq", "!=")):
-        symbols = [f"{TYPES}mpi_{kind}_{form.format(relation)}" for kind in kinds for form in COMPARISONS]
-        yield from forwarding(relation, "int* left, int* right", f"return *left {operator} *right;",
-                              symbols + [f"__mpi_constants_MOD_{kind}{relation}" for kind in kinds], "int")
+def other_procedures(abi: str) -> Iterator[str]:
+    # A status has the same bytes as an array and as a derived type.
+    names = [f"{p}mpi_status_{way}" for p in ("", "p") for way in ("f2f08", "f082f")]
+    symbols = [TYPES + name for name in names]
+    if abi != "mpich":
+        symbols = [symbol for name in names for symbol in (*spellings(name), f"{name}_f08_")]
+    yield from forwarding("copy_status", "MPI_Status* from, MPI_Status* to, int* ierror",
+                          "*to = *from, report(ierror, MPI_SUCCESS);", symbols)
+    # It is enough that the caller's compiler cannot see that this does nothing.
+    yield from forwarding("sync_reg", "", "", [symbol for name in ("mpi_f_sync_reg", "pmpi_f_sync_reg")
+                                               for symbol in (*spellings(name), f"{name}_f08_", f"{name}_f08ts_")])
+
+
+def mpich_module_symbols(sections: list[Section]) -> Iterator[str]:
+    def comparison_symbols(kind: str, is_equal: bool) -> list[str]:
+        relation = "eq" if is_equal else "neq"
+        return [f"__mpi_constants_MOD_{kind}{relation}",
+                *(f"{TYPES}mpi_{kind}_{form.format(relation)}" for form in COMPARISONS)]
+
+    yield from comparisons(comparison_symbols)
     for size in sorted({size for _, size in SIZED_TYPES.values()}):
         symbols = [f"{TYPES}mpi_sizeof_{name}" for name, (_, of_type) in SIZED_TYPES.items() if of_type == size]
         symbols += [f"__mpi_sizeofs_MOD_mpi_sizeof_{name}{shape}" for name, of_type in CLASSIC_SIZES.items()
                     for shape in ("", "v") if of_type == size]
         yield from forwarding(f"size_{size}", "void*, int* size, int* ierror",
                               f"*size = {size}, report(ierror, MPI_SUCCESS);", symbols)
-    # A status has the same bytes as an array and as a derived type.
-    yield from forwarding("copy_status", "MPI_Status* from, MPI_Status* to, int* ierror",
-                          "*to = *from, report(ierror, MPI_SUCCESS);",
-                          [f"{TYPES}{p}mpi_status_{way}" for p in ("", "p") for way in ("f2f08", "f082f")])
-    # It is enough that the caller's compiler cannot see that this does nothing.
-    yield from forwarding("sync_reg", "", "", [symbol for name in ("mpi_f_sync_reg", "pmpi_f_sync_reg")
-                                               for symbol in (*spellings(name), f"{name}_f08_", f"{name}_f08ts_")])
-
-
-def module_data(sections: list[Section]) -> Iterator[str]:
     for constant in fortran_constants(sections):
         if constant.handle:
-            symbol = f"__mpi_f08_compile_constants_MOD_{constant.name.lower()}"
-            yield f'extern const int as_{symbol} asm("{symbol}") = {constant.value};'
-    types = [(module, f"{module}_{derived.capitalize()}", "MPI_Status" if derived == "MPI_Status" else "int")
-             for module in ("mpi_f08_types", "mpi_constants") for derived in (*HANDLES, "MPI_Status")]
+            yield handle_variable(f"__mpi_f08_compile_constants_MOD_{constant.name.lower()}", constant)
+    for module in ("mpi_f08_types", "mpi_constants"):
+        yield from type_records(module, module, [*HANDLES, "MPI_Status"])
     # A program that uses MPICH's mpi_f08 takes even these from it.
-    types += [("mpi_c_interface_types", f"__iso_c_binding_{derived}", "void*") for derived in ("C_ptr", "C_funptr")]
-    for module, name, c_type in types:
-        yield f'{c_type} default{name} asm("__{module}_MOD___def_init_{name}");'
-        yield from forwarding(f"copy{name}", "const void* from, void* to", f"std::memcpy(to, from, sizeof({c_type}));",
-                              [f"__{module}_MOD___copy_{name}"])
-        yield (f'TypeRecord record{name} asm("__{module}_MOD___vtab_{name}")'
-               f'{{type_hash("{name}"), sizeof({c_type}), nullptr, &default{name}, weft_copy{name}}};')
+    yield from type_records("mpi_c_interface_types", "__iso_c_binding", ["C_ptr", "C_funptr"])
 
 
-def fortran_library(sections: list[Section], procedures: list[Procedure]) -> str:
+def fortran_library(sections: list[Section], procedures: list[Procedure], abi: str) -> str:
+    module_symbols = mpich_module_symbols if abi == "mpich" else open_mpi_module_symbols
     headers = [f'#include "abi/fortran/{name}.hpp"' for name in ("arguments", "buffers", "callbacks", "type_record")]
     return "\n".join([
         "#include <cstring>", *headers, "// An alias is only a name, so all are declared alike.",
         '#pragma GCC diagnostic ignored "-Wattribute-alias"', "namespace weft::fortran {",
         *(f"{prototype(symbol, 'fortran_')};" for symbol in attribute_symbols(procedures)), 'extern "C" {',
-        *entry_points(procedures), *predefined_callbacks(), *module_procedures(), *module_data(sections), "}", "}"])
+        *entry_points(procedures), *predefined_callbacks(), *other_procedures(abi), *module_symbols(sections),
+        "}", "}"])

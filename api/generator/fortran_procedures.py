@@ -44,6 +44,7 @@ class Procedure:
     symbol: Symbol
     binding: str
     arguments: tuple[Argument, ...]  # one for each of C's
+    is_mpichs: bool
 
     @property
     def name(self) -> str:
@@ -59,7 +60,9 @@ class Procedure:
 
     @property
     def has_ierror(self) -> bool:
-        return self.is_subroutine and self.name != "MPI_Pcontrol"
+        if self.symbol.name == "MPI_Pcontrol":
+            return self.is_mpichs and self.binding != CLASSIC
+        return self.is_subroutine
 
 
 def argument_for(parameter: Parameter, symbol: Symbol) -> Argument:
@@ -80,17 +83,18 @@ def argument_for(parameter: Parameter, symbol: Symbol) -> Argument:
     return Argument(parameter, "int" if is_narrow else element, is_array, is_narrow, direction)
 
 
-def procedures_of(functions: list[Function]) -> Iterator[Procedure]:
-    for symbol in symbols_of(functions, "mpich"):
+def procedures_of(functions: list[Function], abi: str) -> Iterator[Procedure]:
+    is_mpichs = abi == "mpich"
+    for symbol in symbols_of(functions, abi):
         if ONLY_IN_C.fullmatch(symbol.name):
             continue
         arguments = tuple(argument_for(parameter, symbol) for parameter in symbol.parameters if parameter.kind.c)
         if not symbol.name.endswith("_c"):
-            yield Procedure(symbol, CLASSIC, arguments)
+            yield Procedure(symbol, CLASSIC, arguments, is_mpichs)
         if symbol.name not in OF_MPI_1:
-            yield Procedure(symbol, F08, arguments)
-            if any(argument.type == "buffer" for argument in arguments):
-                yield Procedure(symbol, F08_WITH_SECTIONS, arguments)
+            yield Procedure(symbol, F08, arguments, is_mpichs)
+            if is_mpichs and any(argument.type == "buffer" for argument in arguments):
+                yield Procedure(symbol, F08_WITH_SECTIONS, arguments, is_mpichs)
 
 
 def has_c_pointer_form(procedure: Procedure) -> bool:

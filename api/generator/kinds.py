@@ -50,6 +50,7 @@ KINDS = {
     "rank": Kind("int", "int", "Rank"),
     "tag": Kind("int", "int", "Tag"),
     "darg": Kind("int", "int", "DistributionArgument"),
+    "assertions": Kind("int", "Assertions", "AssertionBits"),
     "amode": Kind("int", "AccessMode", "ModeBits"),
     "view_start": Kind("MPI_Offset", "std::optional<Count>", "ViewStart"),
     "error": Kind("int", "ErrorCode", "Code"),

@@ -6,14 +6,17 @@ from typing import Iterator, Optional
 
 from kinds import KINDS, Kind
 
-ABIS = ("mpich", "standard")
-FLAGS = {"missing", "tool", "optional", "anytime", "forms", "quick", "mpich"}
+COLUMNS = ("mpich", "standard", "openmpi")
+# Open MPI's Fortran has handles of its own. So its procedures call a hidden copy of the C functions that takes those.
+ABIS = {column: column for column in COLUMNS} | {"openmpi_fortran": "openmpi"}
+FLAGS = {"missing", "tool", "optional", "anytime", "forms", "quick", "fortran", "openmpi"}
 
 
 @dataclass(frozen=True)
 class Constant:
     name: str
     values: dict[str, str]  # by ABI
+    variable: str = ""  # whose address is the handle in Open MPI's C
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,11 @@ def read_constants(api: Path) -> list[Section]:
             form, kind, prefix = (line.strip("[]").split() + ["", ""])[:3]
             sections.append(Section(form, kind, prefix, []))
         else:
-            name, *values = line.split()
-            sections[-1].constants.append(Constant(name, {a: v for a, v in zip(ABIS, values) if v != "-"}))
+            row, _, variable = line.partition(":")
+            name, *values = row.split()
+            cells = {column: value for column, value in zip(COLUMNS, values) if value != "-"}
+            by_abi = {abi: cells[column] for abi, column in ABIS.items() if column in cells}
+            sections[-1].constants.append(Constant(name, by_abi, variable))
     return sections
 
 
@@ -118,10 +124,13 @@ def forms_of(function: Function) -> list[Symbol]:
 
 
 def symbols_of(functions: list[Function], abi: str) -> Iterator[Symbol]:
+    left_out = {"mpich": {"openmpi"}, "standard": {"openmpi", "fortran"}, "openmpi_fortran": {"tool"}}.get(abi, set())
+    # Open MPI has MPI 3.1. Programs that find large counts or ABI queries by their symbols expect a later version.
+    is_current = ABIS[abi] != "openmpi"
     for function in functions:
-        if "mpich" in function.flags and abi != "mpich":
+        if left_out & function.flags or function.name.startswith("Abi_") and not is_current:
             continue
         for symbol in forms_of(function):
             yield symbol
-            if any(parameter.kind.large_c for parameter in function.parameters):
+            if is_current and any(parameter.kind.large_c for parameter in function.parameters):
                 yield replace(symbol, name=f"{symbol.name}_c", is_large=True)

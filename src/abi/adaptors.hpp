@@ -6,29 +6,12 @@
 #include <limits>
 
 #include "abi/handles.hpp"
+#include "abi/this_abi.hpp"
+#include "mpi/error_codes.hpp"
 
 namespace weft::abi {
 
 using namespace mpi;
-
-inline constexpr Abi this_abi{
-#ifdef MPI_ABI_VERSION
-    .version = MPI_ABI_VERSION,
-    .subversion = MPI_ABI_SUBVERSION,
-#else
-    .version = -1,
-    .subversion = -1,
-#endif
-    .proc_null = MPI_PROC_NULL,
-    .any_source = MPI_ANY_SOURCE,
-    .default_darg = MPI_DISTRIBUTE_DFLT_DARG,
-    .orders = EnumValues<Order>::all,
-    .distributions = EnumValues<Distribution>::all,
-    .flavors = EnumValues<Flavor>::all,
-    .unified_model = MPI_WIN_UNIFIED,
-};
-static_assert(no_check == MPI_MODE_NOCHECK && no_succeed == MPI_MODE_NOSUCCEED &&
-              any_assertion == (no_check | no_succeed | MPI_MODE_NOPRECEDE | MPI_MODE_NOPUT | MPI_MODE_NOSTORE));
 
 template <class T>
 T* required(T* pointer, const char* name) {
@@ -170,29 +153,66 @@ struct Code {
     return (code - code % ErrorCode::class_limit) ^ classes[code % ErrorCode::class_limit];
   }
   static ErrorCode from_c(int code) { return {renumber(code, core_classes)}; }
-  static int to_c(ErrorCode code) { return renumber(code.value, abi_classes); }
+  static int to_c(ErrorCode code) {
+    if (this_abi.has_bare_classes && !code.is_success()) {
+      code = process().error_codes().without_message(code);
+      // Open MPI has no such class.
+      if (code.value == ErrorCode::of(ErrorClass::errhandler).value) return MPI_ERR_ARG;
+    }
+    return renumber(code.value, abi_classes);
+  }
   static void store(int& target, ErrorCode code) { target = to_c(code); }
 };
 
-// The private part of a status starts with 64 bits: the low half of the byte count, then the cancelled bit and the
-// rest.
 struct StatusFields {
   using Core = Status;
-  static constexpr int private_offset = MPI_F_SOURCE == 0 ? 3 * sizeof(int) : 0;
 
-  static Status from_c(const MPI_Status& status) {
-    std::array<std::uint32_t, 2> words;
-    std::memcpy(words.data(), reinterpret_cast<const char*>(&status) + private_offset, sizeof words);
-    return {Rank::from_c(status.MPI_SOURCE), Tag::from_c(status.MPI_TAG), Count{words[1] >> 1} << 32 | words[0],
-            (words[1] & 1) != 0, Code::from_c(status.MPI_ERROR)};
+  static Status from_c(const MPI_Status& fields) {
+    Status status{Rank::from_c(fields.MPI_SOURCE), Tag::from_c(fields.MPI_TAG), 0, false,
+                  Code::from_c(fields.MPI_ERROR)};
+    load_private(fields, status);
+    return status;
   }
   static void store(MPI_Status& target, const Status& status) {
-    const std::array words{static_cast<std::uint32_t>(status.bytes),
-                           static_cast<std::uint32_t>(status.bytes >> 32 << 1 | status.cancelled)};
-    std::memcpy(reinterpret_cast<char*>(&target) + private_offset, words.data(), sizeof words);
+    store_private(target, status);
     Rank::store(target.MPI_SOURCE, status.source);
     Tag::store(target.MPI_TAG, status.tag);
     if (status.error) Code::store(target.MPI_ERROR, *status.error);
+  }
+
+ private:
+#ifdef OPEN_MPI
+  static void load_private(const MPI_Status& fields, Status& status) {
+    std::memcpy(&status.bytes, fields.count, sizeof fields.count);
+    status.cancelled = fields.cancelled != 0;
+  }
+  static void store_private(MPI_Status& fields, const Status& status) {
+    std::memcpy(fields.count, &status.bytes, sizeof fields.count);
+    fields.cancelled = status.cancelled;
+  }
+#else
+  // The private part starts with 64 bits: the low half of the byte count, then the cancelled bit and the rest.
+  static constexpr int private_offset = MPI_F_SOURCE == 0 ? 3 * sizeof(int) : 0;
+
+  static void load_private(const MPI_Status& fields, Status& status) {
+    std::array<std::uint32_t, 2> words;
+    std::memcpy(words.data(), reinterpret_cast<const char*>(&fields) + private_offset, sizeof words);
+    status.bytes = Count{words[1] >> 1} << 32 | words[0];
+    status.cancelled = (words[1] & 1) != 0;
+  }
+  static void store_private(MPI_Status& fields, const Status& status) {
+    const std::array words{static_cast<std::uint32_t>(status.bytes),
+                           static_cast<std::uint32_t>(status.bytes >> 32 << 1 | status.cancelled)};
+    std::memcpy(reinterpret_cast<char*>(&fields) + private_offset, words.data(), sizeof words);
+  }
+#endif
+};
+
+struct AssertionBits {
+  static Assertions from_c(int bits) {
+    if (bits & ~(MPI_MODE_NOCHECK | MPI_MODE_NOSUCCEED | MPI_MODE_NOPRECEDE | MPI_MODE_NOPUT | MPI_MODE_NOSTORE))
+      fail(ErrorClass::assert, "assert is {}, which is no set of MPI_MODE_ assertions", bits);
+    return {.no_check = (bits & MPI_MODE_NOCHECK) != 0, .no_succeed = (bits & MPI_MODE_NOSUCCEED) != 0};
   }
 };
 

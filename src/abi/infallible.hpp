@@ -8,14 +8,27 @@
 
 namespace weft::abi {
 
-template <class C>
-int to_integer(C handle) {
+template <class T>
+int to_integer(typename HandleOf<T>::C handle) {
+  if constexpr (requires { HandleValues<T>::variables; }) {
+    if (bits_of(handle) == Predefined<T>::at(0)) return HandleValues<T>::all[0];
+    if (const std::uint32_t index = Predefined<T>::index.of(bits_of(handle)); index + 1UL < Predefined<T>::count)
+      return HandleValues<T>::all[index + 1];
+  }
   return static_cast<int>(bits_of(handle));
 }
 
-template <class C>
-C from_integer(int value) {
-  return handle_with<C>(static_cast<std::uint32_t>(value));
+template <class T>
+typename HandleOf<T>::C from_integer(int value) {
+  std::uint64_t bits = static_cast<std::uint32_t>(value);
+  if constexpr (requires { HandleValues<T>::variables; }) {
+    static constexpr PredefinedIndex numbers{HandleValues<T>::all};
+    if (bits == HandleValues<T>::all[0])
+      bits = Predefined<T>::at(0);
+    else if (const std::uint32_t index = numbers.of(bits); index + 1UL < Predefined<T>::count)
+      bits = Predefined<T>::at(index + 1);
+  }
+  return handle_with<typename HandleOf<T>::C>(bits);
 }
 
 // A status has the same bytes in C and in both Fortran forms.

@@ -36,6 +36,14 @@ bool is_in(const Frame& frame, std::initializer_list<std::string_view> libraries
   return std::ranges::find(libraries, name.substr(0, name.find(".so"))) != libraries.end();
 }
 
+// MPI_Send for pmpi_send_f08_, MPI_SEND or any other name of the Fortran procedure.
+std::string function_behind(std::string name) {
+  name = name.substr(0, std::min(name.find("_f08"), name.find_last_not_of('_') + 1));
+  name.erase(0, name.find('_') + 1);
+  for (char& letter : name) letter = static_cast<char>((&letter == name.data() ? toupper : tolower)(letter));
+  return "MPI_" + name;
+}
+
 }  // namespace
 
 WaitingThread this_threads_call() {
@@ -47,12 +55,15 @@ WaitingThread this_threads_call() {
     const std::string& symbol = frame.symbol;
     // A sanitizer puts itself in front of `backtrace`.
     if (i == 0 && !is_in(frame, {"libweft"})) continue;
-    if (!thread.frames.empty() || !is_in(frame, {"libweft", "libmpi", "libmpi_abi", "libmpifort", "libupcxx"}))
+    if (!thread.frames.empty() ||
+        !is_in(frame, {"libweft", "libmpi", "libmpi_abi", "libmpifort", "libmpi_mpifh", "libupcxx"}))
       thread.frames.push_back(std::move(frame));
     else if (is_in(frame, {"libupcxx"}))
       thread.call = symbol.starts_with("upcxx::") && !symbol.starts_with("upcxx::detail") ? symbol : "a UPC++ wait";
     else if (is_in(frame, {"libmpi", "libmpi_abi"}) && (symbol.starts_with("MPI") || symbol.starts_with("PMPI")))
       thread.call = symbol.substr(symbol.find("MPI"));
+    else if (is_in(frame, {"libmpi_mpifh"}) && symbol.find('_') != std::string::npos)
+      thread.call = function_behind(symbol);
   }
   return thread;
 }

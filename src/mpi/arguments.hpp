@@ -23,15 +23,20 @@ inline constexpr int any_tag = INT_MIN;
 inline constexpr int default_darg = INT_MIN;
 inline constexpr int undefined = -32766;  // the same in every ABI
 
-// A window's assertions that Weft heeds, and all that there are. They are the same in every ABI.
-enum Assertion { no_check = 1 << 10, no_succeed = 1 << 14, any_assertion = (1 << 15) - no_check };
+// Those of a window's assertions that Weft heeds.
+struct Assertions {
+  bool no_check, no_succeed;
+};
 
 inline void* const in_place = reinterpret_cast<void*>(-1);
 inline void* const automatic_buffer = reinterpret_cast<void*>(-2);
 
 // What the core has to know of the caller's ABI. It lives as long as the process.
 struct Abi {
-  int version, subversion;  // -1 unless it is the standard ABI
+  std::array<int, 2> version;  // -1 unless it is the standard ABI
+  std::array<int, 2> mpi_version;
+  const char* library_version;
+  bool has_bare_classes;  // its programs compare error codes with classes
   int proc_null, any_source;
   // MPI_Type_get_contents returns these among plain integers.
   int default_darg;

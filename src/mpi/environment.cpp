@@ -24,17 +24,20 @@ std::size_t huge_page_size() {
 
 }  // namespace
 
-void get_version(Process&, Out<int> version, Out<int> subversion) {
-  version.set(5);
-  subversion.set(0);
+void get_version(Process&, Out<int> version, Out<int> subversion, const Abi& abi) {
+  version.set(abi.mpi_version[0]);
+  subversion.set(abi.mpi_version[1]);
 }
 
-void get_library_version(Process&, Text version, Out<int> length) { length.set(version.set("Weft " WEFT_VERSION)); }
+void get_library_version(Process&, Text version, Out<int> length, const Abi& abi) {
+  length.set(version.set(abi.library_version));
+}
+
 void get_processor_name(Process&, Text name, Out<int> length) { length.set(name.set(host_name())); }
 
 void abi_get_version(Process&, Out<int> major, Out<int> minor, const Abi& abi) {
-  major.set(abi.version);
-  minor.set(abi.subversion);
+  major.set(abi.version[0]);
+  minor.set(abi.version[1]);
 }
 
 void abi_get_info(Process& process, Out<Handle<Info>> info) {

@@ -89,7 +89,7 @@ constexpr std::array class_texts{"no error",
                                  "the performance variable cannot be read and reset at once"};
 static_assert(class_texts.size() == static_cast<std::size_t>(ErrorClass::t_err_pvar_no_atomic) + 1);
 
-constexpr std::size_t longest_text = 511;  // MPI_MAX_ERROR_STRING in every ABI, less the terminator
+constexpr std::size_t longest_text = 511;  // the greatest MPI_MAX_ERROR_STRING, less the terminator
 
 }  // namespace
 
@@ -98,6 +98,26 @@ ErrorCode ErrorCodes::record(ErrorClass error_class, std::string message) {
   newest_ = newest_ % (recorded_.size() - 1) + 1;
   recorded_[newest_] = {error_class, std::move(message)};
   return {static_cast<int>(error_class) + static_cast<int>(newest_) * ErrorCode::class_limit};
+}
+
+ErrorCode ErrorCodes::without_message(ErrorCode code) const {
+  const std::lock_guard lock(mutex_);
+  const std::size_t number = static_cast<unsigned>(code.value) / ErrorCode::class_limit;
+  const ErrorCode error_class{code.value % ErrorCode::class_limit};
+  const bool is_recorded = number < recorded_.size() && !recorded_[number].message.empty() &&
+                           ErrorCode::of(recorded_[number].error_class).value == error_class.value;
+  return is_recorded ? error_class : code;
+}
+
+ErrorCode ErrorCodes::with_latest_message(ErrorCode code) const {
+  const std::lock_guard lock(mutex_);
+  const std::size_t slots = recorded_.size() - 1;
+  for (std::size_t age = 0; age < slots && !code.is_success(); ++age) {
+    const std::size_t number = (newest_ + 2 * slots - age - 1) % slots + 1;
+    if (ErrorCode::of(recorded_[number].error_class).value == code.value)
+      return {code.value + static_cast<int>(number) * ErrorCode::class_limit};
+  }
+  return code;
 }
 
 ErrorCode ErrorCodes::class_of(ErrorCode code) const {
@@ -186,8 +206,9 @@ void error_class(Process& process, ErrorCode code, Out<ErrorCode> error_class) {
   error_class.set(process.error_codes().class_of(code));
 }
 
-void error_string(Process& process, ErrorCode code, Text string, Out<int> length) {
-  length.set(string.set(process.error_codes().text_of(code)));
+void error_string(Process& process, ErrorCode code, Text string, Out<int> length, const Abi& abi) {
+  const ErrorCodes& codes = process.error_codes();
+  length.set(string.set(codes.text_of(abi.has_bare_classes ? codes.with_latest_message(code) : code)));
 }
 
 void add_error_class(Process& process, Out<ErrorCode> error_class) {

@@ -15,6 +15,11 @@ class ErrorCodes {
   // A new code of the class, whose text is `message`. Only the latest messages are kept.
   ErrorCode record(ErrorClass error_class, std::string message);
 
+  // The class of a code that `record` has made. Any other code stays as it is.
+  ErrorCode without_message(ErrorCode code) const;
+  // The other way: the last code that was made of a class.
+  ErrorCode with_latest_message(ErrorCode code) const;
+
   ErrorCode class_of(ErrorCode code) const;
   std::string text_of(ErrorCode code) const;
 

@@ -72,13 +72,14 @@ class Launchers(ClusterTest):
         mpich = PEERS / "mpich"
         source = self.write("version.c", """#include <mpi.h>
             #include <stdio.h>
+            #include <string.h>
             int main(void) {
               char version[MPI_MAX_LIBRARY_VERSION_STRING];
               int size, length;
               MPI_Init(NULL, NULL);
               MPI_Comm_size(MPI_COMM_WORLD, &size);
               MPI_Get_library_version(version, &length);
-              printf("%.4s %d\\n", version, size);
+              printf("%.4s %d\\n", strstr(version, "Weft"), size);
               return MPI_Finalize();
             }""")
         self.output(mpich / "bin/mpicc", source, "-o", "version", env={"MPICH_CC": "cc"})

@@ -1,12 +1,12 @@
-# Each program is NAME_mpi for the MPICH ABI and, if a test runs that, NAME_mpi_abi for the standard one.
-set(abis mpi mpi_abi)
+# Each program is NAME_mpi for the MPICH ABI and, if a test runs them, NAME_mpi_abi and NAME_openmpi for the others.
+set(abis mpi mpi_abi openmpi)
 set(usual_ranks 1 2 3 7)
 # The libraries and the programs share a precompiled header, and so must have the same flags.
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
 # The same source need not be linted twice.
 function(lint_only_mpich_abi target abi)
-  if(abi STREQUAL mpi_abi)
+  if(NOT abi STREQUAL mpi)
     set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()
 endfunction()
@@ -33,7 +33,7 @@ function(add_mpi_program name source library)
       target_precompile_headers(${name}_${abi} REUSE_FROM harness_mpi)
     endif()
     lint_only_mpich_abi(${name}_${abi} ${abi})
-    set_target_properties(${name}_${abi} PROPERTIES EXCLUDE_FROM_ALL $<STREQUAL:${abi},mpi_abi>)
+    set_target_properties(${name}_${abi} PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<STREQUAL:${abi},mpi>>)
   endforeach()
 endfunction()
 
@@ -165,4 +165,5 @@ add_subdirectory(files)
 add_subdirectory(fortran)
 add_subdirectory(gpu)
 add_subdirectory(jobs)
+add_subdirectory(open_mpi)
 add_subdirectory(random_programs)

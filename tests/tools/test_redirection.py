@@ -18,6 +18,8 @@ class StubTree(ToolTest):
             (self.tree / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(TREE / name, self.tree / name)
         shutil.copytree(TREE / "lib/weft", self.tree / "lib/weft", symlinks=True)
+        for name in ("libmpi.so.40", "libmpi_mpifh.so.40", "libmpi_cxx.so.40"):
+            self.library("weft/lib/weft/openmpi", name)
         for name in OWN_LIBRARIES:
             self.library("weft/lib", name)
 
@@ -33,6 +35,10 @@ class StubTree(ToolTest):
         self.output("cc", *flags, self.write("main.c", PROGRAM), library, "-o", "program",
                     f"-Wl,-rpath,{library.parent},--disable-new-dtags")
         return "./program"
+
+    def importer(self, soname: str, variable: str) -> str:
+        source = self.write("use.c", f"extern int {variable};\nint use(void) {{ return {variable}; }}\n")
+        return self.program(soname, str(source), extra=f"int {variable};")
 
     def weft_exec(self, *command: str, **variables: str) -> str:
         return self.output(self.tree / "bin/weft", "exec", *command, env=variables).strip()
@@ -97,14 +103,40 @@ class Redirection(StubTree):
         self.tree = self.tree.rename(self.folder / "a:b")
         self.assert_one_message(self.run_command(self.tree / "bin/weft", "exec", program), 1, "':'")
 
-    def test_open_mpi_program_gets_one_message(self) -> None:
-        program = self.program("libmpi.so.40")
+    def test_open_mpis_sonames(self) -> None:
+        for soname, given in (("libmpi.so.40", "libmpi.so.40"), ("libmpi_usempif08.so.40", "libmpi_mpifh.so.40"),
+                              ("libmpi_mpifh-gfortran.so.40", "libmpi_mpifh.so.40")):
+            with self.subTest(soname):
+                program = self.program(soname)
+                self.assertEqual(self.weft_exec(program, WEFT_REDIRECT="audit"), f"weft/lib/weft/openmpi/{given}")
+                (self.folder / "other" / soname).unlink()
+                self.assertEqual(self.weft_exec(program, WEFT_REDIRECT="preload"), "weft/lib/weft/openmpi/libmpi.so.40")
+
+    def test_what_a_program_imports_tells_the_family(self) -> None:
+        self.assertEqual(self.weft_exec(self.program("libmpi.so.0"), WEFT_REDIRECT="audit"), "weft/lib/libmpi.so.12")
+        result = self.run_command(self.tree / "bin/weft", "exec", self.importer("libmpi.so.0", "ompi_mpi_comm_world"))
+        self.assert_one_message(result, 1, "libmpi.so.0 belongs to an older Open MPI")
+
+    def test_open_mpi_is_opened_again_under_any_of_its_names(self) -> None:
+        probe = ("import ctypes as c, sys; c.CDLL('libmpi.so.40'); f = c.CDLL(sys.argv[1]).owner; "
+                 "f.restype = c.c_char_p; print(f().decode())")
+        for name in ("libmpi.so", "libmpi.so.1", "libmpi.so.12"):
+            self.assertEqual(self.weft_exec(sys.executable, "-c", probe, name, WEFT_REDIRECT="audit"),
+                             "weft/lib/weft/openmpi/libmpi.so.40")
+
+    def test_a_program_that_calls_the_cxx_bindings_gets_one_message(self) -> None:
+        for soname in ("libmpicxx.so.12", "libmpi_cxx.so.40"):
+            result = self.run_command(self.tree / "bin/mpiexec", "-n", 4, self.importer(soname, "_ZN3MPI10COMM_WORLDE"))
+            self.assert_one_message(result, 1, f"{soname} holds MPI-2's C++ bindings")
+
+    def test_a_program_of_an_old_open_mpi_gets_one_message(self) -> None:
+        program = self.program("libmpi.so.20")
         for route, launcher in (("audit", "mpiexec -n 4"), ("audit", "mpiexec -n 4 env"), ("audit", "weft exec"),
                                 ("preload", "mpiexec -n 4"), ("preload", "weft exec")):
             with self.subTest(route=route, launcher=launcher):
                 tool, *flags = launcher.split()
                 result = self.run_command(self.tree / "bin" / tool, *flags, program, env={"WEFT_REDIRECT": route})
-                self.assert_one_message(result, 1, "libmpi.so.40 belongs to Open MPI", "Rebuild")
+                self.assert_one_message(result, 1, "libmpi.so.20 belongs to an older Open MPI", "Rebuild")
                 self.assertEqual(result.stdout, "")
 
 

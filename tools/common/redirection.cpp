@@ -73,14 +73,21 @@ void use_audit(const Executable& executable, Environment& environment) {
 
 // A preloaded library answers for its soname whatever the program's search path. Only one ABI can be preloaded.
 void use_preload(const Executable& executable, Environment& environment) {
-  for (const std::string& needed : executable.needed_libraries)
-    if (redirect::is_open_mpi(needed.c_str())) throw Failure{exit_status::failed, needed + redirect::open_mpi_advice};
+  bool is_for_open_mpi = false;
+  for (const std::string& needed : executable.needed_libraries) {
+    if (redirect::is_old_open_mpi(needed.c_str()))
+      throw Failure{exit_status::failed, needed + redirect::old_open_mpi_advice};
+    is_for_open_mpi = is_for_open_mpi || redirect::is_open_mpi(needed.c_str());
+  }
 
   const auto preload = [&](const char* name) {
     environment.prepend("LD_PRELOAD", library_path(name, "LD_PRELOAD", ": "));
   };
   if (find_needed(executable, {redirect::standard_abi})) {
     preload(redirect::standard_abi);
+  } else if (is_for_open_mpi) {
+    for (const char* name : {redirect::open_mpi_cxx, redirect::open_mpi_fortran, redirect::open_mpi_abi}) preload(name);
+    environment.prepend("LD_LIBRARY_PATH", library_path("weft/openmpi", "LD_LIBRARY_PATH", ":;"));
   } else {
     for (const char* name : {redirect::mpich_cxx, redirect::mpich_fortran, redirect::mpich_abi}) preload(name);
     environment.prepend("LD_LIBRARY_PATH", library_path("weft/aliases", "LD_LIBRARY_PATH", ":;"));

@@ -76,8 +76,9 @@ void PmiConnection::answer(std::string_view request) {
   } else if (command == "abort") {
     stage_ = PmiStage::aborted;
     job_.fail({status_of_abort(parse_integer(field(request, "exitcode")).value_or(exit_status::failed))});
-  } else if (request.starts_with(redirect::open_mpi_request)) {
-    job_.fail_rank(rank_, exit_status::failed, field(request, "library") + redirect::open_mpi_advice);
+  } else if (request.starts_with(redirect::refusal_request)) {
+    const std::string library = field(request, "library");
+    job_.fail_rank(rank_, exit_status::failed, library + redirect::advice_for(library.c_str()));
   } else {
     reject(text("sent a PMI request that mpiexec cannot serve: \"{:.80}\"", request));
   }

@@ -52,6 +52,7 @@ struct Text {
 Text answer;
 long folder_size;
 long launcher_socket = -1;
+bool has_open_mpi;
 
 const char* variable(char** environment, const char* name) {
   for (; *environment; ++environment)
@@ -89,23 +90,46 @@ void find_own_folder(const char* audit_list) {
   if (socket == descriptor_number(variable(environment, launcher_variable))) launcher_socket = socket;
 }
 
-void refuse_open_mpi(const char* library) {
+void refuse(const char* library) {
   answer.size = 0;
-  answer << open_mpi_request;
+  answer << refusal_request;
   for (const char* letter = library; *letter; ++letter) answer << (*letter == ' ' || *letter == '\n' ? '?' : *letter);
   answer << '\n';
   if (system_call(SYS_sendto, launcher_socket, answer.letters, answer.size, MSG_NOSIGNAL) != answer.size) {
     answer.size = 0;
-    answer << "weft: " << library << open_mpi_advice << '\n';
+    answer << "weft: " << library << advice_for(library) << '\n';
     system_call(SYS_write, 2, answer.letters, answer.size);
   }
   system_call(SYS_exit_group, 1);
 }
 
-char* redirected(const char* library) {
-  if (is_open_mpi(library)) refuse_open_mpi(library);
+// Whether the program or library has a dynamic symbol, or needs a library, whose name starts so.
+bool names(const link_map& file, const char* prefix) {
+  ElfW(Addr) strings = 0, size = 0;
+  for (const ElfW(Dyn)* entry = file.l_ld; entry && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+    if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
+  }
+  // The loader has added the file's address, unless the entries are read-only.
+  const auto* letters = reinterpret_cast<const char*>(strings < file.l_addr ? strings + file.l_addr : strings);
+  for (ElfW(Addr) i = 0; i < size; ++i)
+    if (after_prefix(letters + i, prefix)) return true;
+  return false;
+}
+
+char* redirected(const char* library, const link_map& caller) {
   const char* replacement = replacement_for(library);
+  if (after_prefix(file_name(library), "libmpi.so") && has_open_mpi && !names(caller, library)) {
+    // Modules for R and Python open their Open MPI a second time, to make it global, and try every name that it has
+    // had.
+    replacement = open_mpi_abi;
+  } else if (is_old_open_mpi(library) || (is_library(library, "libmpi.so.0") && names(caller, "ompi_mpi_"))) {
+    refuse(library);
+  }
+  if (is_cxx_binding(library) && (names(caller, "_ZN3MPI10COMM_WORLDE") || names(caller, "_ZN3MPI4InitE")))
+    refuse(library);
   if (!replacement) return const_cast<char*>(library);
+  has_open_mpi = has_open_mpi || replacement == open_mpi_abi;
   answer.size = folder_size;
   return (answer << replacement).letters;
 }
@@ -116,6 +140,9 @@ char* redirected(const char* library) {
 // Searching has not changed since the first version of the interface, so the loader's own version will do.
 extern "C" [[gnu::visibility("default")]] unsigned la_version(unsigned version) { return version; }
 
-extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, uintptr_t*, unsigned stage) {
-  return stage == LA_SER_ORIG ? weft::redirect::redirected(name) : const_cast<char*>(name);
+// The cookie is the link map of the file that asks, since no hook has changed it.
+// NOLINTNEXTLINE(readability-non-const-parameter): link.h declares it
+extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, uintptr_t* cookie, unsigned stage) {
+  if (stage != LA_SER_ORIG) return const_cast<char*>(name);
+  return weft::redirect::redirected(name, *reinterpret_cast<const link_map*>(*cookie));
 }

@@ -1,5 +1,7 @@
 #include "abi/fortran/arguments.hpp"
 
+#include <algorithm>
+
 #include "abi/handles.hpp"
 #include "mpi/communicators/communicator.hpp"
 
@@ -24,11 +26,11 @@ bool is_root(int root, MPI_Comm comm) {
 TextIn::TextIn(const char* text, Length length, Blanks stripped) : text_(without(stripped, text, length)) {}
 TextIn::~TextIn() = default;
 
-// A C function that is not told the room takes it to be one of the MPI_MAX_ constants, of which this is the largest.
+// A C function that is not told the room takes it to be one of the MPI_MAX_ constants, of which these are the largest.
 TextOut::TextOut(char* target, Length length)
     : target_(target),
       length_(length),
-      written_(std::max<std::size_t>(length, MPI_MAX_LIBRARY_VERSION_STRING) + 1, ' ') {}
+      written_(std::max<std::size_t>({length, MPI_MAX_LIBRARY_VERSION_STRING, MPI_MAX_PORT_NAME}) + 1, ' ') {}
 
 TextOut::~TextOut() {
   const std::size_t end = written_.find('\0');

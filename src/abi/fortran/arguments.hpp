@@ -113,7 +113,7 @@ class IndicesOut {
   int *first_, *count_;
 };
 
-// A file is the one handle that is not an int in C.
+// In MPICH's ABI, a file is the one handle that is not an int in C.
 class FileOut {
  public:
   FileOut(int* target, MPI_File file) : target_(target), file_(file) {}

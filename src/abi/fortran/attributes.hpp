@@ -12,8 +12,8 @@ using namespace abi;
 // In MPICH's ABI, a predefined key is one higher in Fortran than in C.
 struct AttributeKey {
   static Handle<Keyval> from_c(int key) {
-    const bool is_predefined = PredefinedIndex<HandleValues<Keyval>::all>::of(key - 1U) != UINT32_MAX;
-    return HandleOf<Keyval>::from_c(is_predefined ? key - 1 : key);
+    const bool is_higher = family == Family::mpich && Predefined<Keyval>::index.of(key - 1U) != UINT32_MAX;
+    return HandleOf<Keyval>::from_c(is_higher ? key - 1 : key);
   }
 };
 

@@ -94,8 +94,10 @@ int register_datarep(const char* name, Procedure read, Procedure write, Procedur
   return register_with<int>(MPI_Register_datarep, name, {read, write, extent, extra_state});
 }
 
+#ifndef OPEN_MPI
 int register_datarep_c(const char* name, Procedure read, Procedure write, Procedure extent, MPI_Aint extra_state) {
   return register_with<MPI_Count>(MPI_Register_datarep_c, name, {read, write, extent, extra_state});
 }
+#endif
 
 }  // namespace weft::fortran

@@ -4,6 +4,7 @@
 
 #include <initializer_list>
 
+#ifndef OPEN_MPI
 // Profilers that wrap MPICH's Fortran procedures compare arguments with these.
 extern "C" {
 int MPIR_F_NeedInit = 0;
@@ -11,12 +12,13 @@ void *MPIR_F_MPI_BOTTOM, *MPIR_F_MPI_IN_PLACE, *MPIR_F_MPI_UNWEIGHTED, *MPIR_F_M
 void *MPIR_F_MPI_BUFFER_AUTOMATIC, *MPI_F_ERRCODES_IGNORE, *MPI_F_ARGV_NULL, *MPI_F_ARGVS_NULL;
 void mpirinitf_() {}
 }
+#endif
 
 namespace weft::fortran {
 namespace {
 
-// A program or library that was linked with MPICH defines the common blocks itself, and the loader picks a copy. If
-// that copy is in a library that was opened with RTLD_LOCAL, the next such library would use its own, which nothing
+// A program or library that was linked with another MPI defines the common blocks itself, and the loader picks a copy.
+// If that copy is in a library that was opened with RTLD_LOCAL, the next such library would use its own, which nothing
 // here could recognise. So a library of nothing but markers is made global: a marker is then either the copy that was
 // picked before, or the one that all later libraries get.
 struct Copies {
@@ -27,6 +29,7 @@ class Marker {
  public:
   Marker(const char* common_block, int offset, const char* f08_variable)
       : common_block_(common_block), offset_(offset), f08_variable_(f08_variable) {}
+  explicit Marker(const char* of_every_binding) : Marker(of_every_binding, 0, of_every_binding) {}
 
   void look_up(char* Copies::*when) {
     in_common_.*when = static_cast<char*>(dlsym(RTLD_DEFAULT, common_block_)) + offset_;
@@ -48,6 +51,18 @@ class Marker {
 };
 
 struct Markers {
+#ifdef OPEN_MPI
+  Marker bottom{"mpi_fortran_bottom_"};
+  Marker in_place{"mpi_fortran_in_place_"};
+  Marker status{"mpi_fortran_status_ignore_"};
+  Marker statuses{"mpi_fortran_statuses_ignore_"};
+  Marker error_codes{"mpi_fortran_errcodes_ignore_"};
+  Marker argument_list{"mpi_fortran_argv_null_"};
+  Marker argument_lists{"mpi_fortran_argvs_null_"};
+  Marker unweighted{"mpi_fortran_unweighted_"};
+  Marker weights_empty{"mpi_fortran_weights_empty_"};
+  Marker automatic{"mpi_fortran_buffer_automatic_"};
+#else
   Marker bottom{"mpipriv1_", 0, "MPIR_F08_MPI_BOTTOM"};
   Marker in_place{"mpipriv1_", 4, "MPIR_F08_MPI_IN_PLACE"};
   Marker status{"mpipriv1_", 8, "MPIR_F08_MPI_STATUS_IGNORE_OBJ"};
@@ -58,6 +73,7 @@ struct Markers {
   Marker unweighted{"mpifcmb5_", 0, "__mpi_f08_link_constants_MOD_mpi_unweighted"};
   Marker weights_empty{"mpifcmb9_", 0, "__mpi_f08_link_constants_MOD_mpi_weights_empty"};
   Marker automatic{"mpifcmba_", 0, "__mpi_f08_link_constants_MOD_mpi_buffer_automatic"};
+#endif
 
   Markers() {
     look_up(&Copies::before);
@@ -67,6 +83,7 @@ struct Markers {
     MPI_F_STATUSES_IGNORE = static_cast<MPI_Fint*>(statuses.in_common());
     MPI_F08_STATUS_IGNORE = static_cast<MPI_F08_status*>(status.in_f08());
     MPI_F08_STATUSES_IGNORE = static_cast<MPI_F08_status*>(statuses.in_f08());
+#ifndef OPEN_MPI
     MPIR_F_MPI_BOTTOM = bottom.in_common();
     MPIR_F_MPI_IN_PLACE = in_place.in_common();
     MPIR_F_MPI_UNWEIGHTED = unweighted.in_common();
@@ -75,6 +92,7 @@ struct Markers {
     MPI_F_ERRCODES_IGNORE = error_codes.in_common();
     MPI_F_ARGV_NULL = argument_list.in_common();
     MPI_F_ARGVS_NULL = argument_lists.in_common();
+#endif
   }
 
   void look_up(char* Copies::*when) {

@@ -49,6 +49,15 @@ Count guided_color(const Communicator& comm, SplitType type, const Info* info) {
   return set ? process_set_color(comm, *set) : undefined;
 }
 
+// Open MPI's own types. A rank that is spread over several parts of the level is alone.
+Count open_mpi_color(const Communicator& comm, SplitType type) {
+  if (type == SplitType::cluster) return 0;
+  if (type >= SplitType::board) return shared_memory_color(comm);
+  constexpr std::array levels{"PU", "Core", "L1Cache", "L2Cache", "L3Cache", "Package", "NUMANode"};
+  const Count color = resource_color(comm, levels[static_cast<int>(type) - static_cast<int>(SplitType::hwthread)]);
+  return color != undefined ? color : process_set_color(comm, "mpi://SELF");
+}
+
 // The largest level at which the ranks that give a location are not all alike. Collective.
 std::optional<int> dividing_level(Process& process, Communicator& comm, std::optional<hardware::Location> location) {
   if (location) (*location)[machine_level] = own_node(comm);
@@ -86,6 +95,7 @@ void comm_split_type(Process& process, Handle<Communicator> comm, SplitType type
   Count color = undefined;
   if (type == SplitType::shared) color = shared_memory_color(parent);
   if (type == SplitType::hw_guided || type == SplitType::resource_guided) color = guided_color(parent, type, hints);
+  if (type >= SplitType::hwthread) color = open_mpi_color(parent, type);
   if (location && level) color = color_of(parent, *level, (*location)[*level]);
 
   const auto child = split(parent, color, key);

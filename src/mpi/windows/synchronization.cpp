@@ -6,12 +6,6 @@
 namespace weft::mpi {
 namespace {
 
-bool has(int assertions, Assertion assertion) {
-  if (assertions & ~any_assertion)
-    fail(ErrorClass::assert, "assert is {}, which is no set of MPI_MODE_ assertions", assertions);
-  return assertions & assertion;
-}
-
 void flush(Window& window, const remote::Target* target, bool reaches_target) {
   window.epochs.require_passive(target);
   reaches_target ? window.memory.finish_there(target) : window.memory.finish_here(target);
@@ -23,23 +17,23 @@ namespace call {
 
 using Win = Handle<Window>;
 
-void win_fence(Process&, int assertions, Win window) { window->epochs.fence(!has(assertions, no_succeed)); }
+void win_fence(Process&, Assertions assertions, Win window) { window->epochs.fence(!assertions.no_succeed); }
 
-void win_post(Process&, Handle<Group> group, int assertions, Win window) {
-  window->epochs.post(group->members, !has(assertions, no_check));
+void win_post(Process&, Handle<Group> group, Assertions assertions, Win window) {
+  window->epochs.post(group->members, !assertions.no_check);
 }
 
-void win_start(Process&, Handle<Group> group, int assertions, Win window) {
-  window->epochs.start(group->members, !has(assertions, no_check));
+void win_start(Process&, Handle<Group> group, Assertions assertions, Win window) {
+  window->epochs.start(group->members, !assertions.no_check);
 }
 
 void win_complete(Process&, Win window) { window->epochs.complete(); }
 void win_wait(Process&, Win window) { window->epochs.end_exposure(true); }
 void win_test(Process&, Win window, Out<int> flag) { flag.set(window->epochs.end_exposure(false)); }
 
-void win_lock(Process&, LockType type, int rank, int assertions, Win handle) {
+void win_lock(Process&, LockType type, int rank, Assertions assertions, Win handle) {
   Window& window = *handle;
-  const bool checks = !has(assertions, no_check);
+  const bool checks = !assertions.no_check;
   const auto mode = type == LockType::shared ? remote::LockMode::shared : remote::LockMode::exclusive;
   if (rank != proc_null) window.epochs.lock(window.target(rank), mode, checks);
 }
@@ -48,7 +42,7 @@ void win_unlock(Process&, int rank, Win handle) {
   if (Window& window = *handle; rank != proc_null) window.epochs.unlock(window.target(rank));
 }
 
-void win_lock_all(Process&, int assertions, Win window) { window->epochs.lock_all(!has(assertions, no_check)); }
+void win_lock_all(Process&, Assertions assertions, Win window) { window->epochs.lock_all(!assertions.no_check); }
 void win_unlock_all(Process&, Win window) { window->epochs.unlock_all(); }
 
 void win_flush(Process&, int rank, Win handle) {

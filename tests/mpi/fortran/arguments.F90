@@ -22,7 +22,9 @@ program arguments
     call logicals_and_weights
     call addresses
     call windows
+#ifndef OPEN_MPI
     call sessions
+#endif
     call spawning
   end if
   call MPI_Finalize(ierror)
@@ -82,6 +84,7 @@ contains
     call MPI_Info_set(info, "  key ", "  a long value  ", ierror)
     call MPI_Info_get_nthkey(info, 0, name, ierror)
     call expect(name == "key", "a key loses its blanks")
+#ifndef OPEN_MPI
     short = "keep"
     length = 100
     call MPI_Info_get_string(info, "other", length, short(1), found, ierror)
@@ -91,6 +94,7 @@ contains
     call expect(found .and. length == 12 .and. short(1) == "keep", "only the length")
     call MPI_Info_get_string(info, "key", length, short(1), found, ierror)
     call expect(length == 12 .and. all(short == ["a lo", "keep"]), "a value is cut to its variable")
+#endif
     call MPI_Info_get(info, "key", 6, name, found, ierror)
     call expect(name == "a long", "a value is cut to the length that is given")
     call MPI_Info_free(info, ierror)
@@ -126,6 +130,7 @@ contains
     integer, volatile :: values(5)
     integer :: got(2), bytes
     type(c_ptr) :: detached
+    character, save :: space(1000)
     double precision :: start
 
     start = MPI_Wtime()
@@ -134,7 +139,11 @@ contains
     places(2) = MPI_Aint_add(places(1), 12_MPI_ADDRESS_KIND)
     call MPI_Type_create_hindexed_block(2, 1, places, MPI_INTEGER, absolute, ierror)
     call MPI_Type_commit(absolute, ierror)
+#ifdef OPEN_MPI
+    call MPI_Buffer_attach(space, size(space), ierror)
+#else
     call MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0, ierror)
+#endif
     call MPI_Bsend(MPI_BOTTOM, 1, absolute, right, 0, world, ierror)
     call MPI_Recv(got, 2, MPI_INTEGER, left, 0, world, MPI_STATUS_IGNORE, ierror)
     call MPI_Buffer_detach(detached, bytes, ierror)
@@ -177,6 +186,7 @@ contains
     call MPI_Win_free(win, ierror)
   end subroutine
 
+#ifndef OPEN_MPI
   subroutine sessions
     HANDLE(MPI_Session) :: session
     character(len=MPI_MAX_PSET_NAME_LEN) :: name
@@ -188,6 +198,7 @@ contains
     call expect(name == "mpi://WORLD" .and. length == 11, "the name of a process set")
     call MPI_Session_finalize(session, ierror)
   end subroutine
+#endif
 
   subroutine spawning
     HANDLE(MPI_Comm) :: children

@@ -1,4 +1,4 @@
-! The start of a scope, for a source that is compiled once for each binding.
+! The start of a scope, for a source that is compiled once for each binding. OPEN_MPI leaves out what that lacks.
 #if defined(MPIF_H)
   implicit none
   include "mpif.h"

@@ -98,7 +98,9 @@ program callbacks
   call MPI_Init(ierror)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierror)
   call attributes
+#ifndef OPEN_MPI
   call attributes_and_c
+#endif
   call operation_and_handler
   call generalised_request
   call MPI_Finalize(ierror)

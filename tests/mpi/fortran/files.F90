@@ -69,7 +69,7 @@ program files
   call MPI_File_read_at(file, 0_MPI_OFFSET_KIND, values, 3, MPI_INTEGER, MPI_STATUS_IGNORE, ierror)
   call expect(all(values == [2 * sequence(rank, 3), -1, -1, -1]), "converted on the way out only")
 
-#ifdef MPI_F08
+#if defined(MPI_F08) && !defined(OPEN_MPI)
   call MPI_File_set_view(file, 12_MPI_OFFSET_KIND * rank, MPI_INTEGER, MPI_INTEGER, "external32", MPI_INFO_NULL)
   values = sequence(rank, 6)
   call MPI_File_write_at_all(file, 0_MPI_OFFSET_KIND, values(5:1:-2), 3, MPI_INTEGER, MPI_STATUS_IGNORE)
