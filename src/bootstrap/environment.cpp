@@ -33,8 +33,15 @@ const Announcer announcers[] = {
     {"the launcher", "Let PMI_FD reach the program, or use Weft's mpiexec", {"PMI_RANK", "PMI_FD"}, "PMI_SIZE"},
 };
 
+// For scripts' sake Weft's mpiexec gives the rank under these launchers' names too, but never a job's id.
+bool is_alias(const TaskVariables& task) {
+  const std::string_view rank = task.front();
+  return (rank == "OMPI_COMM_WORLD_RANK" || rank == "PALS_RANKID") && variable(task[1]).empty() &&
+         !variable(listener_variable).empty();
+}
+
 std::string claim_on(const TaskVariables& task) {
-  if (variable(task.front()).empty()) return "";
+  if (variable(task.front()).empty() || is_alias(task)) return "";
   std::string claim = text("[{}", task.front());
   for (const char* name : task) claim += ":" + variable(name);
   return claim + "]";

@@ -11,6 +11,8 @@ namespace weft::bootstrap {
 
 // Tells a spawned job where its parent is.
 inline constexpr char parent_variable[] = "_WEFT_PARENT";
+// Weft's mpiexec sets this to FD@NAME: the PMI_FD that it gave, and the abstract Unix socket that can stand in for it.
+inline constexpr char listener_variable[] = "_WEFT_PMI_LISTENER";
 // Tells a spawned job's mpiexec that its parent has disconnected.
 inline int detach_signal() { return SIGRTMIN + 1; }
 

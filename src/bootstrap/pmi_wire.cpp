@@ -16,6 +16,7 @@
 #include "base/error.hpp"
 #include "base/hex.hpp"
 #include "base/host.hpp"
+#include "base/unix_socket.hpp"
 #include "bootstrap/daemon.hpp"
 #include "bootstrap/environment.hpp"
 #include "bootstrap/pmi_store.hpp"
@@ -35,13 +36,19 @@ bool is_success(const std::string& reply) { return field(reply, "rc").value_or("
 
 bool has_descriptor() { return !variable("PMI_FD").empty() && number_in_variable("PMI_FD") >= 0; }
 
-int inherited_socket() {
-  const int socket = number_in_variable("PMI_FD");
+bool adopt_socket(int socket) {
   struct stat file {};
-  if (fstat(socket, &file) != 0 || !S_ISSOCK(file.st_mode) || fcntl(socket, F_SETFD, FD_CLOEXEC) != 0)
+  return fstat(socket, &file) == 0 && S_ISSOCK(file.st_mode) && fcntl(socket, F_SETFD, FD_CLOEXEC) == 0;
+}
+
+// A wrapper has closed the descriptor. Only Weft's mpiexec offers another way, and only for the one that it gave.
+int connect_to_listener(int closed) {
+  const std::string offer = variable(listener_variable), start = text("{}@", closed);
+  Descriptor socket = offer.starts_with(start) ? connect_to_unix_socket(offer.substr(start.size())) : Descriptor();
+  if (!socket.is_open())
     fail(ErrorClass::other, "the launcher's descriptor (PMI_FD={}) was closed by a program that started this one{}",
-         socket, is_unclaimed(pmix_task) ? ". If an outer job left that variable, set WEFT_PMI=pmix" : "");
-  return socket;
+         closed, is_unclaimed(pmix_task) ? ". If an outer job left that variable, set WEFT_PMI=pmix" : "");
+  return socket.release();
 }
 
 // The server is nearly always on this host, whose own name often does not resolve.
@@ -123,7 +130,11 @@ class PmiWire final : public PmiStore {
 
   void join_by_descriptor() {
     set_place(number_in_variable("PMI_RANK"), number_in_variable("PMI_SIZE"));
-    socket_ = inherited_socket();
+    socket_ = number_in_variable("PMI_FD");
+    if (!adopt_socket(socket_)) {
+      socket_ = connect_to_listener(socket_);
+      ask(text("initack pmiid={}", identity_.rank));
+    }
     Daemon::behind(socket_).let_siblings_copy();
   }
 
