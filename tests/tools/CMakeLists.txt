@@ -7,7 +7,7 @@ function(weft_add_tool_tests)
 endfunction()
 
 weft_add_tool_tests(binding command_line job_ending pmi_server redirection scripts streams weft_command wrappers)
-weft_add_tool_tests(allocations host_files several_hosts)
+weft_add_tool_tests(allocations host_files job_scripts placement several_hosts)
 
 add_executable(job_probe job_probe.c)
 target_link_libraries(job_probe PRIVATE mpi)

@@ -11,7 +11,9 @@
 #include "bootstrap/node_map.hpp"
 #include "bootstrap/pmi_wire.hpp"
 #include "mpiexec/channel.hpp"
+#include "mpiexec/command/options.hpp"
 #include "mpiexec/hosts/host_file.hpp"
+#include "mpiexec/hosts/rank_file.hpp"
 #include "mpiexec/pmi_connection.hpp"
 #include "mpiexec/tree/branch.hpp"
 #include "mpiexec/tree/plan_coding.hpp"
@@ -116,13 +118,31 @@ Plan small_plan() {
   return plan;
 }
 
+void fuzz_files(const Words& examples, const std::function<void(const std::string& path)>& read) {
+  fuzz(examples, [&](const auto& input) {
+    const Descriptor file(memfd_create("input", 0));
+    ASSERT_EQ(write(file.number(), input.data(), input.size()), std::ssize(input));
+    read(text("/proc/self/fd/{}", file.number()));
+  });
+}
+
 TEST(Fuzz, HostFiles) {
-  fuzz({"a\nb:2\n# comment\nme@c slots=3 max_slots=4\r\n", "node1.cluster cpu = 2 user=me ifhn=x\n"},
-       [](const auto& input) {
-         const Descriptor file(memfd_create("hosts", 0));
-         ASSERT_EQ(write(file.number(), input.data(), input.size()), std::ssize(input));
-         expect_usable(read_host_file(text("/proc/self/fd/{}", file.number())));
-       });
+  fuzz_files({"a\nb:2\n# comment\nme@c slots=3 max_slots=4\r\n", "node1.cluster cpu = 2 user=me ifhn=x\n"},
+             [](const auto& path) { expect_usable(read_host_file(path)); });
+}
+
+TEST(Fuzz, RankFiles) {
+  fuzz_files({"rank 0=a slot=1:0-2;0:*\nrank 1=+n0 slot=1,3 # x\n"}, [](const auto& path) {
+    for (const auto& [rank, line] : read_rank_file(path, {{"a"}}, false)) expect_usable({line.host});
+  });
+}
+
+TEST(Fuzz, FilesOfPrograms) {
+  fuzz_files({"--map-by ppr:2:core:SPAN --cpu-bind v,list:0-1:2 -n 2 a 'x y'\n-n 1 \\\n b # x\n",
+              "-binding domain=[f,3];map=0,1 -rankmap (vector,(0,2,1)) --output dir=x:nocopy,tag -umask 27 a\n"},
+             [](const auto& path) {
+               parse_options({"--app", path}, Dialect::mpiexec);
+             });
 }
 
 TEST(Fuzz, HostLists) {

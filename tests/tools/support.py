@@ -64,7 +64,8 @@ class ToolTest(unittest.TestCase):
 
     def settings(self, env: Optional[dict[str, str]]) -> dict[str, Any]:
         unwanted = ("WEFT_CC", "WEFT_CXX", "WEFT_F", "WEFT_REDIRECT", "WEFT_LAUNCH", "MPICH_", "OMPI_", "I_MPI_",
-                    "MPIEXEC_", "SLURM", "FLUX_", "PBS_", "MAKEFLAGS")
+                    "MPIEXEC_", "SLURM", "FLUX_", "PBS_", "MAKEFLAGS", "PRTE_", "HYDRA_", "PALS_", "MV2_", "MVP_",
+                    "LSB_", "PE_HOSTFILE", "COBALT_", "LOADL_")
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         return {"cwd": self.folder, "env": inherited | (env or {}), "text": True,
                 "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -1,4 +1,4 @@
-"""mpiexec inside Slurm, Flux and PBS, and under a launch template. Agents reach the launcher over loopback."""
+"""mpiexec inside each batch system, and under a launch template. Agents reach the launcher over loopback."""
 
 import os
 import socket
@@ -31,6 +31,10 @@ esac
 
 # It passes on no variables, no input and no output.
 PBS_TMRSH = '#!/bin/bash\nexec env -i MOCK_HOST="$1" "${@:2}" <&- >/dev/null 2>&1\n'
+BLAUNCH_OR_QRSH = """#!/bin/bash
+while [[ $1 == -* ]]; do shift; done
+exec env -i MOCK_HOST="$1" "${@:2}" <&- >/dev/null 2>&1
+"""
 
 
 class Allocations(MockHosts):
@@ -101,6 +105,22 @@ class Allocations(MockHosts):
         self.assertEqual(self.placement(*LOOPBACK, env=pbs | {"PBS_ENVIRONMENT": "PBS_BATCH"}), "ant ant bee")
         self.assertEqual(self.logins(), ["launcher ant", "launcher bee"])
         self.assertEqual(list(self.folder.glob(".weft*")), [])
+
+    def test_lsf_and_grid_engine(self) -> None:
+        grid = self.write("pe", "ant 1 long.q@ant UNDEFINED\nbee 1 all.q@bee 0,0:0,1\nant 1 all.q@ant <NULL>\n")
+        for env, starter in (({"LSB_MCPU_HOSTS": "ant 2 bee 1 "}, "blaunch"), ({"PE_HOSTFILE": str(grid)}, "qrsh")):
+            self.assertEqual(self.placement("-launcher", "ssh", env=env), "ant ant bee")
+            self.write(f"mock/{starter}", BLAUNCH_OR_QRSH, 0o755)
+            self.assertEqual(self.placement(*LOOPBACK, env=env | {"HOME": str(self.folder)}), "ant ant bee")
+        self.assertEqual(self.logins(), ["launcher ant"] * 2 + ["launcher bee"] * 2)
+        for env, fragment in (({"LSB_MCPU_HOSTS": "ant x"}, "LSB_MCPU_HOSTS"),
+                              ({"PE_HOSTFILE": str(self.write("pe", "ant 1\nbee\n"))}, "line 2")):
+            self.assert_one_message(self.run_command(MPIEXEC, "true", env=env), 2, fragment)
+
+    def test_choice_of_batch_system(self) -> None:
+        env = SLURM | {"COBALT_NODEFILE": str(self.write("nodes", "ant\n"))}
+        self.assertEqual(self.placement("-rmk", "cobalt", env=env), "ant")
+        self.assertEqual(self.placement("-rmk", "user", "-n", 1, env=env), "")
 
 
 class Templates(MockHosts):

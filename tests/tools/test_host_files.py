@@ -64,7 +64,8 @@ class Placement(MockHosts):
             ("-hosts ant:2,bee:2,cat -n 6", "(vector,(0,2,2),(2,1,1),(0,1,1))"),
             ("-hosts ant:2,bee:2 --map-by node", "(vector,(0,2,1),(0,2,1))"),
             ("-hosts ant,bee -n 250", "(vector,(0,2,1))"),
-            ("-hosts ant:125,bee:124 --map-by node", ""),
+            ("-hosts ant:125,bee:124 --map-by node", "(vector,(0,2,1))"),
+            ("-hosts ant:126,bee:123 --map-by node", ""),
         ):
             with self.subTest(flags):
                 self.assertEqual(self.output(MPIEXEC, *flags.split(), *rank), mapping + "\n")

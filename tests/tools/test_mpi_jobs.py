@@ -5,6 +5,7 @@ import random
 import shlex
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from support import HOST, MPIEXEC, TREE, ToolTest, finish, heed_signals, process_state, read_numbers, script
@@ -27,6 +28,17 @@ class Starting(ToolTest):
 
     def test_script_runs_two_programs_in_turn(self) -> None:
         self.assertEqual(self.lines(MPIEXEC, "-n", 2, *script('"$0" && "$0"'), PROBE), sorted(PAIR * 2))
+
+    def test_wrapper_that_closes_descriptors(self) -> None:
+        wrapper = self.write("wrap", f"#!{sys.executable}\nimport subprocess, sys\nsubprocess.run(sys.argv[1:])", 0o755)
+        in_turn = script('"$1" "$0" && "$1" "$0" && "$0" && eval "exec \\$0 $PMI_FD<&-"')
+        self.assertEqual(self.lines(MPIEXEC, "-n", 2, *in_turn, PROBE, wrapper), sorted(PAIR * 4))
+        result = self.run_command(MPIEXEC, "-n", 1, *script('init; "$1" "$0"; pmi finalize'), PROBE, wrapper)
+        self.assertIn("another_program_of_this_rank_is_in_MPI", result.stderr)
+
+    def test_other_launchers_names_for_the_rank_do_not_mislead(self) -> None:
+        self.assertEqual(self.lines(MPIEXEC, "-n", 2, "env", "-u", "PMI_FD", "-u", "PMI_RANK", PROBE),
+                         ["rank 0 of 1: sum 0, program 0"] * 2)
 
     def test_program_run_by_a_rank_is_a_world_of_one(self) -> None:
         self.assertEqual(self.lines(MPIEXEC, "-n", 2, PROBE, "system", shlex.quote(str(PROBE))),

@@ -17,7 +17,7 @@ class PmiServer(ToolTest):
             "finalize": "finalize_ack rc=0",
         }
         rank = script('for request; do pmi "$request"; [ "$PMI_RANK" != 1 ] || echo "$reply"; done')
-        self.assertEqual(self.output(MPIEXEC, "-n", 3, *rank, "rank", *requests).splitlines(),
+        self.assertEqual(self.output(MPIEXEC, "-ppn", 3, *rank, "rank", *requests).splitlines(),
                          [f"cmd={reply}" for reply in requests.values()])
 
     def test_values_cross_the_barrier_in_each_of_two_runs(self) -> None:

@@ -2,9 +2,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
 
 add_library(
-  weft_launcher STATIC binding.cpp binding_policy.cpp gpus.cpp guardian.cpp job.cpp launch_template.cpp merged_stream.cpp
-  node.cpp options.cpp output.cpp plan.cpp pmi_connection.cpp spawner.cpp supervisor.cpp survey.cpp topology.cpp
-  hosts/allocation.cpp hosts/host_file.cpp hosts/placement.cpp
+  weft_launcher STATIC binding.cpp gpus.cpp guardian.cpp job.cpp launch_template.cpp memory_binding.cpp
+  merged_stream.cpp node.cpp output.cpp pattern.cpp plan.cpp pmi_connection.cpp pmi_listener.cpp rank_variables.cpp
+  spawner.cpp supervisor.cpp survey.cpp topology.cpp
+  command/flags.cpp command/help.cpp command/options.cpp command/output_values.cpp command/pinning_values.cpp
+  command/placement_values.cpp command/program_file.cpp command/text_file.cpp command/values.cpp
+  hosts/allocation.cpp hosts/host_file.cpp hosts/job_map.cpp hosts/placement.cpp hosts/rank_file.cpp hosts/ranking.cpp
   tree/agent.cpp tree/branch.cpp tree/door.cpp tree/link.cpp tree/plan_coding.cpp tree/relay.cpp tree/roll_call.cpp
   tree/starter.cpp tree/subtree.cpp)
 weft_compile_by_folder(weft_launcher)

@@ -6,6 +6,13 @@
 
 namespace weft::tools {
 
+std::string describe_end(int wait_status) {
+  if (!WIFSIGNALED(wait_status)) return text("exited with status {}", WEXITSTATUS(wait_status));
+  const int signal = WTERMSIG(wait_status);
+  return text("killed by signal {} ({}){}", signal, strsignal(signal),
+              signal == SIGKILL ? ", which the kernel also sends when memory runs out" : "");
+}
+
 Job::Job(const Plan& plan, Link* parent)
     : plan_(plan), parent_(parent), values_{{"PMI_process_mapping", plan.process_mapping}} {}
 
@@ -86,22 +93,35 @@ void Job::rank_ended(int rank, int wait_status, PmiStage stage) {
   if (WIFSIGNALED(wait_status)) {
     const int signal = WTERMSIG(wait_status);
     if (signal == expected_signal_) fail({exit_status::of_signal(signal)});
-    fail_rank(rank, exit_status::of_signal(signal),
-              text("killed by signal {} ({}){}", signal, strsignal(signal),
-                   signal == SIGKILL ? ", which the kernel also sends when memory runs out" : ""));
-    return;
+    return lose_rank(rank, exit_status::of_signal(signal), describe_end(wait_status));
   }
   const int status = WEXITSTATUS(wait_status);
   if (stage == PmiStage::initialized) {
-    fail_rank(rank, status ? status : exit_status::failed,
-              text("exited with status {} without calling MPI_Finalize", status));
+    lose_rank(rank, status ? status : exit_status::failed, describe_end(wait_status) + " without calling MPI_Finalize");
   } else if (status != 0) {
-    fail_rank(rank, status, text("exited with status {}", status));
+    lose_rank(rank, status, describe_end(wait_status));
   } else {
     note_departure(text("{}: exited {}", plan_.name_of(rank),
                         stage == PmiStage::never_initialized ? "without calling MPI_Init, where other ranks wait for it"
                                                              : "while other ranks wait for it in a later MPI_Init"));
   }
+}
+
+void Job::lose_rank(int rank, int status, std::string_view cause) {
+  if (!plan_.outlives_failures) return fail_rank(rank, status, cause);
+  const Failure failure{status, text("{}: {}", plan_.name_of(rank), cause)};
+  tolerate(failure);
+  note_departure(failure.message);
+}
+
+void Job::tolerate(const Failure& failure) {
+  if (tolerated_) return;
+  tolerated_ = failure;
+  if (parent_) parent_->send(Kind::tolerated_failure, {std::to_string(failure.status), failure.message});
+}
+
+void Job::conclude() {
+  if (tolerated_ && !parent_) fail(*tolerated_);
 }
 
 void Job::fail(Failure failure) {

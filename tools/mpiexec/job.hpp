@@ -19,6 +19,9 @@ namespace weft::tools {
 
 enum class PmiStage { never_initialized, initialized, finalized, aborted };
 
+// "exited with status 3", of a process that waitpid has reported.
+std::string describe_end(int wait_status);
+
 class Job {
  public:
   // The launcher has no parent.
@@ -54,10 +57,14 @@ class Job {
   // Only the first failure counts.
   void fail(Failure failure);
   void fail_rank(int rank, int status, std::string_view cause);
+  // The first of these becomes the verdict, but only once all ranks have ended.
+  void tolerate(const Failure& failure);
+  void conclude();
   const std::optional<Failure>& failure() const { return failure_; }
 
  private:
   void check_barrier_can_open();
+  void lose_rank(int rank, int status, std::string_view cause);
 
   const Plan& plan_;
   Link* parent_;
@@ -72,7 +79,7 @@ class Job {
   bool barrier_may_open_ = false;
   std::optional<std::string> first_departure_;
   int expected_signal_ = 0;
-  std::optional<Failure> failure_;
+  std::optional<Failure> failure_, tolerated_;
 };
 
 }  // namespace weft::tools

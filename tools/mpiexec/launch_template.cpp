@@ -6,6 +6,8 @@
 #include "common/executable.hpp"
 #include "common/paths.hpp"
 #include "common/words.hpp"
+#include "mpiexec/pattern.hpp"
+#include "mpiexec/rank_variables.hpp"
 
 namespace weft::tools {
 namespace {
@@ -17,25 +19,14 @@ Words hosts_of(const Plan& plan) {
   return hosts;
 }
 
-std::string fill_in(std::string_view word, const Plan& plan) {
-  std::string filled;
-  for (size_t percent; (percent = word.find('%')) != std::string_view::npos; word.remove_prefix(percent + 2)) {
-    filled += word.substr(0, percent);
-    const std::string_view field = word.substr(percent, 2);
-    if (field == "%N")
-      filled += std::to_string(plan.size);
-    else if (field == "%M")
-      filled += std::to_string(hosts_of(plan).size());
-    else if (field == "%H")
-      filled += join(hosts_of(plan), ",");
-    else if (field == "%D")
-      filled += current_folder();
-    else if (field == "%%")
-      filled += '%';
-    else
-      stop(exit_status::usage, "a launch template knows %N, %M, %H, %D, %% and the word %C, but not \"{}\"", field);
-  }
-  return filled.append(word);
+std::string fill_in_job(std::string_view word, const Plan& plan) {
+  const Words hosts = hosts_of(plan);
+  return fill_in(word,
+                 {{'N', std::to_string(plan.size)},
+                  {'M', std::to_string(hosts.size())},
+                  {'H', join(hosts, ",")},
+                  {'D', has_field(word, "D") ? current_folder() : ""}},
+                 "besides the word %C, a launch template");
 }
 
 }  // namespace
@@ -46,9 +37,6 @@ void launch_by_template(const std::string& command_template, const Plan& plan) {
     stop(exit_status::usage, "the launch template \"{}\" must have the word %C once, for the program",
          command_template);
   if (plan.programs.size() > 1) stop(exit_status::usage, "a launch template starts one program, not several");
-  if (plan.binding.gpus_per_rank)
-    stop(exit_status::usage,
-         "--gpus-per-rank has no effect with a launch template: put that launcher's own flag there");
   const Program& program = plan.programs[0];
 
   Words command;
@@ -57,13 +45,14 @@ void launch_by_template(const std::string& command_template, const Plan& plan) {
       command.insert(command.end(), {installation_prefix() + "/bin/weft", "exec"});
       command.insert(command.end(), program.command.begin(), program.command.end());
     } else {
-      command.push_back(fill_in(word, plan));
+      command.push_back(fill_in_job(word, plan));
     }
   }
   const Executable launcher = find_executable(command[0], plan.environment);
   Environment environment = program.environment_from(plan.environment);
   // The template may name an mpiexec, which must not follow it again.
   environment.unset(settings::launch_template.name);
+  unset_rank_variables(environment);
   // Unless told otherwise, many an srun gives its tasks no way to find each other.
   if (!environment.get("SLURM_MPI_TYPE")) environment.set("SLURM_MPI_TYPE", "pmi2");
   if (!program.working_directory.empty()) {

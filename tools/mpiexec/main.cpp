@@ -6,11 +6,15 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 
+#include "base/wording.hpp"
 #include "bootstrap/environment.hpp"
+#include "mpiexec/binding.hpp"
+#include "mpiexec/command/options.hpp"
 #include "mpiexec/launch_template.hpp"
-#include "mpiexec/options.hpp"
+#include "mpiexec/node.hpp"
 #include "mpiexec/supervisor.hpp"
 #include "mpiexec/tree/agent.hpp"
 #include "mpiexec/tree/starter.hpp"
@@ -24,9 +28,34 @@ void open_standard_streams() {
     if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) fail_with_errno("open /dev/null");
 }
 
+void report_slots(const Plan& plan) {
+  for (const Host& host : plan.offered)
+    std::fputs(text("weft: {} has {}\n", host.name, counted(*host.slots, "slot")).c_str(), stderr);
+}
+
+// Takes every host to be like this one.
+std::string foresee_bindings(const Plan& plan, Topology& topology) {
+  Words lines(plan.size);
+  std::vector<Share> shares = plan.below;
+  shares.push_back(plan.here);
+  for (const Share& share : shares) {
+    const std::vector<Cpus> bindings = bind_share(plan.binding, share, topology);
+    for (int local = 0; const int rank : share.ranks) {
+      lines[rank] = report_binding(rank, share.host, bindings[local], {plan.binding, local, bindings[local], topology});
+      ++local;
+    }
+  }
+  return join(lines, "");
+}
+
 int launch(const Options& options) {
   Topology topology;
   const Plan plan = make_plan(options, topology);
+  if (options.report_slots) report_slots(plan);
+  if (!options.starts_ranks) {
+    print(foresee_bindings(plan, topology));
+    return EXIT_SUCCESS;
+  }
   if (!options.launch_template.empty()) launch_by_template(options.launch_template, plan);
   return run_guarded([&](const Signals& signals) { return supervise(plan, topology, signals, nullptr); });
 }

@@ -32,31 +32,36 @@ bool has_room(int descriptor) {
 
 MergedStream::MergedStream(int destination) : destination_(destination), never_blocks_(is_regular_file(destination)) {}
 
-bool MergedStream::Source::read_some() {
+bool MergedStream::read_some(Source& source) {
   char buffer[read_size];
-  const ssize_t size = read(descriptor.number(), buffer, sizeof buffer);
+  const ssize_t size = read(source.descriptor.number(), buffer, sizeof buffer);
   if (size <= 0) {
-    if (size == 0 || errno != EAGAIN) descriptor.close();
+    if (size == 0 || errno != EAGAIN) source.descriptor.close();
     return false;
   }
   const std::string_view bytes(buffer, size);
+  for (std::string_view rest = bytes; source.copy.is_open() && !rest.empty() && !write_error_;) {
+    const ssize_t written = write(source.copy.number(), rest.data(), rest.size());
+    if (written < 0) write_error_ = errno;
+    rest.remove_prefix(std::max<ssize_t>(written, 0));
+  }
   const bool has_newline = bytes.find('\n') != std::string_view::npos;
-  if (has_newline || pending.empty()) line_started = Clock::now();
+  if (has_newline || source.pending.empty()) source.line_started = Clock::now();
   // stdio writes whole blocks, and the rest of a block's last line may take any time to follow. That is no prompt.
-  cut_by_buffering = has_newline && size % stdio_block == 0;
-  pending += bytes;
+  source.cut_by_buffering = has_newline && size % stdio_block == 0;
+  source.pending += bytes;
   return true;
 }
 
-void MergedStream::add_source(Descriptor source, std::string label) {
+void MergedStream::add_source(Descriptor source, Label label, Descriptor copy) {
   fcntl(source.number(), F_SETFL, O_NONBLOCK);
-  sources_.push_back({std::move(source), std::move(label)});
+  sources_.push_back({std::move(source), std::move(label), "", std::move(copy)});
 }
 
 void MergedStream::close_sources() {
   for (Source& source : sources_) {
     while (source.descriptor.is_open() && source.pending.size() < buffer_limit + read_size + largest_pipe)
-      if (!source.read_some()) break;
+      if (!read_some(source)) break;
     source.descriptor.close();
   }
 }
@@ -66,7 +71,9 @@ bool MergedStream::has_open_sources() const {
                      [](const Source& source) { return source.descriptor.is_open(); });
 }
 
-void MergedStream::say(std::string lines) { sources_.push_back({Descriptor(), "", std::move(lines)}); }
+void MergedStream::say(std::string lines) {
+  sources_.push_back({Descriptor(), nullptr, std::move(lines), Descriptor()});
+}
 
 bool MergedStream::is_flushed() const {
   return queue_.empty() &&
@@ -83,7 +90,7 @@ void MergedStream::advance(Poller& poller) {
   if (!queue_.empty()) poller.watch(destination_, POLLOUT, [this] { write_some(); });
   for (Source& source : sources_)
     if (source.descriptor.is_open() && source.pending.size() < buffer_limit)
-      poller.watch(source.descriptor.number(), POLLIN, [&source] { source.read_some(); });
+      poller.watch(source.descriptor.number(), POLLIN, [this, &source] { read_some(source); });
 }
 
 size_t MergedStream::bytes_to_show(const Source& source, Poller& poller) const {
@@ -114,7 +121,7 @@ void MergedStream::forward(Source& source, Poller& poller) {
   for (std::string_view rest(source.pending.data(), size); !rest.empty();) {
     const size_t newline = rest.find('\n');
     const std::string_view line = newline == std::string_view::npos ? rest : rest.substr(0, newline + 1);
-    if (!open_line_) queue_ += source.label;
+    if (!open_line_ && source.label) queue_ += source.label();
     queue_ += line;
     open_line_ = line.ends_with('\n') ? nullptr : &source;
     if (!open_line_) others_waiting_since_.reset();

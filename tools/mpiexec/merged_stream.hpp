@@ -1,4 +1,4 @@
-// Merges the ranks' output into one of the launcher's streams, a whole line at a time.
+// Merges the ranks' output into one of the launcher's streams or a file, a whole line at a time.
 //
 // A line that stays unfinished, such as a prompt, is shown as far as it goes, and other ranks' lines then wait for
 // its end. Only if they have waited long is it broken with a newline, so two ranks never share a line.
@@ -19,8 +19,9 @@ class MergedStream {
   explicit MergedStream(int destination);
   MergedStream(MergedStream&&) noexcept = default;
 
-  // Each line that is read from `source` is given the label.
-  void add_source(Descriptor source, std::string label);
+  using Label = std::function<std::string()>;
+  // Each line that is read from `source` is given the label. `copy` is a file that gets the bytes as they are.
+  void add_source(Descriptor source, Label label = nullptr, Descriptor copy = Descriptor());
   // Takes what the sources hold now, and waits for no more.
   void close_sources();
   bool has_open_sources() const;
@@ -36,14 +37,14 @@ class MergedStream {
  private:
   struct Source {
     Descriptor descriptor;
-    std::string label;
+    Label label;
     std::string pending;
+    Descriptor copy;
     Time line_started;
     bool cut_by_buffering = false;
-
-    bool read_some();
   };
 
+  bool read_some(Source& source);
   size_t bytes_to_show(const Source& source, Poller& poller) const;
   bool may_interrupt_open_line(Poller& poller);
   void forward(Source& source, Poller& poller);

@@ -6,29 +6,34 @@
 #include "mpiexec/guardian.hpp"
 
 namespace weft::tools {
-namespace {
 
-std::string describe(const Cpus& cpus) { return cpus.empty() ? "not bound" : "bound to CPUs " + in_ranges(cpus); }
-
-}  // namespace
+std::string report_binding(int rank, const std::string& host, const Cpus& cpus, const MemoryBinding& memory) {
+  return text("weft: rank {} on {}: {}{}\n", rank, host,
+              cpus.empty() ? "not bound" : "bound to CPUs " + in_ranges(cpus), memory.describe());
+}
 
 void Node::start_ranks(Topology& topology, const Inheritance& inheritance) {
   const Plan& plan = job_.plan();
   const std::vector<int>& numbers = plan.here.ranks;
   const int count = static_cast<int>(numbers.size());
 
-  const Spawner spawner(plan, inheritance);
-  const std::vector<Cpus> bindings = is_plainly_unbound(plan.binding, count) && !plan.report_bindings
+  listener_.emplace([this](int number, Descriptor caller) { admit(number, std::move(caller)); });
+  const Spawner spawner(plan, inheritance, listener_->name());
+  const std::vector<Cpus> bindings = is_plainly_unbound(plan.binding, plan.here) && !plan.report_bindings
                                          ? std::vector<Cpus>(count)
-                                         : bind_ranks(plan.binding, count, topology);
+                                         : bind_share(plan.binding, plan.here, topology);
   const std::vector<Environment> gpus =
       plan.binding.gpus_per_rank ? assign_gpus(*plan.binding.gpus_per_rank, bindings, inheritance.environment)
                                  : std::vector<Environment>(count);
+  std::vector<MemoryBinding> memory;
+  memory.reserve(count);
+  for (int local = 0; local < count; ++local) memory.emplace_back(plan.binding, local, bindings[local], topology);
   for (int local = 0; local < count; ++local) {
     const int rank = numbers[local];
-    if (plan.report_bindings) output_.say(text("weft: {}: {}\n", plan.name_of(rank), describe(bindings[local])));
+    if (plan.report_bindings) output_.say(report_binding(rank, plan.here.host, bindings[local], memory[local]));
     try {
-      Spawner::Process process = spawner.spawn(rank, local, bindings[local], gpus[local], output_.connect(rank));
+      Spawner::Process process =
+          spawner.spawn(rank, local, bindings[local], memory[local], gpus[local], output_.connect(rank));
       ranks_.push_back({rank, process.id, PmiConnection(job_, rank, std::move(process.pmi_socket))});
     } catch (const Error& error) {
       return job_.fail_rank(rank, exit_status::failed, error.what());
@@ -36,7 +41,13 @@ void Node::start_ranks(Topology& topology, const Inheritance& inheritance) {
   }
 }
 
+void Node::admit(int number, Descriptor caller) {
+  for (Rank& rank : ranks_)
+    if (rank.number == number && rank.process) return rank.pmi.admit(std::move(caller));
+}
+
 void Node::watch(Poller& poller) {
+  if (listener_) listener_->watch(poller);
   for (Rank& rank : ranks_)
     if (rank.process && rank.pmi.socket().is_open())
       poller.watch(rank.pmi.socket().number(), POLLIN, [&rank] { rank.pmi.serve(); });
@@ -51,6 +62,8 @@ void Node::process_ended(pid_t process, int wait_status) {
     if (rank.process != process) continue;
     rank.process = 0;
     rank.pmi.serve();  // Its last words may explain its end.
+    if (job_.plan().output.reports_statuses)
+      output_.say(text("weft: {} ended: {}\n", job_.plan().name_of(rank.number), describe_end(wait_status)));
     job_.rank_ended(rank.number, wait_status, rank.pmi.stage());
   }
 }

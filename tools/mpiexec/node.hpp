@@ -9,11 +9,15 @@
 #include "mpiexec/job.hpp"
 #include "mpiexec/output.hpp"
 #include "mpiexec/pmi_connection.hpp"
+#include "mpiexec/pmi_listener.hpp"
 #include "mpiexec/poller.hpp"
 #include "mpiexec/spawner.hpp"
 #include "mpiexec/topology.hpp"
 
 namespace weft::tools {
+
+// The line of --report-bindings.
+std::string report_binding(int rank, const std::string& host, const Cpus& cpus, const MemoryBinding& memory);
 
 class Node {
  public:
@@ -39,9 +43,12 @@ class Node {
     PmiConnection pmi;
   };
 
+  void admit(int number, Descriptor caller);
+
   Job& job_;
   Output& output_;
   std::vector<Rank> ranks_;
+  std::optional<PmiListener> listener_;
 };
 
 }  // namespace weft::tools

@@ -8,8 +8,10 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "mpiexec/channel.hpp"
+#include "mpiexec/pattern.hpp"
 
 namespace weft::tools {
 namespace {
@@ -35,21 +37,71 @@ bool are_same_file(int first, int second) {
   return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-}  // namespace
-
-Output::Output(const Plan& plan, int output, int errors)
-    : label_lines_(plan.label_output), is_terminal_(plan.output_is_terminal) {
-  streams_.emplace_back(output);
-  if (!are_same_file(output, errors)) streams_.emplace_back(errors);
+Descriptor create_file(const std::string& path) {
+  std::error_code reported_by_open;
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_open);
+  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666));
+  if (!file.is_open()) fail_with_errno(text("write the output to {}", path));
+  return file;
 }
 
-Output::RankEnds Output::connect(int rank) { return connect(label_lines_ ? text("[{}] ", rank) : "", is_terminal_); }
+// Each host writes such files itself. One that all ranks share is the launcher's to write.
+bool names_own_files(const std::string& pattern) { return has_field(pattern, "rRh"); }
 
-Output::RankEnds Output::connect(const std::string& label, bool as_terminal) {
-  Channel output = as_terminal ? make_terminal_or_pipe() : make_pipe();
-  Channel errors = make_pipe();
-  streams_.front().add_source(std::move(output.reader), label);
-  streams_.back().add_source(std::move(errors.reader), label);
+MergedStream::Label label_for(int rank, const Plan& plan) {
+  std::string pattern = (plan.output.stamps_time ? "[%t] " : "") + plan.output.label;
+  if (pattern.empty()) return nullptr;
+  auto fill = [pattern, rank, &plan] { return fill_in_rank(pattern, rank, plan.size, plan.here.host); };
+  if (has_field(pattern, "t")) return fill;
+  return [label = fill()] { return label; };
+}
+
+}  // namespace
+
+Output::Output(const Plan& plan, int output, int errors, bool is_launcher)
+    : plan_(plan),
+      output_(&streams_.emplace_back(output)),
+      errors_(are_same_file(output, errors) ? output_ : &streams_.emplace_back(errors)),
+      messages_(errors_) {
+  for (const auto& [pattern, stream] :
+       {std::pair{plan.output.output_file, &output_}, {plan.output.errors_file, &errors_}})
+    if (is_launcher && !pattern.empty() && !names_own_files(pattern))
+      *stream = stream_into(fill_in_rank(pattern, 0, plan.size, ""));
+}
+
+MergedStream* Output::stream_into(const std::string& path) {
+  if (!files_.contains(path)) {
+    Descriptor file = create_file(path);
+    MergedStream* stream = &streams_.emplace_back(file.number());
+    files_.emplace(path, std::pair{std::move(file), stream});
+  }
+  return files_.at(path).second;
+}
+
+Output::RankEnds Output::connect(int rank) {
+  const OutputOptions& options = plan_.output;
+  const bool as_terminal = plan_.output_is_terminal && (options.output_file.empty() || options.shows_files_too);
+  Descriptor output = connect(rank, options.output_file, output_, as_terminal);
+  Descriptor errors =
+      options.merges_errors ? duplicate(output.number()) : connect(rank, options.errors_file, errors_, false);
+  return {std::move(output), std::move(errors)};
+}
+
+Descriptor Output::connect(int rank, const std::string& file_pattern, MergedStream* shared, bool as_terminal) {
+  Channel channel = as_terminal ? make_terminal_or_pipe() : make_pipe();
+  const std::string path =
+      names_own_files(file_pattern) ? fill_in_rank(file_pattern, rank, plan_.size, plan_.here.host) : "";
+  const bool is_shown = path.empty() || plan_.output.shows_files_too;
+  MergedStream* stream = is_shown ? shared : stream_into(path);
+  stream->add_source(std::move(channel.reader), label_for(rank, plan_),
+                     is_shown && !path.empty() ? create_file(path) : Descriptor());
+  return std::move(channel.writer);
+}
+
+Output::RankEnds Output::connect_branch() {
+  Channel output = make_pipe(), errors = make_pipe();
+  output_->add_source(std::move(output.reader));
+  errors_->add_source(std::move(errors.reader));
   return {std::move(output.writer), std::move(errors.writer)};
 }
 
@@ -61,11 +113,9 @@ void Output::close_sources() {
   for (MergedStream& stream : streams_) stream.close_sources();
 }
 
-bool Output::has_open_sources() const {
-  return streams_.front().has_open_sources() || streams_.back().has_open_sources();
-}
+bool Output::has_open_sources() const { return std::ranges::any_of(streams_, &MergedStream::has_open_sources); }
 
-bool Output::is_flushed() const { return streams_.front().is_flushed() && streams_.back().is_flushed(); }
+bool Output::is_flushed() const { return std::ranges::all_of(streams_, &MergedStream::is_flushed); }
 
 std::optional<Failure> Output::failure() const {
   for (const MergedStream& stream : streams_) {

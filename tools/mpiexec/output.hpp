@@ -1,6 +1,8 @@
-// The launcher's standard output and standard error, as the ranks share them.
+// The launcher's standard output and standard error, as the ranks share them, and the files that take their place.
 #pragma once
 
+#include <list>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -12,7 +14,7 @@ namespace weft::tools {
 
 class Output {
  public:
-  Output(const Plan& plan, int output, int errors);
+  Output(const Plan& plan, int output, int errors, bool is_launcher);
 
   struct RankEnds {
     Descriptor output, errors;
@@ -20,9 +22,9 @@ class Output {
   // Makes the descriptors that a rank writes to.
   RankEnds connect(int rank);
   // The same for lines from other hosts, which have their labels already.
-  RankEnds connect_branch() { return connect("", false); }
+  RankEnds connect_branch();
 
-  void say(std::string lines) { streams_.back().say(std::move(lines)); }
+  void say(std::string lines) { messages_->say(std::move(lines)); }
   void advance(Poller& poller);
   void close_sources();
   bool has_open_sources() const;
@@ -30,12 +32,14 @@ class Output {
   std::optional<Failure> failure() const;
 
  private:
-  RankEnds connect(const std::string& label, bool as_terminal);
+  Descriptor connect(int rank, const std::string& file_pattern, MergedStream* shared, bool as_terminal);
+  MergedStream* stream_into(const std::string& path);
 
-  bool label_lines_;
-  bool is_terminal_;
-  // Standard output, then standard error. One serves for both if they are the same file.
-  std::vector<MergedStream> streams_;
+  const Plan& plan_;
+  std::list<MergedStream> streams_;
+  std::map<std::string, std::pair<Descriptor, MergedStream*>> files_;
+  // One stream serves for several of these if they are the same file.
+  MergedStream *output_, *errors_, *messages_;
 };
 
 }  // namespace weft::tools

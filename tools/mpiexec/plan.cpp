@@ -2,54 +2,15 @@
 
 #include <unistd.h>
 
-#include <numeric>
-
 #include "base/host.hpp"
 #include "base/random.hpp"
 #include "base/settings.hpp"
 #include "common/paths.hpp"
 #include "common/words.hpp"
-#include "mpiexec/binding.hpp"
-#include "mpiexec/hosts/placement.hpp"
+#include "mpiexec/hosts/job_map.hpp"
 
 namespace weft::tools {
 namespace {
-
-// As many processes as Linux can have.
-constexpr int most_ranks = 1 << 22;
-
-int checked_rank_count(int64_t count) {
-  if (count > most_ranks) stop(exit_status::usage, "{} ranks are more than the limit of {}", count, most_ranks);
-  return static_cast<int>(count);
-}
-
-bool is_local(const std::string& host) {
-  return is_one_of(host, {"localhost", "localhost.localdomain", "127.0.0.1"}) || is_same_host(host, host_name());
-}
-
-// Each host once, where it first appears, with all its slots.
-Hosts merge_repeats(const Hosts& listed) {
-  Hosts hosts;
-  std::map<std::string, size_t> positions;
-  for (const Host& host : listed) {
-    const auto [position, is_new] = positions.emplace(is_local(host.name) ? "" : host.name, hosts.size());
-    std::optional<int>& slots = (is_new ? hosts.emplace_back(host) : hosts[position->second]).slots;
-    if (!is_new) slots = checked_rank_count(int64_t{slots.value_or(1)} + host.slots.value_or(1));
-  }
-  return hosts;
-}
-
-// A count for each part of a host, as in ppr:2:package, takes the other hosts to be like this one.
-std::vector<int> slots_of(const Hosts& hosts, const Options& options, Topology& topology) {
-  std::optional<int> each = options.ranks_per_host;
-  const bool is_left_open = hosts.size() == 1 && !hosts[0].slots && is_local(hosts[0].name);
-  const bool counts_matter = hosts.size() > 1 || (options.programs.size() == 1 && !options.programs[0].ranks);
-  if (!each && counts_matter && (options.binding.ranks_per_domain || is_left_open))
-    each = rank_capacity(options.binding, topology);
-  std::vector<int> slots;
-  for (const Host& host : hosts) slots.push_back(checked_rank_count(each.value_or(host.slots.value_or(1))));
-  return slots;
-}
 
 EnvironmentOptions combine(EnvironmentOptions shared, const EnvironmentOptions& own) {
   if (own.inherit_all) shared.inherit_all = own.inherit_all;
@@ -57,31 +18,25 @@ EnvironmentOptions combine(EnvironmentOptions shared, const EnvironmentOptions& 
     shared.inherited_names.push_back(name);
     if (std::getenv(name.c_str())) std::erase_if(shared.assignments, [&](auto& entry) { return entry.first == name; });
   }
+  shared.excluded_names.insert(shared.excluded_names.end(), own.excluded_names.begin(), own.excluded_names.end());
   shared.assignments.insert(shared.assignments.end(), own.assignments.begin(), own.assignments.end());
   return shared;
 }
 
-void add_programs(Plan& plan, const Options& options, const std::vector<int>& slots) {
+void add_programs(Plan& plan, const Options& options, const std::vector<int>& counts) {
   for (const ProgramOptions& asked : options.programs) {
-    const int64_t count = asked.ranks                   ? *asked.ranks
-                          : options.programs.size() > 1 ? 1
-                                                        : std::accumulate(slots.begin(), slots.end(), int64_t{0});
-    plan.size = checked_rank_count(plan.size + count);
+    const int count = counts[plan.programs.size()];
+    plan.size += count;
     const std::string& folder = asked.working_directory.empty() ? options.working_directory : asked.working_directory;
-    plan.programs.push_back({static_cast<int>(count), asked.command, folder.empty() ? "" : absolute_path(folder),
-                             combine(options.environment, asked.environment)});
+    plan.programs.push_back({count, asked.command, folder.empty() ? "" : absolute_path(folder),
+                             combine(options.environment, asked.environment), asked.search_path, asked.file_mask});
   }
 }
 
-// Only for the hosts that get a rank.
-std::vector<Share> share_out(const Hosts& hosts, const std::vector<Block>& blocks) {
-  std::vector<Share> shares;
-  int rank = 0;
-  for (const Block& block : blocks) {
-    if (block.host == std::ssize(shares)) shares.push_back({hosts[block.host].name});
-    for (int i = 0; i < block.ranks; ++i) shares[block.host].ranks.push_back(rank++);
-  }
-  return shares;
+int slot_count(const Hosts& hosts) {
+  int slots = 0;
+  for (const Host& host : hosts) slots = std::min(slots + *host.slots, most_ranks);
+  return slots;
 }
 
 bool asks_for_remote_shell(const Options& options) {
@@ -89,11 +44,16 @@ bool asks_for_remote_shell(const Options& options) {
 }
 
 Words remote_shell(const Options& options) {
+  // Beside -launcher slurm and its like, the default would be that system's starter.
+  const bool takes_default =
+      !std::getenv(settings::remote_shell.name) && is_one_of(options.launcher, {"", "ssh", "rsh"});
+  const std::string& named =
+      options.remote_shell.empty() && takes_default ? options.default_remote_shell : options.remote_shell;
   // Hydra takes a path here, which may have spaces.
-  if (access(options.remote_shell.c_str(), X_OK) == 0) return {options.remote_shell};
-  Words command = split_command(!options.remote_shell.empty() ? options.remote_shell
-                                : options.launcher == "rsh"   ? "rsh"
-                                                              : settings::remote_shell.text());
+  if (access(named.c_str(), X_OK) == 0) return {named};
+  Words command = split_command(!named.empty()              ? named
+                                : options.launcher == "rsh" ? "rsh"
+                                                            : settings::remote_shell.text());
   if (command.empty()) stop(exit_status::usage, "the remote shell's command is blank");
   return command;
 }
@@ -113,11 +73,22 @@ std::optional<BatchStarter> batch_starter(const Allocation& allocation, std::vec
 
 int count_in(const settings::Setting& setting) { return parse_count(setting.text(), setting.name); }
 
+void run_here(Plan& plan, Share share) {
+  share.host = plan.here.host;
+  plan.here = std::move(share);
+}
+
 void plan_tree(Plan& plan, const Options& options, const Allocation& allocation, std::vector<Share> shares) {
+  const auto remote = std::ranges::find_if(shares, [](const Share& share) { return !is_local(share.host); });
+  if (options.launcher == "fork")
+    stop(exit_status::usage, "-launcher fork starts ranks only on this host, and not on {}", remote->host);
+  // Input travels over one link, so its host comes first, which the launcher starts itself.
+  const auto reader = std::ranges::find_if(shares, [&](const Share& share) { return plan.reads_input(share); });
+  if (reader != shares.end()) std::rotate(shares.begin(), reader, reader + 1);
   if (!asks_for_remote_shell(options)) plan.batch_starter = batch_starter(allocation, shares);
   for (Share& share : shares) {
     if (!plan.batch_starter && is_local(share.host))
-      plan.here.ranks = std::move(share.ranks);
+      run_here(plan, std::move(share));
     else
       plan.below.push_back(std::move(share));
   }
@@ -135,6 +106,7 @@ void plan_tree(Plan& plan, const Options& options, const Allocation& allocation,
 
 Environment Program::environment_from(const Environment& launchers) const {
   Environment environment = variables.inherit_all.value_or(true) ? launchers : Environment();
+  for (const std::string& name : variables.excluded_names) environment.unset(name);
   for (const std::string& name : variables.inherited_names)
     if (const auto value = launchers.get(name)) environment.set(name, *value);
   for (const auto& [name, value] : variables.assignments) environment.set(name, value);
@@ -149,29 +121,35 @@ int Plan::program_of(int rank) const {
 
 std::string Plan::name_of(int rank) const { return text("rank {} on {}", rank, here.host); }
 
+bool Plan::reads_input(const Share& share) const {
+  return input_rank && std::ranges::binary_search(share.ranks, *input_rank);
+}
+
 Plan make_plan(const Options& options, Topology& local_topology) {
   // Process ids repeat between containers that share a network, where ranks make socket names from the job's name.
   Plan plan{.job_name = text("weft_{}_{:x}", getpid(), random_number()),
             .environment = Environment::inherited(),
             .binding = options.binding,
             .report_bindings = options.report_bindings,
-            .label_output = options.label_output,
+            .output = options.output,
             .output_is_terminal = isatty(STDOUT_FILENO) != 0,
+            .input_rank = options.input_rank,
+            .outlives_failures = options.outlives_failures,
             .here = {host_name()},
             .time_limit_seconds = options.time_limit_seconds};
-  const Allocation allocation = options.launcher == "fork" ? Allocation() : find_allocation();
-  Hosts hosts = merge_repeats(options.hosts.empty() ? allocation.hosts : options.hosts);
-  if (hosts.empty()) hosts.push_back({"localhost"});
-  const std::vector<int> slots = slots_of(hosts, options, local_topology);
-  add_programs(plan, options, slots);
-
-  const Round round = make_round(slots, options.binding.hosts_in_turn);
-  plan.process_mapping = process_mapping(round, plan.size);
-  std::vector<Share> shares = share_out(hosts, deal(round, plan.size));
-  if (shares.size() == 1 && is_local(shares[0].host))
-    plan.here.ranks = std::move(shares[0].ranks);
+  const Allocation allocation = options.launcher == "fork" ? Allocation() : find_allocation(options.resource_manager);
+  JobMap map = map_job(options, allocation.hosts, local_topology);
+  add_programs(plan, options, map.ranks_of_programs);
+  if (plan.input_rank >= plan.size)
+    stop(exit_status::usage, "rank {} is to read the input, but the job has {}", *plan.input_rank,
+         counted(plan.size, "rank"));
+  plan.universe_size = std::max(plan.size, options.universe_size.value_or(slot_count(map.offered)));
+  plan.offered = std::move(map.offered);
+  plan.process_mapping = std::move(map.process_mapping);
+  if (map.shares.size() == 1 && is_local(map.shares[0].host))
+    run_here(plan, std::move(map.shares[0]));
   else
-    plan_tree(plan, options, allocation, std::move(shares));
+    plan_tree(plan, options, allocation, std::move(map.shares));
   return plan;
 }
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "common/environment.hpp"
+#include "mpiexec/command/options.hpp"
 #include "mpiexec/hosts/allocation.hpp"
-#include "mpiexec/options.hpp"
 #include "mpiexec/topology.hpp"
 
 namespace weft::tools {
@@ -18,28 +18,26 @@ struct Program {
   Words command;
   std::string working_directory;  // Absolute, or empty for the launcher's own.
   EnvironmentOptions variables;
+  std::string search_path;
+  std::optional<int> file_mask;
 
   Environment environment_from(const Environment& launchers) const;
-};
-
-// One host's share of the job.
-struct Share {
-  std::string host;
-  std::vector<int> ranks;
-  std::string address;  // Where the host's agent waits, if a batch system has started it.
 };
 
 struct Plan {
   std::string job_name;
   int size = 0;
+  int universe_size = 0;
   std::vector<Program> programs;
   Environment environment;
   std::string launchers_folder;  // Only in a job with other hosts.
   std::string process_mapping;
   BindingPolicy binding;
   bool report_bindings = false;
-  bool label_output = false;
+  OutputOptions output;
   bool output_is_terminal = false;
+  std::optional<int> input_rank;
+  bool outlives_failures = false;
 
   Share here;
   std::vector<Share> below;
@@ -52,10 +50,12 @@ struct Plan {
   std::optional<int> time_limit_seconds;
   std::optional<BatchStarter> batch_starter;
   std::string own_address;
+  Hosts offered;
 
   int program_of(int rank) const;
   // "rank 3 on HOST", for a rank of this host.
   std::string name_of(int rank) const;
+  bool reads_input(const Share& share) const;
   // How many of the hosts below this one starts itself. They start the rest.
   size_t branch_count() const { return std::min<size_t>(fan_out, below.size()); }
 };

@@ -29,7 +29,10 @@ void PmiConnection::serve() {
     char buffer[4096];
     const ssize_t size = recv(socket_.number(), buffer, sizeof buffer, MSG_DONTWAIT);
     if (size < 0 && errno == EAGAIN) return;
-    if (size <= 0) return socket_.close();
+    if (size <= 0) {
+      hang_up();
+      continue;
+    }
     received_.append(buffer, size);
     for (size_t end; socket_.is_open() && (end = received_.find('\n')) != std::string::npos;) {
       answer(std::string_view(received_).substr(0, end));
@@ -51,7 +54,7 @@ void PmiConnection::answer(std::string_view request) {
   } else if (command == "get_appnum") {
     reply(text("cmd=appnum rc=0 appnum={}", job_.plan().program_of(rank_)));
   } else if (command == "get_universe_size") {
-    reply(text("cmd=universe_size rc=0 size={}", job_.plan().size));
+    reply(text("cmd=universe_size rc=0 size={}", job_.plan().universe_size));
   } else if (command == "get_my_kvsname") {
     reply(text("cmd=my_kvsname rc=0 kvsname={}", job_.plan().job_name));
   } else if (command == "put") {
@@ -87,6 +90,24 @@ void PmiConnection::answer(std::string_view request) {
 void PmiConnection::leave_barrier() {
   in_barrier_ = false;
   reply("cmd=barrier_out rc=0");
+}
+
+void PmiConnection::admit(Descriptor caller) {
+  serve();
+  if (set_aside_ || stage_ == PmiStage::initialized) {
+    constexpr std::string_view refusal = "cmd=initack rc=1 msg=another_program_of_this_rank_is_in_MPI\n";
+    send(caller.number(), refusal.data(), refusal.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    return;
+  }
+  set_aside_ = std::exchange(socket_, std::move(caller));
+  reply("cmd=initack rc=0");
+}
+
+void PmiConnection::hang_up() {
+  socket_.close();
+  received_.clear();
+  if (set_aside_) socket_ = std::move(*set_aside_);
+  set_aside_.reset();
 }
 
 void PmiConnection::reply(const std::string& line) {

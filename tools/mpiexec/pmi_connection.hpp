@@ -19,15 +19,19 @@ class PmiConnection {
   // Answers the requests that have arrived, without waiting for more.
   void serve();
   void leave_barrier();
+  // Talks on this socket until it closes, unless another of the rank's programs is in MPI.
+  void admit(Descriptor caller);
 
  private:
   void answer(std::string_view request);
   void reply(const std::string& line);
+  void hang_up();
   void reject(std::string_view cause);
 
   Job& job_;
   int rank_;
   Descriptor socket_;
+  std::optional<Descriptor> set_aside_;  // The rank's own socket, while a caller has its place.
   std::string received_;
   PmiStage stage_ = PmiStage::never_initialized;
   bool in_barrier_ = false;

@@ -9,8 +9,10 @@
 
 #include <cstring>
 
+#include "bootstrap/environment.hpp"
 #include "common/redirection.hpp"
 #include "common/words.hpp"
+#include "mpiexec/rank_variables.hpp"
 #include "redirect/sonames.hpp"
 
 namespace weft::tools {
@@ -22,11 +24,13 @@ struct Child {
   std::vector<char*> arguments, environment;
   const std::string& working_directory;
   std::vector<cpu_set_t> affinity;
+  const MemoryBinding& memory;
+  std::optional<int> file_mask;
   int input, output, errors, pmi_socket, pmi_number;
   const sigset_t& signal_mask;
   const rlimit& descriptor_limit;
   pid_t parent = getpid();
-  int error = 0;
+  int error = 0, memory_error = 0;
 };
 
 int run_child(void* argument) {
@@ -41,6 +45,11 @@ int run_child(void* argument) {
   setrlimit(RLIMIT_NOFILE, &child.descriptor_limit);
   // Where a sandbox forbids binding, the job still runs.
   if (!child.affinity.empty()) sched_setaffinity(0, child.affinity.size() * sizeof(cpu_set_t), child.affinity.data());
+  if (!child.memory.apply()) {
+    child.memory_error = errno;
+    return exit_status::failed;
+  }
+  if (child.file_mask) umask(*child.file_mask);
   sigprocmask(SIG_SETMASK, &child.signal_mask, nullptr);
   if (child.working_directory.empty() || chdir(child.working_directory.c_str()) == 0)
     child.executable.execute(child.arguments.data(), child.environment.data());
@@ -54,6 +63,7 @@ pid_t start(Child& child) {
   std::vector<std::max_align_t> stack(stack_size / sizeof(std::max_align_t));
   const pid_t id = clone(run_child, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
   if (id < 0) fail_with_errno("make a process");
+  if (child.memory_error) fail(ErrorClass::other, "cannot bind its memory: {}", std::strerror(child.memory_error));
   if (child.error) throw child.executable.failure_to_execute(child.error);
   return id;
 }
@@ -83,7 +93,7 @@ rlimit raise_descriptor_limit(size_t count, std::string_view what) {
   return initial;
 }
 
-Spawner::Spawner(const Plan& plan, const Inheritance& inheritance)
+Spawner::Spawner(const Plan& plan, const Inheritance& inheritance, const std::string& listener)
     : plan_(plan),
       inheritance_(inheritance),
       initial_descriptor_limit_(raise_descriptor_limit(plan.here.ranks.size(), "ranks")),
@@ -91,14 +101,16 @@ Spawner::Spawner(const Plan& plan, const Inheritance& inheritance)
   if (!null_device_.is_open()) fail_with_errno("open /dev/null");
   for (const int rank : plan.here.ranks)
     if (const int program = plan.program_of(rank); !programs_.contains(program))
-      programs_.emplace(program, prepare(plan.programs[program]));
+      programs_.emplace(program, prepare(plan.programs[program], listener));
 }
 
-Spawner::Prepared Spawner::prepare(const Program& program) const {
+Spawner::Prepared Spawner::prepare(const Program& program, const std::string& listener) const {
   check_working_directory(program.working_directory.empty() ? plan_.launchers_folder : program.working_directory);
   Environment environment = program.environment_from(inheritance_.environment);
-  const Executable executable = find_executable(
-      program.command[0], environment.get("PATH") ? environment : inheritance_.environment, program.working_directory);
+  Environment searched = environment.get("PATH") ? environment : inheritance_.environment;
+  if (!program.search_path.empty())
+    searched.set("PATH", join(split(program.search_path + ":" + searched.get("PATH").value_or(""), ':'), ":"));
+  const Executable executable = find_executable(program.command[0], searched, program.working_directory);
   redirect_to_weft(executable, environment);
   if (!program.working_directory.empty()) environment.set("PWD", program.working_directory);
   // An outer launcher's variables would describe the wrong job.
@@ -106,13 +118,12 @@ Spawner::Prepared Spawner::prepare(const Program& program) const {
     environment.unset(name);
   for (const char* name : {"PMI_FD", redirect::launcher_variable})
     environment.set(name, std::to_string(null_device_.number()));
-  environment.set("PMI_SIZE", std::to_string(plan_.size));
-  environment.set("MPI_LOCALNRANKS", std::to_string(plan_.here.ranks.size()));
+  environment.set(bootstrap::listener_variable, text("{}@{}", null_device_.number(), listener));
   return {executable, environment};
 }
 
-Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, const Environment& own_variables,
-                                const Output::RankEnds& streams) const {
+Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, const MemoryBinding& memory,
+                                const Environment& own_variables, const Output::RankEnds& streams) const {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) fail_with_errno("make a socket");
   Descriptor own_end(ends[0]);
@@ -122,14 +133,15 @@ Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, cons
   const Prepared& prepared = programs_.at(plan_.program_of(rank));
   Environment environment = prepared.environment;
   environment.update(own_variables);
-  environment.set("PMI_RANK", std::to_string(rank));
-  environment.set("MPI_LOCALRANKID", std::to_string(local_rank));
+  set_rank_variables(environment, rank, plan_.size, local_rank, static_cast<int>(plan_.here.ranks.size()));
   Child child{.executable = prepared.executable,
               .arguments = c_array(program.command),
               .environment = c_array(environment.entries()),
               .working_directory = program.working_directory,
               .affinity = affinity_mask(cpus),
-              .input = rank == 0 ? inheritance_.input : null_device_.number(),
+              .memory = memory,
+              .file_mask = program.file_mask,
+              .input = rank == plan_.input_rank ? inheritance_.input : null_device_.number(),
               .output = streams.output.number(),
               .errors = streams.errors.number(),
               .pmi_socket = ranks_end.number(),

@@ -8,6 +8,7 @@
 
 #include "base/descriptor.hpp"
 #include "common/executable.hpp"
+#include "mpiexec/memory_binding.hpp"
 #include "mpiexec/output.hpp"
 #include "mpiexec/plan.hpp"
 
@@ -16,28 +17,28 @@ namespace weft::tools {
 // What the ranks get from the launcher.
 struct Inheritance {
   Environment environment;
-  int input;  // For rank 0.
+  int input;  // For the rank that reads it.
   sigset_t signal_mask;
 };
 
 class Spawner {
  public:
   // Checks all that can be checked before any of this host's ranks starts.
-  Spawner(const Plan& plan, const Inheritance& inheritance);
+  Spawner(const Plan& plan, const Inheritance& inheritance, const std::string& listener);
 
   struct Process {
     pid_t id;  // Also of its process group.
     Descriptor pmi_socket;
   };
-  Process spawn(int rank, int local_rank, const Cpus& cpus, const Environment& own_variables,
-                const Output::RankEnds& streams) const;
+  Process spawn(int rank, int local_rank, const Cpus& cpus, const MemoryBinding& memory,
+                const Environment& own_variables, const Output::RankEnds& streams) const;
 
  private:
   struct Prepared {
     Executable executable;
     Environment environment;
   };
-  Prepared prepare(const Program& program) const;
+  Prepared prepare(const Program& program, const std::string& listener) const;
 
   const Plan& plan_;
   const Inheritance& inheritance_;

@@ -36,7 +36,7 @@ class Supervisor {
   Supervisor(const Plan& plan, const Signals& signals, Parent* parent)
       : parent_(parent),
         job_(plan, parent ? &parent->link() : nullptr),
-        output_(plan, parent ? parent->output() : STDOUT_FILENO, parent ? parent->errors() : STDERR_FILENO),
+        output_(plan, parent ? parent->output() : STDOUT_FILENO, parent ? parent->errors() : STDERR_FILENO, !parent),
         node_(job_, output_),
         subtree_(job_, output_, signals.initial_mask),
         signals_(signals),
@@ -47,6 +47,7 @@ class Supervisor {
   int run(Topology& topology) {
     start(topology);
     wait_for_ranks();
+    job_.conclude();
     if (!job_.failure()) {
       subtree_.broadcast(Kind::job_succeeded);
       serve_until([&] { return job_.failure() || !output_.has_open_sources(); }, time_for_late_output);

@@ -65,6 +65,14 @@ std::vector<Cpus> Topology::parts(Level level) {
   return this->parts(level == Level::core ? Level::hwthread : static_cast<Level>(static_cast<int>(level) + 1));
 }
 
+std::map<int, Cpus> Topology::numa_nodes() {
+  if (!topology_) discover();
+  std::map<int, Cpus> nodes;
+  for (hwloc_obj_t node = nullptr; (node = hwloc_get_next_obj_by_type(topology_, HWLOC_OBJ_NUMANODE, node));)
+    nodes[static_cast<int>(node->os_index)] = cpus_of(node->cpuset);
+  return nodes;
+}
+
 std::vector<Cpus> places_of_gpus(unsigned vendor) {
   constexpr unsigned display_class = 0x03, accelerator_class = 0x12;
   hwloc_topology_t topology = nullptr;

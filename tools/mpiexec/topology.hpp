@@ -1,6 +1,7 @@
 // The part of this machine that the launcher may use, from hwloc.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "mpiexec/binding_policy.hpp"
@@ -19,6 +20,8 @@ class Topology {
 
   // The allowed CPUs of each core, package or other part, neighbours next to each other. Never empty.
   std::vector<Cpus> parts(Level level);
+  // By the operating system's number, with the allowed CPUs that are near each.
+  std::map<int, Cpus> numa_nodes();
 
  private:
   void discover();

@@ -1,4 +1,4 @@
-// What mpiexec's command line asks for.
+// What mpiexec's command line, and the variables that stand for its flags, ask for.
 #pragma once
 
 #include <optional>
@@ -11,20 +11,66 @@
 
 namespace weft::tools {
 
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+
 struct EnvironmentOptions {
-  // Whether the launcher's variables are passed on, and those that are even if not.
+  // Whether the launcher's variables are passed on, those that are even if not, and those that never are.
   std::optional<bool> inherit_all;
   Words inherited_names;
-  std::vector<std::pair<std::string, std::string>> assignments;
+  Words excluded_names;
+  Assignments assignments;
+};
+
+// With both, the list picks from the file.
+struct HostOptions {
+  Hosts listed, file;
+
+  bool empty() const { return listed.empty() && file.empty(); }
 };
 
 // One part of the command line, between colons.
 struct ProgramOptions {
   std::optional<int> ranks;
   std::string working_directory;
+  std::string search_path;
+  std::optional<int> file_mask;
   EnvironmentOptions environment;
+  HostOptions hosts;
   Words command;
   int word_count = 0;  // Of the command, if the user has said.
+};
+
+// How many ranks each host gets.
+struct MappingOptions {
+  enum class Order { by_slot, by_node, span, sequential };
+  enum class HostOrder { as_given, ascending, descending };
+
+  Order order = Order::by_slot;
+  HostOrder host_order = HostOrder::as_given;
+  std::optional<int> ranks_per_host;
+  std::optional<Level> one_rank_per;  // The same, as a count of a host's parts.
+  bool avoids_launcher = false;
+  bool may_oversubscribe = true;
+  std::string rank_file;
+  std::vector<int> rank_map;  // Each rank's host, by its place in the list.
+};
+
+// In what order the mapped ranks are numbered.
+struct Ranking {
+  enum class Order { as_mapped, by_slot, by_node, by_part, fill, span };
+
+  Order order = Order::as_mapped;
+  std::optional<Level> level;  // Of the parts. By default that of the mapping.
+};
+
+// The strings are patterns, which fill_in_rank completes.
+struct OutputOptions {
+  std::string label;
+  std::string output_file, errors_file;
+  bool shows_files_too = false;
+  bool merges_errors = false;
+  bool stamps_time = false;
+  bool reports_statuses = false;
 };
 
 struct Options {
@@ -34,16 +80,31 @@ struct Options {
   std::vector<ProgramOptions> programs;
   std::string working_directory;
   EnvironmentOptions environment;
-  Hosts hosts;
-  std::optional<int> ranks_per_host;
+  HostOptions hosts;  // For the programs that name none.
+  std::string resource_manager;
   std::string launcher;
   std::string remote_shell;
+  std::string default_remote_shell;  // Unlike that, it does not displace a batch system's starter.
   std::string launch_template;
   std::string own_address;  // Where other hosts reach this one.
+  MappingOptions mapping;
+  Ranking ranking;
   BindingPolicy binding;
+  std::optional<int> universe_size;
   bool report_bindings = false;
-  bool label_output = false;
+  bool report_slots = false;
+  bool starts_ranks = true;
+  OutputOptions output;
+  std::optional<int> input_rank = 0;
+  bool outlives_failures = false;
   std::optional<int> time_limit_seconds;
+
+  // What these mean depends on other flags, so they are settled last.
+  std::string program_file;
+  Assignments mca_parameters;
+  std::optional<int> depth;
+  bool has_depth_of_openmp = false;
+  std::optional<Level> implied_bind_level;
 };
 
 enum class Dialect { mpiexec, mpirun_rsh };

@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "base/host.hpp"
+#include "bootstrap/environment.hpp"
 #include "common/words.hpp"
 #include "mpiexec/hosts/host_file.hpp"
-#include "redirect/sonames.hpp"
 
 namespace weft::tools {
 namespace {
@@ -118,6 +118,18 @@ Allocation flux_allocation() {
   return allocation;
 }
 
+// "node1 4 node2 2"
+Allocation lsf_allocation() {
+  Allocation allocation{Allocation::System::lsf};
+  const Words words = split(variable("LSB_MCPU_HOSTS"), ' ');
+  if (words.size() % 2 != 0)
+    stop(exit_status::failed, "LSB_MCPU_HOSTS is \"{:.80}\", which is not pairs of a host and its slots",
+         variable("LSB_MCPU_HOSTS"));
+  for (size_t at = 0; at < words.size(); at += 2)
+    allocation.hosts.push_back(parse_host_list(words[at] + ":" + words[at + 1], "LSB_MCPU_HOSTS").front());
+  return allocation;
+}
+
 // One step for all hosts, because a Slingshot network lets only the tasks of one step reach each other.
 BatchStarter slurm_starter(const Words& names) {
   Environment environment = Environment::inherited();
@@ -140,6 +152,16 @@ bool is_in_path(const char* program) {
                      [&](const std::string& folder) { return access((folder + "/" + program).c_str(), X_OK) == 0; });
 }
 
+// The batch system's stand-in for ssh, which a host's name and a command follow. Empty if it has none here.
+Words remote_starter(Allocation::System system) {
+  using enum Allocation::System;
+  Words command;
+  if (system == pbs && !variable("PBS_ENVIRONMENT").empty()) command = {"pbs_tmrsh"};
+  if (system == lsf) command = {"blaunch", "-n", "-no-shell"};
+  if (system == grid_engine) command = {"qrsh", "-inherit", "-nostdin", "-noshell"};
+  return command.empty() || is_in_path(command[0].c_str()) ? command : Words();
+}
+
 }  // namespace
 
 std::optional<std::string> Allocation::find(const std::string& name) const {
@@ -158,21 +180,38 @@ std::optional<BatchStarter> Allocation::starter_for(const Words& names) const {
     starter.commands = {{"flux", "exec", "--noinput", text("--rank={}", fmt::join(brokers, ","))}};
     return starter;
   }
-  if (system != System::pbs || variable("PBS_ENVIRONMENT").empty() || !is_in_path("pbs_tmrsh")) return std::nullopt;
-  for (const std::string& name : names)
-    starter.commands.push_back({"pbs_tmrsh", name, "/usr/bin/env", text("{}={}", name_variable, name)});
+  const Words command = remote_starter(system);
+  if (command.empty()) return std::nullopt;
+  for (const std::string& name : names) {
+    Words& words = starter.commands.emplace_back(command);
+    words.insert(words.end(), {name, "/usr/bin/env", text("{}={}", name_variable, name)});
+  }
   starter.passes_environment = false;
   return starter;
 }
 
-Allocation find_allocation() {
+Allocation find_allocation(std::string_view system) {
+  using enum Allocation::System;
   // A job that a rank starts stays on that rank's host.
-  if (!variable(redirect::launcher_variable).empty()) return {};
+  if (!variable(bootstrap::listener_variable).empty()) return {};
+  const auto is_wanted = [&](std::string_view name) { return system.empty() || system == name; };
+  const auto is_in = [&](std::string_view name, const char* sign) {
+    return is_wanted(name) && !variable(sign).empty();
+  };
   // Flux can run inside the others. Its tasks have a job id, and its batch scripts do not.
-  if (!variable("FLUX_URI").empty()) return variable("FLUX_JOB_ID").empty() ? flux_allocation() : Allocation();
-  if (!slurm_variable("SLURM_JOB_NODELIST").empty()) return slurm_allocation();
-  if (!variable("PBS_NODEFILE").empty()) return {Allocation::System::pbs, read_host_file(variable("PBS_NODEFILE"))};
+  if (is_in("flux", "FLUX_URI")) return variable("FLUX_JOB_ID").empty() ? flux_allocation() : Allocation();
+  if (is_wanted("slurm") && !slurm_variable("SLURM_JOB_NODELIST").empty()) return slurm_allocation();
+  if (is_in("pbs", "PBS_NODEFILE")) return {pbs, read_host_file(variable("PBS_NODEFILE"))};
+  if (is_in("lsf", "LSB_MCPU_HOSTS")) return lsf_allocation();
+  if (is_in("lsf", "LSB_DJOB_HOSTFILE")) return {lsf, read_host_file(variable("LSB_DJOB_HOSTFILE"))};
+  if (is_in("sge", "PE_HOSTFILE")) return {grid_engine, read_grid_engine_file(variable("PE_HOSTFILE"))};
+  if (is_in("cobalt", "COBALT_NODEFILE")) return {none, read_host_file(variable("COBALT_NODEFILE"))};
+  if (is_in("ll", "LOADL_HOSTFILE")) return {none, read_host_file(variable("LOADL_HOSTFILE"))};
   return {};
+}
+
+bool was_started_by_rank() {
+  return !variable(bootstrap::listener_variable).empty() || !variable(bootstrap::parent_variable).empty();
 }
 
 std::string name_in_allocation() {
@@ -185,6 +224,20 @@ bool is_same_host(std::string_view first, std::string_view second) {
   if (first.size() > second.size()) std::swap(first, second);
   return strncasecmp(first.data(), second.data(), first.size()) == 0 &&
          (first.size() == second.size() || second[first.size()] == '.');
+}
+
+bool is_local(const std::string& host) {
+  static const std::string own_name = host_name();
+  return is_one_of(host, {"localhost", "localhost.localdomain", "127.0.0.1"}) || is_same_host(host, own_name);
+}
+
+const Host* find_host(const Hosts& hosts, const std::string& name) {
+  const auto without_user = [](std::string_view login) { return login.substr(login.find('@') + 1); };
+  const bool is_here = is_local(name);
+  const auto found = std::ranges::find_if(hosts, [&](const Host& host) {
+    return is_same_host(without_user(host.name), without_user(name)) || (is_here && is_local(host.name));
+  });
+  return found == hosts.end() ? nullptr : &*found;
 }
 
 }  // namespace weft::tools

@@ -1,4 +1,4 @@
-// The hosts that Slurm, Flux or PBS has given to the script that runs mpiexec, and how that system reaches them.
+// The hosts that a batch system has given to the script that runs mpiexec, and how that system reaches them.
 #pragma once
 
 #include <map>
@@ -16,7 +16,7 @@ struct BatchStarter {
 };
 
 struct Allocation {
-  enum class System { none, slurm, flux, pbs };
+  enum class System { none, slurm, flux, pbs, lsf, grid_engine };
 
   System system = System::none;
   Hosts hosts;
@@ -28,7 +28,11 @@ struct Allocation {
   std::optional<BatchStarter> starter_for(const Words& names) const;
 };
 
-Allocation find_allocation();
+// Of any batch system, or only of the one that -rmk names.
+Allocation find_allocation(std::string_view system = "");
+
+// Whether this mpiexec runs within a job, be it for MPI_Comm_spawn or in a rank's script.
+bool was_started_by_rank();
 
 // The name by which the batch system that started this process knows this host.
 std::string name_in_allocation();
@@ -36,5 +40,8 @@ std::string name_in_allocation();
 // Names are equal whatever their case, and a short name equals the long ones that begin with it.
 // Only spelling counts, since a name server may be slow, wrong or absent.
 bool is_same_host(std::string_view first, std::string_view second);
+bool is_local(const std::string& host);
+// Null if it is not there. A user's name in front of a host does not matter.
+const Host* find_host(const Hosts& hosts, const std::string& name);
 
 }  // namespace weft::tools

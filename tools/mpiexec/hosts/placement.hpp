@@ -1,4 +1,4 @@
-// Which ranks run on which host.
+// Which ranks run on which host. Hosts are numbers here.
 #pragma once
 
 #include <string>
@@ -6,22 +6,18 @@
 
 namespace weft::tools {
 
-// Consecutive ranks on one host.
-struct Block {
+struct Offer {
   int host;
-  int ranks;
+  int slots;
+  int most_ranks;
 };
 
-// Ranks are dealt out in rounds, each of which uses every slot once.
-using Round = std::vector<Block>;
+// The hosts of `count` ranks, or of fewer if all hosts reach their limits. Ranks are dealt out in rounds, each of which
+// uses every slot once, and a host gets up to `turn` of them at a time. The slots that each host has `taken` are
+// passed over.
+std::vector<int> deal(const std::vector<Offer>& offers, int turn, int count, const std::vector<int>& taken);
 
-// Fills each host before the next, or else gives each host that has room one rank in turn.
-Round make_round(const std::vector<int>& slots, bool in_turn);
-
-// Repeats the round until it holds `ranks`.
-std::vector<Block> deal(const Round& round, int ranks);
-
-// The value of PMI_process_mapping, which is empty if it would be too long.
-std::string process_mapping(const Round& round, int ranks);
+// The value of PMI_process_mapping for the ranks' hosts. It is empty if it would be too long.
+std::string process_mapping(const std::vector<int>& hosts);
 
 }  // namespace weft::tools

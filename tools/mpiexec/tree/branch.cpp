@@ -18,8 +18,7 @@ Branch::Branch(Job& job, Output::RankEnds streams, const Plan& its_plan, Link li
       starter_(starter),
       output_(STDOUT_FILENO, std::move(streams.output)),
       errors_(STDERR_FILENO, std::move(streams.errors)) {
-  // Rank 0 is on the first host, which the launcher starts itself.
-  if (its_plan.here.ranks[0] == 0) input_.emplace(STDIN_FILENO, duplicate(STDIN_FILENO));
+  if (its_plan.reads_input(its_plan.here)) input_.emplace(STDIN_FILENO, duplicate(STDIN_FILENO));
   link_->send(Kind::plan, encode_plan(its_plan));
 }
 
@@ -51,6 +50,7 @@ void Branch::take(const Message& message) {
     case Kind::all_in_barrier: return job_.enter_barrier();
     case Kind::departure: return job_.note_departure(message.text(0));
     case Kind::failure: return job_.fail({message.number(0), message.text(1)});
+    case Kind::tolerated_failure: return job_.tolerate({message.number(0), message.text(1)});
     case Kind::standing:
     case Kind::surveyed: return job_.survey().take(message);
     case Kind::ranks_ended: ranks_ended_ = true; return;

@@ -23,10 +23,11 @@ enum class Kind : char {
   name_request,  // see Job::serve_name
   one_in_barrier,
   all_in_barrier,
-  departure,  // message
-  failure,    // status, message
-  standing,   // see survey.hpp
-  surveyed,   // whether all ranks are still, their balance of packets
+  departure,          // message
+  failure,            // status, message
+  tolerated_failure,  // the same, of a rank that the others outlive
+  standing,           // see survey.hpp
+  surveyed,           // whether all ranks are still, their balance of packets
   ranks_ended,
   done,
   // Away from it:
