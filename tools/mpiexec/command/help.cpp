@@ -25,7 +25,7 @@ std::string entry_for(const Flag& flag) {
   for (std::string& name : names)
     if (!flag.value_names.empty() && (!has_flags || &name == &names.back()))
       name += text("{}{}", has_flags ? " " : "=", flag.value_names);
-  const std::string entry = text("{}      {}\n", wrapped(names, "  "), flag.help);
+  std::string entry = text("{}      {}\n", wrapped(names, "  "), flag.help);
   if (variables.empty()) return entry;
   variables.front().insert(0, "(also ");
   variables.back() += ")";
