@@ -77,6 +77,24 @@ TEST_F(Processes, EachCommandHasItsOwnArgumentsAndFolder) {
   }
 }
 
+TEST_F(Processes, KeysForPlacementAreObeyedOrRefused) {
+  const auto spawn_with = [](const char* key, const char* value, const char* script) {
+    const std::string program = other_program();
+    std::vector<const char*> words{"-c", script, program.c_str()};
+    const Info info(MPI_Info_create);
+    MPI_Info_set(info, key, value);
+    MPI_Comm children = MPI_COMM_NULL;
+    const int code = MPI_Comm_spawn("sh", as_arguments(words), 2, info, 0, world, &children, MPI_ERRCODES_IGNORE);
+    return std::pair(code, code == MPI_SUCCESS ? reports_from(children) : std::vector<std::string>());
+  };
+  for (const std::string& report : spawn_with("env", "A=1\nB=x y", R"(exec "$0" report "$A" "$B")").second)
+    EXPECT_TRUE(report.ends_with("|report|1|x y")) << report;
+  for (const std::string& report :
+       spawn_with("bind_to", "hwthread", R"sh(exec "$0" report "$(env -i nproc)")sh").second)
+    EXPECT_TRUE(report.ends_with("|report|1")) << report;
+  EXPECT_CLASS(spawn_with("map_by", "slot:PE=60000", R"(exec "$0" report)").first, MPI_ERR_SPAWN);
+}
+
 TEST_F(Processes, AProgramThatCannotJoinIsAnErrorOnEveryRank) {
   for (const char* command : {"/no/such/program", "true"}) {
     MPI_Comm children = world;

@@ -20,6 +20,12 @@ struct Program {
 
   std::string hint(const char* key) const { return (info ? info->get(key) : std::nullopt).value_or(""); }
 
+  std::string hosts() const {
+    for (const char* key : {"host", "hosts", "add-host"})
+      if (std::string list = hint(key); !list.empty()) return list;
+    return "";
+  }
+
   std::string file() const {
     std::istringstream folders(std::strchr(command, '/') ? "" : hint("path"));
     for (std::string folder; std::getline(folders, folder, ':');)
@@ -28,11 +34,26 @@ struct Program {
   }
 };
 
+// Info keys that stand for a flag of mpiexec. All but the standard's are Open MPI's or Hydra's.
+constexpr std::pair<const char*, const char*> flags_for_keys[] = {{"hostfile", "-hostfile"},
+                                                                  {"add-hostfile", "-hostfile"},
+                                                                  {"wdir", "-wdir"},
+                                                                  {"npernode", "-ppn"},
+                                                                  {"ppr", "--ppr"},
+                                                                  {"map_by", "--map-by"},
+                                                                  {"rank_by", "--rank-by"},
+                                                                  {"bind_to", "--bind-to"},
+                                                                  {"mpi_initial_errhandler", "-initial-errhandler"},
+                                                                  {"mpi_memory_alloc_kinds", "-memory-alloc-kinds"}};
+
 // Each command is given with its number of words, so that no argument can be taken for a flag or a colon.
 std::vector<std::string> launcher_arguments(const std::vector<Program>& programs) {
-  std::vector<std::string> words{"--bind-to", "none", "-genv", "WEFT_PMI", "auto"};
+  std::vector<std::string> words{"-genv", "WEFT_PMI", "auto"};
+  // The parents have the cores already.
+  if (programs.front().hint("map_by").empty() && programs.front().hint("ppr").empty())
+    words.insert(words.end(), {"--bind-to", "none"});
   const bool names_hosts =
-      std::ranges::any_of(programs, [](const Program& program) { return !program.hint("host").empty(); });
+      std::ranges::any_of(programs, [](const Program& program) { return !program.hosts().empty(); });
   for (const Program& program : programs) {
     if (!program.command) fail_null_pointer("command");
     if (program.ranks < 1) fail(ErrorClass::arg, "maxprocs is {} but must be positive", program.ranks);
@@ -40,11 +61,20 @@ std::vector<std::string> launcher_arguments(const std::vector<Program>& programs
       if (!value.empty()) words.insert(words.end(), {flag, value});
     };
     if (&program != &programs.front()) words.emplace_back(":");
-    std::string hosts = program.hint("host").empty() ? "localhost" : program.hint("host");
-    if (hosts.find_first_of(",:") == std::string::npos) hosts += text(":{}", program.ranks);
-    add("-hosts", names_hosts ? hosts : "");
-    add("-hostfile", program.hint("hostfile"));
-    add("-wdir", program.hint("wdir"));
+    const std::string hosts = program.hosts();
+    const bool has_file = !program.hint("hostfile").empty() || !program.hint("add-hostfile").empty();
+    // Without this, a program that names no host would share those of the others.
+    const std::string list = hosts.empty() && !has_file && names_hosts ? "localhost" : hosts;
+    add("-host",
+        list.empty() || list.find_first_of(",:") != std::string::npos ? list : text("{}:{}", list, program.ranks));
+    for (const auto& [key, flag] : flags_for_keys) add(flag, program.hint(key));
+    if (const std::string each = program.hint("pernode"); each == "true" || each == "1") add("-ppn", "1");
+    std::istringstream variables(program.hint("env"));
+    for (std::string variable; std::getline(variables, variable);) {
+      if (!variable.empty() && variable.find('=') == std::string::npos)
+        fail(ErrorClass::info_value, "the info key env has \"{}\", but each line must be NAME=VALUE", variable);
+      add("-env", variable);
+    }
     add("-n", std::to_string(program.ranks));
     std::vector<std::string> command{program.file()};
     for (char** argument = program.arguments; argument && *argument; ++argument) command.emplace_back(*argument);
