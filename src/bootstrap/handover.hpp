@@ -4,19 +4,20 @@
 #include <string>
 
 #include "base/descriptor.hpp"
+#include "bootstrap/launcher.hpp"
 
 namespace weft::bootstrap {
 
 class Handover {
  public:
-  Handover();
+  explicit Handover(Launcher& launcher);
 
   // The socket's name and a random key. Whoever shows the key, and is the same user, gets the descriptor.
   const std::string& ticket() const { return ticket_; }
   // Returns when `count` ranks have been served.
   void serve(int descriptor, int count) const;
 
-  static Descriptor fetch(const std::string& ticket);
+  static Descriptor fetch(Launcher& launcher, const std::string& ticket);
 
  private:
   Descriptor socket_;

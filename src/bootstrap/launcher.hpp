@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.hpp"
+
 namespace weft::bootstrap {
 
 struct Identity {
@@ -36,6 +38,10 @@ class Launcher {
   virtual bool publish(const std::string& /*name*/, const std::string& /*value*/) { return true; }
   virtual void unpublish(const std::string& /*name*/) {}
   virtual std::optional<std::string> look_up(const std::string& /*name*/) { return std::nullopt; }
+
+  // A new Unix datagram socket, or a closed one. It belongs to the launcher's network namespace, so ranks that each
+  // have their own can meet by it.
+  virtual Descriptor borrow_socket() { return Descriptor(); }
 
   virtual void finalize() = 0;
   // Undoes `finalize`, or returns false if the launcher does not allow that.

@@ -20,6 +20,7 @@
 #include "bootstrap/daemon.hpp"
 #include "bootstrap/environment.hpp"
 #include "bootstrap/pmi_store.hpp"
+#include "bootstrap/socket_message.hpp"
 
 namespace weft::bootstrap {
 namespace {
@@ -114,6 +115,11 @@ class PmiWire final : public PmiStore {
     return digits ? std::optional(from_hex(*digits)) : std::nullopt;
   }
 
+  Descriptor borrow_socket() override {
+    if (is_wefts()) exchange("get_socket");
+    return Descriptor(attached_.release());
+  }
+
   void abort(int exit_status) override {
     // Slurm would take two requests that arrive together for one. A request that waits longer has been read.
     const std::unique_lock turn(asking_, std::chrono::system_clock::now() + std::chrono::milliseconds(100));
@@ -175,9 +181,11 @@ class PmiWire final : public PmiStore {
   std::string read_line() {
     while (unread_.find('\n') == std::string::npos) {
       std::array<char, 1024> block;
-      const ssize_t length = TEMP_FAILURE_RETRY(read(socket_, block.data(), block.size()));
+      SocketMessage<int> message(block.data(), block.size());
+      const ssize_t length = message.receive(socket_);
       if (length == 0) fail(ErrorClass::other, "the launcher has gone away");
       if (length < 0) fail_with_errno("read from the launcher");
+      if (const int* descriptor = message.attachment(SCM_RIGHTS)) attached_ = Descriptor(*descriptor);
       unread_.append(block.data(), length);
     }
     std::string line = unread_.substr(0, unread_.find('\n'));
@@ -203,6 +211,7 @@ class PmiWire final : public PmiStore {
   int socket_ = -1;
   std::timed_mutex asking_;
   std::string unread_;
+  Descriptor attached_;  // To the last reply.
   std::string store_;
 };
 

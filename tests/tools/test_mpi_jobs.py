@@ -36,6 +36,13 @@ class Starting(ToolTest):
         result = self.run_command(MPIEXEC, "-n", 1, *script('init; "$1" "$0"; pmi finalize'), PROBE, wrapper)
         self.assertIn("another_program_of_this_rank_is_in_MPI", result.stderr)
 
+    def test_ranks_in_network_namespaces_of_their_own(self) -> None:
+        apart = ["unshare", "--map-root-user", "--net"]
+        if self.run_command("env", *apart, "true").returncode != 0:
+            self.skipTest("no namespace can be made here")
+        self.assertEqual(self.lines(MPIEXEC, "-n", 2, *apart, PROBE), PAIR)
+        self.assertEqual(self.lines(MPIEXEC, *apart, PROBE, "system", "true", ":", PROBE, "system", "true"), TRANSFERS)
+
     def test_other_launchers_names_for_the_rank_do_not_mislead(self) -> None:
         self.assertEqual(self.lines(MPIEXEC, "-n", 2, "env", "-u", "PMI_FD", "-u", "PMI_RANK", PROBE),
                          ["rank 0 of 1: sum 0, program 0"] * 2)

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "bootstrap/socket_message.hpp"
 #include "common/words.hpp"
 #include "redirect/sonames.hpp"
 
@@ -70,6 +71,8 @@ void PmiConnection::answer(std::string_view request) {
                     [this, result](const Job::Value& value) {
                       reply(text("cmd={}_result rc={}", result, value ? "0 port=" + *value : "1"));
                     });
+  } else if (command == "get_socket") {
+    lend_socket();
   } else if (command == "barrier_in" && !in_barrier_) {
     in_barrier_ = true;
     job_.enter_barrier();
@@ -101,6 +104,14 @@ void PmiConnection::admit(Descriptor caller) {
   }
   set_aside_ = std::exchange(socket_, std::move(caller));
   reply("cmd=initack rc=0");
+}
+
+// See Launcher::borrow_socket. A rank that gets none makes its own.
+void PmiConnection::lend_socket() {
+  constexpr std::string_view line = "cmd=socket rc=0\n";
+  const Descriptor lent(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  bootstrap::SocketMessage<int> message(line.data(), line.size());
+  if (message.send_with(lent.number(), socket_.number(), MSG_DONTWAIT) < 0) reply("cmd=socket rc=1");
 }
 
 void PmiConnection::hang_up() {

@@ -25,6 +25,7 @@ class PmiConnection {
  private:
   void answer(std::string_view request);
   void reply(const std::string& line);
+  void lend_socket();
   void hang_up();
   void reject(std::string_view cause);
 

@@ -20,12 +20,12 @@ Descriptor Node::share_arena(bootstrap::Launcher& launcher, const Placement& pla
   if (size > UINT16_MAX) fail(ErrorClass::other, "a node has {} ranks but may have at most {}", size, UINT16_MAX);
   if (!placement.is_leader()) {
     launcher.fence();
-    return bootstrap::Handover::fetch(launcher.get(placement.local_ranks()[0], "arena"));
+    return bootstrap::Handover::fetch(launcher, launcher.get(placement.local_ranks()[0], "arena"));
   }
   Descriptor file = memory::Arena::create(sizeof(Shared) + size * sizeof(LocalRank));
   if (placement.self() == 0) launcher.put("job", std::to_string(random_number()));
   if (placement.size() > 1) {
-    const bootstrap::Handover handover;
+    const bootstrap::Handover handover(launcher);
     launcher.put("arena", handover.ticket());
     launcher.fence();
     handover.serve(file.number(), size - 1);
