@@ -29,6 +29,11 @@ def parent_of(process):
     return process.with_name((process / "stat").read_text().rpartition(")")[2].split()[1])
 
 
+def is_spawned(process):
+    """Such a job may have disconnected, and then its parent rightly goes on without it."""
+    return b"_WEFT_PARENT=" in (process / "environ").read_bytes()
+
+
 class RandomKills(ToolTest):
     """A process is given by its folder in /proc."""
 
@@ -64,7 +69,7 @@ class RandomKills(ToolTest):
     def kill_one(self, choose, job):
         while job.poll() is None:
             with contextlib.suppress(OSError, IndexError):
-                victim = choose.choice(find_processes(self.is_of_job))
+                victim = choose.choice(find_processes(lambda found: self.is_of_job(found) and not is_spawned(found)))
                 name = name_of(victim)
                 if name == "mpiexec" and self.has_mark(victim) and not self.has_mark(parent_of(victim)):
                     name = "launcher"
