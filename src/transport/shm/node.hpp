@@ -13,7 +13,7 @@
 
 namespace weft::transport::shm {
 
-struct alignas(memory::cache_line) LocalRank {
+struct alignas(memory::line_pair) LocalRank {
   // Peers read this line at every send. It changes only when the rank sleeps.
   Doorbell doorbell;
   pid_t pid;
