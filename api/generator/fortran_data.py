@@ -18,6 +18,12 @@ def comparisons(symbols_for: Callable[[str, bool], list[str]]) -> Iterator[str]:
         yield from forwarding(name, "int* left, int* right", f"return *left {operator} *right;", symbols, "int")
 
 
+def size_procedure(name: str, size: int, symbols: list[str]) -> Iterator[str]:
+    """One of those behind MPI_Sizeof."""
+    return forwarding(f"size_{name}", "void*, int* size, int* ierror", f"*size = {size}, report(ierror, MPI_SUCCESS);",
+                      symbols)
+
+
 def handle_variable(symbol: str, constant: FortranConstant) -> str:
     return f'extern const int as_{symbol} asm("{symbol}") = {constant.value};'
 

@@ -29,9 +29,11 @@ def symbols_for(procedure: Procedure) -> list[str]:
         prefixes.append("PMPIR")  # its own profiling name
     elif not procedure.is_mpichs and procedure.symbol.form == "persistent":
         prefixes += ["MPIX", "PMPIX"]  # Open MPI 4's
-    names = [prefix + procedure.name[3:] + ending for prefix in prefixes
-             for ending in ["", "_cptr"][:1 + has_c_pointer_form(procedure)]]
-    return [symbol for name in names for symbol in spellings(name)[:None if procedure.binding == CLASSIC else 1]]
+    names = [prefix + procedure.name[3:] for prefix in prefixes]
+    if procedure.binding != CLASSIC:
+        return [f"{name.lower()}_" for name in names]
+    endings = ("", "_cptr") if has_c_pointer_form(procedure) else ("",)
+    return [symbol for name in names for ending in endings for symbol in spellings(name + ending)]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ from typing import Iterator
 
 from c_header import prototype
 from fortran_constants import fortran_constants
-from fortran_data import comparisons, forwarding, handle_variable, type_records
+from fortran_data import comparisons, forwarding, handle_variable, size_procedure, type_records
 from fortran_entry_points import attribute_symbols, entry_points, spellings
 from fortran_modules import COMPARISONS, SIZED_TYPES
 from fortran_procedures import HANDLES, Procedure
@@ -59,8 +59,7 @@ def mpich_module_symbols(sections: list[Section]) -> Iterator[str]:
         symbols = [f"{TYPES}mpi_sizeof_{name}" for name, (_, of_type) in SIZED_TYPES.items() if of_type == size]
         symbols += [f"__mpi_sizeofs_MOD_mpi_sizeof_{name}{shape}" for name, of_type in CLASSIC_SIZES.items()
                     for shape in ("", "v") if of_type == size]
-        yield from forwarding(f"size_{size}", "void*, int* size, int* ierror",
-                              f"*size = {size}, report(ierror, MPI_SUCCESS);", symbols)
+        yield from size_procedure(str(size), size, symbols)
     for constant in fortran_constants(sections):
         if constant.handle:
             yield handle_variable(f"__mpi_f08_compile_constants_MOD_{constant.name.lower()}", constant)

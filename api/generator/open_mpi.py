@@ -2,7 +2,7 @@
 from typing import Iterator
 
 from fortran_constants import FortranConstant, fortran_constants
-from fortran_data import comparisons, forwarding, handle_variable, type_records
+from fortran_data import comparisons, handle_variable, size_procedure, type_records
 from fortran_modules import SIZED_TYPES
 from fortran_procedures import HANDLES
 from tables import Section
@@ -30,8 +30,7 @@ def open_mpi_module_symbols(sections: list[Section]) -> Iterator[str]:
     for name, (_, size) in SIZED_TYPES.items():
         symbols = [f"{prefix}_sizeof_{name.removeprefix('x')}_{shape}_" for prefix in ("mpi", "pmpi")
                    for shape in ("scalar", *(f"r{rank}" for rank in range(1, 16)))]
-        yield from forwarding(f"size_{name}", "void*, int* size, int* ierror",
-                              f"*size = {size}, report(ierror, MPI_SUCCESS);", symbols)
+        yield from size_procedure(name, size, symbols)
     for constant in (*fortran_constants(sections, "openmpi"), *OWN_CONSTANTS):
         if constant.handle:
             name = constant.name.lower()
