@@ -100,13 +100,15 @@ ErrorCode ErrorCodes::record(ErrorClass error_class, std::string message) {
   return {static_cast<int>(error_class) + static_cast<int>(newest_) * ErrorCode::class_limit};
 }
 
+bool ErrorCodes::is_remembered(ErrorCode code) const {
+  const std::size_t number = static_cast<unsigned>(code.value) / ErrorCode::class_limit;
+  return number < recorded_.size() && !recorded_[number].message.empty() &&
+         static_cast<int>(recorded_[number].error_class) == code.value % ErrorCode::class_limit;
+}
+
 ErrorCode ErrorCodes::without_message(ErrorCode code) const {
   const std::lock_guard lock(mutex_);
-  const std::size_t number = static_cast<unsigned>(code.value) / ErrorCode::class_limit;
-  const ErrorCode error_class{code.value % ErrorCode::class_limit};
-  const bool is_recorded = number < recorded_.size() && !recorded_[number].message.empty() &&
-                           ErrorCode::of(recorded_[number].error_class).value == error_class.value;
-  return is_recorded ? error_class : code;
+  return is_remembered(code) ? ErrorCode{code.value % ErrorCode::class_limit} : code;
 }
 
 ErrorCode ErrorCodes::with_latest_message(ErrorCode code) const {
@@ -132,10 +134,8 @@ ErrorCode ErrorCodes::class_of(ErrorCode code) const {
 std::string ErrorCodes::text_of(ErrorCode code) const {
   const std::lock_guard lock(mutex_);
   if (const auto found = added_.find(code.value); found != added_.end()) return found->second.text.value_or("");
-  const int error_class = class_of(code).value;
-  const Recorded& recorded = recorded_[code.value / ErrorCode::class_limit];
-  const bool is_remembered = !recorded.message.empty() && static_cast<int>(recorded.error_class) == error_class;
-  return is_remembered ? recorded.message : class_texts[error_class];
+  if (is_remembered(code)) return recorded_[code.value / ErrorCode::class_limit].message;
+  return class_texts[class_of(code).value];
 }
 
 int ErrorCodes::next_value() const { return added_.empty() ? ErrorCode::first_user : added_.rbegin()->first + 1; }

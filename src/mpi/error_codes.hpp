@@ -42,6 +42,7 @@ class ErrorCodes {
     std::optional<std::string> text;
   };
 
+  bool is_remembered(ErrorCode code) const;
   Added& added(ErrorCode code);
   int next_value() const;
 
