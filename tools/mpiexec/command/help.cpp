@@ -38,7 +38,7 @@ std::string help_text() {
   std::string help =
       "Usage: mpiexec [FLAG...] PROGRAM [ARGUMENT...] [: [FLAG...] PROGRAM [ARGUMENT...]]...\n"
       "       mpirun_rsh [FLAG...] [HOST...] [NAME=VALUE...] PROGRAM [ARGUMENT...]\n\n"
-      "Starts an MPI job. Programs that were built with MPICH load Weft in its place.\n"
+      "Starts an MPI job. Programs that were built with MPICH or Open MPI load Weft in its place.\n"
       "Every flag works with one dash or two. Names in capitals are variables, which a flag overrides.\n"
       "MCA_NAME stands for --mca NAME, OMPI_MCA_NAME and PRTE_MCA_NAME.\n";
   for (const Flag& flag : all_flags()) help += flag.spellings.empty() ? text("\n{}\n", flag.help) : entry_for(flag);
