@@ -1,7 +1,9 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_executable(halo halo.c)
-target_link_libraries(halo PRIVATE mpi m)
+foreach(example halo resilient)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE mpi m)
+endforeach()
 
 foreach(example hash_table mpi_and_upcxx)
   add_executable(${example} ${example}.cpp)
@@ -16,4 +18,6 @@ if(WEFT_BUILD_TESTS)
       set_tests_properties(examples.${example}.${ranks} PROPERTIES TIMEOUT 60)
     endforeach()
   endforeach()
+  add_test(NAME examples.resilient COMMAND $<TARGET_FILE:mpiexec> -n 4 --with-ft ulfm $<TARGET_FILE:resilient>)
+  set_tests_properties(examples.resilient PROPERTIES TIMEOUT 60 PASS_REGULAR_EXPRESSION "3 ranks finished, with an error of 0\n")
 endif()

@@ -24,7 +24,7 @@ add_subdirectory(datatype)
 add_subdirectory(profile)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS bootstrap/*.cpp diagnosis/*.cpp memory/*.cpp datatype/gpu/*.cpp transport/*.cpp
-     messaging/*.cpp collective/*.cpp remote/*.cpp io/*.cpp mpi/*.cpp)
+     messaging/*.cpp recovery/*.cpp collective/*.cpp remote/*.cpp io/*.cpp mpi/*.cpp)
 # Merging copies of neighbouring fields makes loads that span recent stores, and each of those stalls.
 add_compile_options(-fno-tree-slp-vectorize)
 add_library(weft SHARED ${sources} abi/process.cpp)

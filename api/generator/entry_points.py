@@ -121,7 +121,7 @@ def value_definitions(sections: list[Section], abi: str) -> Iterator[str]:
                    f'  static constexpr const char* what = "{section.kind.replace("_", " ")}";\n'
                    f"  static constexpr std::array all{{{names}}};\n}};")
         elif section.form == "error_classes":
-            pairs = ", ".join(f"std::pair{{ErrorClass::{c.name.removeprefix('MPI_').removeprefix('ERR_').lower()}, "
+            pairs = ", ".join(f"std::pair{{ErrorClass::{c.name.split('_', 1)[1].removeprefix('ERR_').lower()}, "
                               f"{c.name}}}" for c in section.constants)
             yield f"inline constexpr std::array error_classes{{{pairs}}};"
 

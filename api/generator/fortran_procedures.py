@@ -5,7 +5,7 @@ from typing import Iterator
 
 from tables import Function, Parameter, Symbol, symbols_of
 
-ONLY_IN_C = re.compile(r"MPI_T_.*|MPIX_.*|.*_(c2f|f2c|toint|fromint|c2f08|f082c|f2f08|f082f)")
+ONLY_IN_C = re.compile(r"MPI_T_.*|MPIX_(?!Comm_).*|.*_(c2f|f2c|toint|fromint|c2f08|f082c|f2f08|f082f)")
 # Fortran has a default INTEGER for their addresses and attributes, and mpi_f08 does not have them.
 OF_MPI_1 = {f"MPI_{name}" for name in """Address Attr_delete Attr_get Attr_put Errhandler_create Errhandler_get
     Errhandler_set Keyval_create Keyval_free Type_extent Type_hindexed Type_hvector Type_lb Type_struct

@@ -74,6 +74,10 @@ enum class ErrorClass {
   session,
   errhandler,
   abi,
+  // Of fault tolerance.
+  proc_failed,
+  proc_failed_pending,
+  revoked,
   // The tool interface's.
   t_err_cannot_init,
   t_err_not_accessible,

@@ -33,6 +33,15 @@ class IdTable {
 
   T& operator[](Id id) { return *slot_of(id).value; }
 
+  // Of the values that are `wanted`.
+  template <class Wanted>
+  std::vector<Id> find_all(Wanted wanted) const {
+    std::vector<Id> ids;
+    for (const Slot& slot : slots_)
+      if (slot.value && wanted(*slot.value)) ids.push_back(slot.id);
+    return ids;
+  }
+
   T take(Id id) {
     Slot& slot = slot_of(id);
     T value = std::move(*slot.value);

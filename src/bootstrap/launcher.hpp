@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/descriptor.hpp"
+#include "bootstrap/failure_log.hpp"
 
 namespace weft::bootstrap {
 
@@ -23,11 +23,15 @@ class Launcher {
   virtual ~Launcher() = default;
 
   const Identity& identity() const { return identity_; }
+  // Null unless the job goes on when a rank fails.
+  const FailureLog* failure_log() const { return failure_log_.get(); }
 
   // Keys are short words, each put once by a rank. Values have any length, and no spaces, semicolons or equals signs.
   virtual void put(const std::string& key, const std::string& value) = 0;
   // Returns when every rank has called it. What they put before is then there to get.
   virtual void fence() = 0;
+  // The same for the ranks that have not failed.
+  virtual void fence_survivors() { fence(); }
   virtual std::string get(int rank, const std::string& key) = 0;
 
   // The node of each rank. Ranks on a node can share memory; nodes are numbered in the order of their first ranks.
@@ -56,6 +60,7 @@ class Launcher {
   void set_surroundings(int application_number, int universe_size);
 
   Identity identity_;
+  std::unique_ptr<FailureLog> failure_log_;
 };
 
 // The name of what `connect_to_launcher` would use. Empty if there is nothing.

@@ -89,9 +89,12 @@ class PmiWire final : public PmiStore {
     if (is_wefts()) identity_.job_name = store_;
     const int application_number = to_number(ask("get_appnum", "appnum"), "appnum");
     set_surroundings(application_number, to_number(ask("get_universe_size", "size"), "size"));
+    if (const Descriptor log = borrow("get_failure_log"); log.is_open())
+      failure_log_ = std::make_unique<FailureLog>(log, identity_.size);
   }
 
   void fence() override { ask("barrier_in"); }
+  void fence_survivors() override { ask(failure_log_ ? "barrier_in survivors=1" : "barrier_in"); }
 
   void finalize() override {
     ask("finalize");
@@ -115,10 +118,7 @@ class PmiWire final : public PmiStore {
     return digits ? std::optional(from_hex(*digits)) : std::nullopt;
   }
 
-  Descriptor borrow_socket() override {
-    if (is_wefts()) exchange("get_socket");
-    return Descriptor(attached_.release());
-  }
+  Descriptor borrow_socket() override { return borrow("get_socket"); }
 
   void abort(int exit_status) override {
     // Slurm would take two requests that arrive together for one. A request that waits longer has been read.
@@ -133,6 +133,11 @@ class PmiWire final : public PmiStore {
   static constexpr const char* greeting = "init pmi_version=1 pmi_subversion=1";
 
   bool is_wefts() const { return store_.starts_with("weft_"); }
+
+  Descriptor borrow(const char* request) {
+    if (is_wefts()) exchange(request);
+    return Descriptor(attached_.release());
+  }
 
   void join_by_descriptor() {
     set_place(number_in_variable("PMI_RANK"), number_in_variable("PMI_SIZE"));

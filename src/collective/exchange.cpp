@@ -75,6 +75,7 @@ Exchange::~Exchange() {
   } else {
     spin_until([&] {
       team.lane().progress();
+      team.engine().attend_to_failures();
       return abandon();
     });
   }
@@ -148,13 +149,25 @@ void Exchange::note_mismatch(int peer, int tag, const std::string& sizes) const 
 bool Exchange::drop_finished() {
   for (; !call_.run.is_astray && !receives_.empty() && receives_.front().is_done(); receives_.pop_front()) {
     const messaging::Receive& done = receives_.front();
-    check(done.pattern().source(), {done.envelope(), done.size}, done.space);
+    if (done.has_failed())
+      note_loss(done.pattern().source());
+    else
+      check(done.pattern().source(), {done.envelope(), done.size}, done.space);
   }
+  for (; !sends_.empty() && sends_.front().is_done(); sends_.pop_front())
+    if (sends_.front().ending() == messaging::Ending::peer_failed) note_loss(sends_.front().peer);
   if (call_.run.is_astray) return abandon();
-  while (!sends_.empty() && sends_.front().is_done()) sends_.pop_front();
   if (receives_.empty() && sends_.empty()) return true;
-  call_.run.await(receives_.empty() ? sends_.front().peer : receives_.front().pattern().source());
-  return false;
+  const int awaited = receives_.empty() ? sends_.front().peer : receives_.front().pattern().source();
+  call_.run.await(awaited);
+  const Team& team = call_.team;
+  return (team.membership()->is_troubled() || team.engine().failures().has(awaited)) && call_.is_interrupted() &&
+         abandon();
+}
+
+void Exchange::note_loss(int peer) const {
+  call_.run.await(peer);
+  call_.is_interrupted();
 }
 
 }  // namespace weft::collective

@@ -28,12 +28,13 @@ class Exchange {
 
   // co_await it. More messages may be started afterwards.
   auto finish() {
-    return call_.until([this] { return drop_finished(); });
+    return call_.until_regardless([this] { return drop_finished(); });
   }
 
  private:
   void check(int peer, const messaging::Probed& message, const Buffer& space) const;
   [[gnu::cold]] void note_mismatch(int peer, int tag, const std::string& sizes) const;
+  void note_loss(int peer) const;
   bool drop_finished();
   bool abandon();
 

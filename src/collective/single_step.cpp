@@ -12,10 +12,10 @@ void run_step(Team& team, const Signature& signature, const Purpose& purpose, co
   const auto algorithm = [&](Call call) {
     Board& board = *team.board;
     const Board::Step step = board.next_step();
-    on_board::room(call, step, purpose.size).wait();
+    on_board::room(call, step, purpose.size).block();
     board.fill(board.stage(step, purpose.size), Buffer::contiguous(own, purpose.size), 0, purpose.size);
     on_board::post(call, step, purpose);
-    on_board::posts(call, step, 0, contributors).wait();
+    on_board::posts(call, step, 0, contributors).block();
     if (on_board::agree(call, step, contributors, purpose)) read(step);
     board.finish(step);
     return Task();

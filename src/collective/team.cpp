@@ -39,14 +39,34 @@ void explain(Run& run, diagnosis::Needs& needs) {
 
 [[gnu::noinline]] void rethrow_failure(const Run& run) { throw Error(*run.failure); }
 
+bool Call::is_interrupted() const {
+  if (run.is_astray) return true;
+  messaging::Membership& membership = *team.membership();
+  const std::optional<Error> obstacle = membership.obstacle(run.awaited);
+  if (!obstacle) return false;
+  run.failure = obstacle;
+  membership.give_up();
+  if (team.signs_messages()) team.lane().close(team.envelope_context_);
+  return run.is_astray = true;
+}
+
 Team::Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, std::int64_t tag,
            PeerList members, int rank, PeerList remote)
+    : Team(resources, std::make_shared<messaging::Membership>(resources.engine.failures(), context, members, remote),
+           traffic, tag, members, rank, remote) {}
+
+Team::Team(const Team& other, messaging::Traffic traffic, std::int64_t tag, PeerList members, int rank, PeerList remote)
+    : Team(other.resources_, other.membership_, traffic, tag, std::move(members), rank, std::move(remote)) {}
+
+Team::Team(Resources& resources, std::shared_ptr<messaging::Membership> membership, messaging::Traffic traffic,
+           std::int64_t tag, PeerList members, int rank, PeerList remote)
     : resources_(resources),
-      lane_(resources.engine.open_lane(context)),
-      context_(context),
+      membership_(std::move(membership)),
+      lane_(resources.engine.open_lane(membership_->context)),
+      context_(membership_->context),
       traffic_(traffic),
       tag_(tag),
-      envelope_context_(envelope_context_for(context, traffic, tag)),
+      envelope_context_(envelope_context_for(context_, traffic, tag)),
       rank_(rank),
       members_(std::move(members)),
       remote_(std::move(remote)) {}
@@ -56,15 +76,15 @@ Team::~Team() {
 }
 
 std::unique_ptr<Team> Team::make_persistent_team() {
-  return std::make_unique<Team>(resources_, context_, messaging::Traffic::persistent, ++last_persistent_tag_, members_,
-                                rank_, remote_);
+  return std::make_unique<Team>(*this, messaging::Traffic::persistent, ++last_persistent_tag_, members_, rank_,
+                                remote_);
 }
 
 Team& Team::next_nonblocking_team() {
   const std::size_t turn = nonblocking_runs_ % most_in_flight;
   if (turn == nonblocking_teams_.size())
     nonblocking_teams_.push_back(
-        std::make_unique<Team>(resources_, context_, messaging::Traffic::nonblocking, turn, members_, rank_, remote_));
+        std::make_unique<Team>(*this, messaging::Traffic::nonblocking, turn, members_, rank_, remote_));
   ++nonblocking_runs_;
   return *nonblocking_teams_[turn];
 }
@@ -89,7 +109,7 @@ Shape Team::find_shape() {
   const auto make_part = [&](std::vector<int> ranks) {
     const int own = std::find(ranks.begin(), ranks.end(), rank_) - ranks.begin();
     for (int& rank : ranks) rank = members_[rank];
-    return std::make_unique<Team>(resources_, context_, traffic_, tag_, PeerList(std::move(ranks)), own);
+    return std::make_unique<Team>(*this, traffic_, tag_, PeerList(std::move(ranks)), own);
   };
   hierarchy_ = std::make_unique<Hierarchy>();
   std::vector<int> leaders, ranks_by_node;
@@ -128,7 +148,8 @@ void Background::start() {
 Task Background::take_turn() {
   const Call call{run_, team_};
   const Team::Turn turn(team_, run_.number);
-  co_await call.until([&turn] { return turn.has_come(); });
+  co_await call.until_regardless([&turn] { return turn.has_come(); });
+  team_.membership_->require_fit_for_collectives();
   co_await algorithm_(call);
   co_await team_.settle(call);
 }

@@ -10,6 +10,7 @@
 #include "collective/scheduler.hpp"
 #include "collective/task.hpp"
 #include "messaging/engine.hpp"
+#include "messaging/membership.hpp"
 
 namespace weft::collective {
 
@@ -39,8 +40,8 @@ struct Run {
   void await(int peer) { std::atomic_ref(awaited).store(peer, std::memory_order_relaxed); }
 
   bool is_blocking;
-  // It has met a message of another collective, so what it has received means nothing, and it ends with its failure at
-  // once.
+  // It has met a message of another collective, so what it has received means nothing, or it has been interrupted. It
+  // ends with its failure at once.
   bool is_astray = false;
   // Some ranks disagree on the size. The run goes on, and its messages and broadcasts tell the others.
   bool is_spoiled = false;
@@ -84,9 +85,14 @@ struct Call {
   Run& run;
   Team& team;
 
-  // co_await it to go on once `condition()` is true.
+  // co_await it to go on once `condition()` is true. A member's failure, or a revocation, ends the run instead.
   template <class Condition>
   auto until(Condition condition) const;
+  // The same for a condition that looks for those by itself, or that they cannot keep from coming true.
+  template <class Condition>
+  auto until_regardless(Condition condition) const;
+  // Leads the run astray if a failure or a revocation stands in the way of its wait. Returns whether it is astray.
+  [[gnu::cold]] bool is_interrupted() const;
 
   void fail_later(ErrorClass error_class, const std::string& message) const {
     if (!run.failure) run.failure.emplace(error_class, message);
@@ -100,6 +106,9 @@ class Team {
   // `remote` is the other group of an intercommunicator. Teams that share a context must differ in `tag`.
   Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, std::int64_t tag, PeerList members,
        int rank, PeerList remote = {});
+  // A team that shares the fate of another.
+  Team(const Team& other, messaging::Traffic traffic, std::int64_t tag, PeerList members, int rank,
+       PeerList remote = {});
   ~Team();
 
   // A team of the same ranks whose collectives need not keep in order with any others, as a persistent collective
@@ -124,6 +133,7 @@ class Team {
   messaging::Engine& engine() const { return resources_.engine; }
   messaging::Lane& lane() const { return lane_; }
   messaging::Context context() const { return context_; }
+  const std::shared_ptr<messaging::Membership>& membership() const { return membership_; }
   messaging::Traffic traffic() const { return traffic_; }
   // The team of a context's blocking or nonblocking collectives needs no tag, so its messages carry the signature.
   bool signs_messages() const {
@@ -142,9 +152,21 @@ class Team {
     signatures_[run.number % 2] = signature;
     const Turn turn(*this, run.number);
     if (!turn.has_come()) engine().wait(context_, [&] { return turn.has_come(); });
+    if (membership_->is_troubled()) [[unlikely]]
+      membership_->require_fit_for_collectives();
     complete(algorithm(Call{run, *this}));
     complete(settle(Call{run, *this}));
     if (run.failure) rethrow_failure(run);
+  }
+
+  // For a wait outside any collective that may depend on any member. It fails if one has.
+  void wait(auto done, auto explain) const {
+    std::optional<Error> obstacle;
+    engine().wait(
+        context_,
+        [&] { return done() || (membership_->is_troubled() && (obstacle = membership_->obstacle(messaging::any))); },
+        explain);
+    if (obstacle) throw Error(*obstacle);
   }
 
   std::unique_ptr<Board> board;            // made by the first collective that needs it
@@ -152,6 +174,7 @@ class Team {
 
  private:
   friend class Background;
+  friend struct Call;
   friend void explain(Run& run, diagnosis::Needs& needs);
 
   class Turn {
@@ -166,6 +189,9 @@ class Team {
     std::uint64_t number_;
   };
 
+  Team(Resources& resources, std::shared_ptr<messaging::Membership> membership, messaging::Traffic traffic,
+       std::int64_t tag, PeerList members, int rank, PeerList remote);
+
   static void complete(const Task& task) {
     task.start();
     task.rethrow();
@@ -179,6 +205,7 @@ class Team {
   Task account_for_staging(Call call);
 
   Resources& resources_;
+  const std::shared_ptr<messaging::Membership> membership_;
   messaging::Lane& lane_;
   const messaging::Context context_;
   const messaging::Traffic traffic_;
@@ -199,7 +226,7 @@ class Team {
 };
 
 template <class Condition>
-auto Call::until(Condition condition) const {
+auto Call::until_regardless(Condition condition) const {
   struct Awaiter {
     Call call;
     Condition condition;
@@ -217,8 +244,20 @@ auto Call::until(Condition condition) const {
     void await_resume() const {
       if (call.run.is_astray) rethrow_failure(call.run);
     }
+    // For a blocking run that is no coroutine.
+    void block() {
+      wait();
+      await_resume();
+    }
   };
   return Awaiter{*this, condition};
+}
+
+template <class Condition>
+auto Call::until(Condition condition) const {
+  return until_regardless([call = *this, condition]() mutable {
+    return condition() || (call.team.membership()->is_troubled() && call.is_interrupted());
+  });
 }
 
 // A collective that runs while its caller does other things. It may be started again when it is done.

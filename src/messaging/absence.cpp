@@ -69,7 +69,7 @@ bool Engine::open_lanes_with_events() {
 }
 
 bool Engine::serve_all() {
-  const bool advanced = progress_all();
+  const bool advanced = progress_all() || attend_to_failures();
   if (advanced && doorbell_.is_armed()) doorbell_.ring();
   return advanced;
 }

@@ -45,6 +45,7 @@ class Engine::BackOff {
       relax_cpu();
       return true;
     }
+    if (engine_.attend_to_failures()) return false;
     const Clock::time_point now = Clock::now();
     if (began_ == Clock::time_point()) {
       began_ = last_beat_ = now;
@@ -101,7 +102,9 @@ class Engine::BackOff {
       last_beat_ = now;
       beat();
     }
-    const Microseconds limit = std::min(sleep_, limit_for_network(now));
+    // No bell rings for a failure.
+    const Microseconds limit =
+        std::min({sleep_, limit_for_network(now), engine_.failures_.are_tolerated() ? 16ms : beat_time});
     if (engine_.doorbell_.sleep(*ticket_, limit)) {
       ++rings_;
       has_rung_ = true;

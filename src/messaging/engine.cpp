@@ -15,7 +15,7 @@ constexpr unsigned most_neglect = 1024, neglect_when_idle = 64;
 }  // namespace
 
 Engine::Track::Track(Engine& engine, int number)
-    : lane(engine.transports_, number, engine.are_locks_enabled_, engine.is_profiled_),
+    : lane(engine.transports_, engine.failures_, number, engine.are_locks_enabled_, engine.is_profiled_),
       activities_lock(engine.are_locks_enabled_) {}
 
 Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled, Fatal fatal)
@@ -30,6 +30,7 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled
       node_(transports_.node()),
       doorbell_(node_.local_rank(node_.self()).doorbell),
       notice_(launcher.identity(), node_.job()),
+      failures_(launcher.failure_log()),
       keeps_locks_enabled_(is_threaded),
       are_locks_enabled_(is_threaded) {
   // Before a provider or the program starts threads.
@@ -69,7 +70,7 @@ void Engine::shut_down() {
   if (transports_.has_network()) {
     transports_.wind_down();
     progress_thread()->serve_alone();
-    launcher_.fence();
+    launcher_.fence_survivors();
   }
   // What the lanes' open operations point to is about to go.
   {
@@ -96,7 +97,9 @@ Lane& Engine::open_lane(Context context) {
   const int number = context.lane();
   const std::lock_guard lock(mutex_);
   if (!tracks_[number]) {
-    tracks_[number] = owned_tracks_.emplace_back(std::make_unique<Track>(*this, number)).get();
+    Track& opened = *owned_tracks_.emplace_back(std::make_unique<Track>(*this, number));
+    for (const int peer : failures_.peers()) opened.lane.lose(peer);
+    tracks_[number] = &opened;
     open_lanes_ |= 1U << number;
   }
   return track(number).lane;
@@ -119,6 +122,7 @@ bool Engine::relieve_starved_senders(const diagnosis::Explain& explain) {
 
 // A program may wait by testing in a loop.
 void Engine::help_poller(unsigned idle_polls) {
+  attend_to_failures();
   if (idle_polls % 1024 == 0) relieve_starved_senders([](diagnosis::Needs&) {});
   const Clock::time_point now = Clock::now();
   if (now < next_pollers_look_.load(std::memory_order_relaxed)) return;
@@ -155,6 +159,8 @@ bool Engine::advance_activities(Track& track) {
 
 bool Engine::progress(Track& track) try {
   bool advanced = track.lane.progress();
+  if (advanced && track.lane.has_mail()) [[unlikely]]
+    serve_recovery();
   if (track.has_activities.load(std::memory_order_relaxed)) advanced |= advance_activities(track);
   // What was completed may be what another thread sleeps for.
   if (advanced && is_threaded() && doorbell_.is_armed()) doorbell_.ring();

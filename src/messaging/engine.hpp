@@ -96,6 +96,14 @@ class Engine {
     return own.lane.try_receive(pattern, space, spins, received);
   }
 
+  Failures& failures() { return failures_; }
+  // Acts on the news of failures, and on recovery's mail. Returns whether there was any. Waits and polls call it.
+  bool attend_to_failures();
+  // Ends all that is under way with a peer that has failed.
+  void give_up_on(int peer);
+  // It is advanced when there is mail, and after a failure.
+  void set_recovery(Activity& recovery) { recovery_ = &recovery; }
+
   // For a thread that has itself done what another may be sleeping for.
   void wake() { doorbell_.ring(); }
 
@@ -197,6 +205,7 @@ class Engine {
     back_off_until(context, std::ref(done), std::ref(explain));
   }
   void check_launcher() const;
+  [[gnu::cold]] bool serve_recovery();
   bool relieve_starved_senders(const diagnosis::Explain& explain);
   void help_poller(unsigned idle_polls);
   template <class Test>
@@ -239,6 +248,8 @@ class Engine {
   transport::shm::Node& node_;
   transport::shm::Doorbell& doorbell_;
   diagnosis::Notice notice_;
+  Failures failures_;
+  Activity* recovery_ = nullptr;
   std::array<std::atomic<Track*>, transport::lane_count> tracks_{};
   std::atomic<unsigned> open_lanes_ = 0;  // a bit for each
 

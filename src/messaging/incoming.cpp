@@ -10,20 +10,20 @@ namespace weft::messaging {
 Incoming::Incoming() = default;
 Incoming::~Incoming() = default;
 
-OperationId Incoming::expect(Receive& receive, std::int64_t length) {
+OperationId Incoming::expect(int peer, Receive& receive, std::int64_t length) {
   assert(length > 0 && length <= receive.space.size);
-  const OperationId id = entries_.add({&receive, receive.space, length});
+  const OperationId id = entries_.add({peer, &receive, receive.space, length});
   missing_bytes_ += length;
   receive.add(1);
   return id;
 }
 
-OperationId Incoming::expect_in_buffer(std::int64_t length) {
+OperationId Incoming::expect_in_buffer(int peer, std::int64_t length) {
   auto buffer = std::make_unique_for_overwrite<std::byte[]>(length);
   const Buffer space = Buffer::contiguous(buffer.get(), length);
   buffered_bytes_ += length;
   missing_bytes_ += length;
-  return entries_.add({nullptr, space, length, std::move(buffer)});
+  return entries_.add({peer, nullptr, space, length, std::move(buffer)});
 }
 
 void Incoming::claim(OperationId id, Receive& receive) {
@@ -31,6 +31,25 @@ void Incoming::claim(OperationId id, Receive& receive) {
   entries_[id].receive = &receive;
   receive.add(1);
   count(id, 0);
+}
+
+void Incoming::discard(OperationId id) {
+  entries_[id].is_discarded = true;
+  count(id, 0);
+}
+
+void Incoming::end_transfer(OperationId id, std::int64_t length) {
+  entries_[id].in_transfer -= length;
+  count(id, length);
+}
+
+void Incoming::lose(int peer) {
+  for (const OperationId id :
+       entries_.find_all([peer](const Entry& entry) { return entry.peer == peer && entry.missing > 0; })) {
+    Entry& entry = entries_[id];
+    entry.is_lost = true;
+    count(id, entry.missing - entry.in_transfer);
+  }
 }
 
 void Incoming::write(OperationId id, std::int64_t position, const std::byte* bytes, std::int64_t length) {
@@ -50,14 +69,15 @@ void Incoming::count(OperationId id, std::int64_t length) {
   Entry& entry = entries_[id];
   assert(length <= entry.missing && "no byte comes twice");
   missing_bytes_ -= length;
-  if ((entry.missing -= length) > 0 || !entry.receive) return;
-  Receive& receive = *entry.receive;
-  if (entry.buffer) {
-    buffered_bytes_ -= entry.space.size;
-    receive.space.unpack(0, std::min(entry.space.size, receive.space.size), entry.buffer.get());
-  }
+  if ((entry.missing -= length) > 0 || (!entry.receive && !entry.is_discarded)) return;
+  Receive* const receive = entry.receive;
+  if (entry.buffer) buffered_bytes_ -= entry.space.size;
+  if (receive && entry.is_lost)
+    receive->spoil(Ending::peer_failed);
+  else if (receive && entry.buffer)
+    receive->space.unpack(0, std::min(entry.space.size, receive->space.size), entry.buffer.get());
   entries_.take(id);
-  receive.count(1);
+  if (receive) receive->count(1);
 }
 
 }  // namespace weft::messaging

@@ -18,10 +18,11 @@ class Incoming {
   ~Incoming();
 
   // For at least one byte, which all fit.
-  OperationId expect(Receive& receive, std::int64_t length);
-  OperationId expect_in_buffer(std::int64_t length);
-  // Once for each buffer, before or after it has filled.
+  OperationId expect(int peer, Receive& receive, std::int64_t length);
+  OperationId expect_in_buffer(int peer, std::int64_t length);
+  // One of these for each buffer, before or after it has filled.
   void claim(OperationId id, Receive& receive);
+  void discard(OperationId id);
 
   // Where the bytes go.
   const Buffer& space_of(OperationId id) { return entries_[id].space; }
@@ -29,6 +30,11 @@ class Incoming {
   void write(OperationId id, std::int64_t position, const std::byte* bytes, std::int64_t length);
   // For bytes that have been put in place in another way. The id ends with the last, unless it is still to be claimed.
   void count(OperationId id, std::int64_t length);
+  // For bytes that an endpoint puts in place. Their memory is in its hands until then, even if the peer fails.
+  void begin_transfer(OperationId id, std::int64_t length) { entries_[id].in_transfer += length; }
+  void end_transfer(OperationId id, std::int64_t length);
+  // The receives that lack bytes from the peer fail.
+  void lose(int peer);
 
   // Whether no bytes are still to come.
   bool is_idle() const { return missing_bytes_ == 0; }
@@ -36,11 +42,14 @@ class Incoming {
 
  private:
   struct Entry {
+    int peer;
     Receive* receive;
     Buffer space;
     std::int64_t missing;
     std::unique_ptr<std::byte[]> buffer;
     std::unique_ptr<datatype::Upload> upload;
+    std::int64_t in_transfer = 0;  // of the missing bytes
+    bool is_lost = false, is_discarded = false;
   };
 
   IdTable<Entry> entries_;

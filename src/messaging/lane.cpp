@@ -23,7 +23,7 @@ Probed summary_of(const Packet& message) { return {header_of<Envelope>(message),
 
 }  // namespace
 
-Lane::Lane(transport::Transports& transports, int number, bool is_lock_enabled, bool is_profiled)
+Lane::Lane(transport::Transports& transports, Failures& failures, int number, bool is_lock_enabled, bool is_profiled)
     : lock_(is_lock_enabled),
       is_profiled_(is_profiled),
       number_(number),
@@ -34,7 +34,8 @@ Lane::Lane(transport::Transports& transports, int number, bool is_lock_enabled, 
       outbox_(port_, sign_, callbacks_, job_size_),
       sender_(transports, outbox_, callbacks_),
       receiver_(transports, outbox_, callbacks_, incoming_, sender_),
-      matcher_(port_.within_job() ? port_.within_job()->capabilities.largest_buffered : 64 * KiB) {}
+      matcher_(port_.within_job() ? port_.within_job()->capabilities.largest_buffered : 64 * KiB),
+      failures_(failures) {}
 
 void Lane::hand_over(std::uint64_t context, ActiveMessages& taker) {
   const std::lock_guard lock(lock_);
@@ -50,11 +51,13 @@ void Lane::return_credit(int peer, std::int64_t size) {
 void Lane::start(Send& send) {
   const std::lock_guard lock(lock_);
   send.expect(1);
+  send.withdrawal = {};
   statistics_.count_sent(send.data.size);
   const bool is_small =
       send.data.size <= outbox_.route_to(send.peer).capabilities->largest_payload && !send.is_synchronous;
   if (is_small && !outbox_.has_credit(send.peer, send.data.size)) look_for_credit();
   if (is_small && outbox_.has_credit(send.peer, send.data.size)) return outbox_.eager(send);
+  if (outbox_.has_lost(send.peer)) return send.end_as(Ending::peer_failed);
   const bool prefers_ring = send.data.size > transport::shm::Channel::largest_payload && sender_.prefers_ring(send);
   if (is_small || send.is_synchronous || !(prefers_ring ? outbox_.try_push_locally(send) : outbox_.try_push(send)))
     sender_.start(send, prefers_ring);
@@ -107,38 +110,44 @@ bool Lane::has_atomic(transport::Atomic atomic) {
 
 void Lane::start(const transport::RemoteAccess& access, Completion& completion) {
   const std::lock_guard lock(lock_);
-  port_.within_job()->start(access, expect_completion(completion));
+  if (const OperationId id = expect_completion(access.peer, completion)) port_.within_job()->start(access, id);
 }
 
 void Lane::start(const transport::AtomicAccess& access, Completion& completion) {
   const std::lock_guard lock(lock_);
-  port_.within_job()->start(access, expect_completion(completion));
+  if (const OperationId id = expect_completion(access.peer, completion)) port_.within_job()->start(access, id);
 }
 
-OperationId Lane::expect_completion(Completion& completion) {
+// Zero if the access has failed already.
+OperationId Lane::expect_completion(int peer, Completion& completion) {
+  const auto end = [this, peer, &completion] {
+    completion.end_as(failures_.has(peer) ? Ending::peer_failed : Ending::completed);
+  };
   completion.expect(1);
-  return callbacks_.add([&completion] { completion.count(1); });
+  if (!failures_.has(peer)) return callbacks_.add(end);
+  end();
+  return 0;
 }
 
-void Lane::cancel(Send& send) {
+void Lane::cancel(Send& send, Ending ending) {
   const std::lock_guard lock(lock_);
-  if (send.is_done()) return;
+  if (send.is_done() || std::exchange(send.withdrawal, ending) == ending) return;
   if (send.rendezvous)
     sender_.cancel(send);
   else if (outbox_.cancel(send))
-    send.cancel();
+    send.end_as(ending);
   // A loop that sends and cancels never waits, and its packets would pile up.
   poll();
   outbox_.flush();
   doorbell_.ring();
 }
 
-void Lane::cancel(Receive& receive) {
+void Lane::cancel(Receive& receive, Ending ending) {
   const std::lock_guard lock(lock_);
   if (receive.sequence == 0) return;
   matcher_.remove(receive);
   update_sign();
-  receive.cancel();
+  receive.end_as(ending);
   doorbell_.ring();
 }
 
@@ -273,11 +282,13 @@ void Lane::on_packet(const Packet& packet) {
 }
 
 void Lane::on_completion(const transport::Completion& completion) {
-  if (completion.status != transport::Completion::Status::success) fail(ErrorClass::other, "{}", completion.cause);
+  if (completion.status != transport::Completion::Status::ended) return failures_.take_report(completion);
   callbacks_.take(completion.operation)();
 }
 
 [[gnu::noinline]] void Lane::handle(const Packet& packet) {
+  if (outbox_.has_lost(packet.peer)) [[unlikely]]
+    return;
   const auto progress = header_of<Progress>(packet);
   switch (kind_of(packet)) {
     case PacketKind::eager:
@@ -314,6 +325,9 @@ void Lane::keep(Packet message) {
     message = {message.peer, static_cast<transport::Kind>(PacketKind::buffered), message.header,
                reinterpret_cast<const std::byte*>(&buffered), sizeof buffered};
   }
+  const std::uint64_t context = header_of<Envelope>(message).context;
+  if (!closed_contexts_.empty() && closed_contexts_.contains(context)) return discard(message);
+  if (context == mail_context) note_mail();
   Arrival::Owner arrival = Arrival::copy_of(message);
   if (is_request(message)) requests_.add(*arrival);
   matcher_.keep(std::move(arrival));
@@ -358,11 +372,13 @@ void Lane::deliver(Receive& receive, const Packet& message) {
 }
 
 [[gnu::noinline]] void Lane::deliver_later(Receive& receive, Packet message) {
+  // A probe may have set it aside before its sender failed.
+  if (is_request(message) && outbox_.has_lost(message.peer)) return receive.spoil(Ending::peer_failed);
   if (is_request(message)) return receiver_.accept(receive, message.peer, message.payload_as<RequestToSend>());
   const bool is_push = kind_of(message) == PacketKind::push;
   if (is_push && (receive.space.is_contiguous() || outbox_.route_to(message.peer).is_local()) &&
       receive.space.size >= receive.size) {
-    receive_push(message, incoming_.expect(receive, receive.size));
+    receive_push(message, incoming_.expect(message.peer, receive, receive.size));
     return outbox_.owe_credit(message.peer, receive.size);
   }
   const Buffered buffered = is_push ? buffer_push(message) : message.payload_as<Buffered>();
@@ -372,7 +388,7 @@ void Lane::deliver(Receive& receive, const Packet& message) {
 
 // The bytes are tied to this arrival's own id, and not to the push's ticket, which may come again while it waits.
 [[gnu::noinline]] Buffered Lane::buffer_push(Packet message) {
-  const OperationId id = incoming_.expect_in_buffer(size_of(message));
+  const OperationId id = incoming_.expect_in_buffer(message.peer, size_of(message));
   receive_push(message, id);
   return {id, size_of(message), true};
 }
@@ -383,7 +399,8 @@ void Lane::receive_push(const Packet& message, OperationId id) {
     outbox_.push_from(message.peer) = id;
     return;
   }
-  const OperationId done = callbacks_.add([this, id, length = push.length] { incoming_.count(id, length); });
+  const OperationId done = callbacks_.add([this, id, length = push.length] { incoming_.end_transfer(id, length); });
+  incoming_.begin_transfer(id, push.length);
   outbox_.route_to(message.peer)
       .endpoint->receive_push(message.peer, {incoming_.space_of(id).base, push.length}, push.ticket, done);
 }

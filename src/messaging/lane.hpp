@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/lock.hpp"
+#include "messaging/failures.hpp"
 #include "messaging/rendezvous_receiver.hpp"
 #include "messaging/statistics.hpp"
 #include "messaging/summons.hpp"
@@ -36,7 +37,7 @@ class ActiveMessages {
 
 class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
  public:
-  Lane(transport::Transports& transports, int number, bool is_lock_enabled, bool is_profiled);
+  Lane(transport::Transports& transports, Failures& failures, int number, bool is_lock_enabled, bool is_profiled);
 
   int number() const { return number_; }
   Lock& lock() { return lock_; }
@@ -74,9 +75,22 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
     matcher_.post(receive);
     sign_.is_receiving.store(true, std::memory_order_relaxed);
   }
-  // Either it ends as cancelled, or it goes on. Another thread may be waiting for it.
-  void cancel(Send& send);
-  void cancel(Receive& receive);
+  // Either it ends in that way, or it goes on. Another thread may be waiting for it.
+  void cancel(Send& send, Ending ending = Ending::cancelled);
+  void cancel(Receive& receive, Ending ending = Ending::cancelled);
+  bool is_unmatched(const Receive& receive) {
+    const std::lock_guard lock(lock_);
+    return receive.sequence != 0;
+  }
+
+  // Ends the sends to a peer that has failed, now and later, and the receives whose bytes it still owed.
+  void lose(int peer);
+  // Drops the unexpected messages of a context, now and later. Their sends end as revoked, unless they have ended.
+  void close(std::uint64_t context);
+  // Whether a message of `mail_context` has come since `take_mail`.
+  bool has_mail() const { return has_mail_.load(std::memory_order_relaxed); }
+  void note_mail() { has_mail_ = true; }
+  void take_mail() { has_mail_ = false; }
 
   // Opens memory to the gets, puts and atomics of this job's ranks. Null if the lane's endpoint cannot do that.
   transport::Lease register_for_rma(const transport::Region& region);
@@ -133,13 +147,15 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   void poll();
   void on_packet(const transport::Packet& packet) override;
   void on_completion(const transport::Completion& completion) override;
-  OperationId expect_completion(Completion& completion);
+  OperationId expect_completion(int peer, Completion& completion);
   void on_cancel(const transport::Packet& packet);
   void handle(const transport::Packet& packet);
   void on_message(const transport::Packet& packet);
   void on_active_message(transport::Packet message);
   bool claim(const transport::Packet& message);
   void keep(transport::Packet message);
+  void discard(const transport::Packet& message);
+  void discard_arrivals(const std::function<bool(const transport::Packet&)>& is_unwanted);
   Arrival::Owner take(Arrival& arrival);
   Arrival::Owner take_arrival(Envelope pattern);
   bool deliver_arrival(Receive& receive);
@@ -154,6 +170,7 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   }
 
   Lock lock_;
+  std::atomic<bool> has_mail_ = false;
   const bool is_profiled_;
   const int number_, job_size_;
   transport::shm::LaneSign& sign_;
@@ -171,6 +188,8 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   unsigned busy_rounds_ = 0, looks_for_credit_ = 0;
   ActiveMessages* taker_ = nullptr;
   std::uint64_t active_context_ = 0;
+  Failures& failures_;
+  std::unordered_set<std::uint64_t> closed_contexts_;
 };
 
 inline bool Lane::try_receive(Envelope pattern, const Buffer& space, int spins, Probed& received) {

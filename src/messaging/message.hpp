@@ -43,14 +43,18 @@ struct Link {
   Link *next, *previous;
 };
 
+enum class Ending : std::uint8_t { completed, cancelled, peer_failed, revoked };
+
 class Completion {
  public:
   bool is_done() const { return done_.load(std::memory_order_acquire); }
-  bool was_cancelled() const { return cancelled_; }
+  Ending ending() const { return ending_; }
+  bool was_cancelled() const { return ending_ == Ending::cancelled; }
+  bool has_failed() const { return ending_ > Ending::cancelled; }
 
   void expect(std::int64_t units) {
     outstanding_ = units;
-    cancelled_ = false;
+    ending_ = Ending::completed;
     done_.store(false, std::memory_order_relaxed);
   }
   // The owner may destroy the operation as soon as the last unit is counted.
@@ -59,14 +63,17 @@ class Completion {
     if ((outstanding_ -= units) == 0) done_.store(true, std::memory_order_release);
   }
   void add(std::int64_t units) { outstanding_ += units; }
-  void cancel() {
-    cancelled_ = true;
-    count(outstanding_);
+  // The first leaves its units to be counted. The second also serves for an operation that is not started.
+  void spoil(Ending ending) { ending_ = ending; }
+  void end_as(Ending ending) {
+    ending_ = ending;
+    outstanding_ = 0;
+    done_.store(true, std::memory_order_release);
   }
 
  private:
   std::int64_t outstanding_ = 0;
-  bool cancelled_ = false;
+  Ending ending_ = Ending::completed;
   std::atomic<bool> done_ = true;
 };
 
@@ -76,6 +83,7 @@ struct Send : Completion {
   int peer;
   bool is_synchronous = false;  // done only once it is matched
   bool is_awaited = false;      // the sender stays in the library until it is done
+  Ending withdrawal{};          // how it ends if the sender succeeds in taking it back
   Envelope envelope;
   Buffer data;
 

@@ -94,8 +94,25 @@ bool Outbox::cancel(const Send& send) {
   return true;
 }
 
+void Outbox::lose(int peer) {
+  Account& to = account(peer);
+  to.is_lost = true;
+  to.credit = 0;
+  const auto backlog = std::move(to.backlog);
+  if (!backlog) return;
+  std::erase(backlogged_, peer);
+  sign_.has_backlog = !backlogged_.empty();
+  for (const Pending& pending : *backlog) {
+    if (!pending.send) continue;
+    pending.send->spoil(Ending::peer_failed);
+    pending.send->count(1);
+  }
+}
+
 void Outbox::submit(int peer, Pending&& pending) {
   Account& to = account(peer);
+  assert(!to.is_lost || !pending.send);
+  if (to.is_lost) return;
   if (!to.backlog) {
     if (transmit(to, pending)) return;
     to.backlog = std::make_unique<std::deque<Pending>>();

@@ -86,6 +86,12 @@ class Outbox {
   std::int64_t window_of(int peer) { return account(peer).window; }
   void widen_window(int peer, std::int64_t credit);
 
+  // A peer that has failed gets no more packets, and leaves no credit.
+  void lose(int peer);
+  bool has_lost(int peer) {
+    const Account* const found = find_account(peer);
+    return found && found->is_lost;
+  }
   // For a peer that has ended.
   void forget(int peer) {
     if (const Account* const found = find_account(peer); found && !found->backlog) accounts_[peer].reset();
@@ -118,6 +124,7 @@ class Outbox {
     std::int64_t window, most_owed, owed = 0;
     std::uint64_t backlog_start = 0;  // how many have left the backlog, ever
     OperationId push = 0;
+    bool is_lost = false;
     transport::shm::BulkWriter writer;
   };
 

@@ -27,11 +27,11 @@ void RendezvousReceiver::accept(Receive& receive, int peer, const RequestToSend&
   const transport::Route& route = outbox_.route_to(peer);
   if (length == 0 || (receive.space.device() && try_copy_to_gpu(receive, route, request, length)))
     return outbox_.control(peer, PacketKind::finish, to_header(Pair{request.send}));
-  fetch(incoming_.expect(receive, length), route, request, length);
+  fetch(incoming_.expect(peer, receive, length), route, request, length);
 }
 
 OperationId RendezvousReceiver::accept_into_buffer(int peer, const RequestToSend& request) {
-  const OperationId id = incoming_.expect_in_buffer(request.size);
+  const OperationId id = incoming_.expect_in_buffer(peer, request.size);
   if (request.size == 0)
     outbox_.control(peer, PacketKind::finish, to_header(Pair{request.send}));
   else
@@ -64,11 +64,13 @@ void RendezvousReceiver::fetch(OperationId id, const transport::Route& route, co
       if (clearance.range.length() == 0) return outbox_.control(route.peer, PacketKind::finish, to_header(pair));
       break;
     case Method::transfer:
-      const OperationId done = callbacks_.add([this, id, length] { incoming_.count(id, length); });
-      if (const auto ticket = route.endpoint->start_receive(route.peer, {space.base, length}, done))
+      const OperationId done = callbacks_.add([this, id, length] { incoming_.end_transfer(id, length); });
+      if (const auto ticket = route.endpoint->start_receive(route.peer, {space.base, length}, done)) {
+        incoming_.begin_transfer(id, length);
         clearance = {Method::transfer, clearance.range, *ticket};
-      else
+      } else {
         callbacks_.take(done);
+      }
   }
   outbox_.control(route.peer, PacketKind::clear_to_send, to_header(pair), clearance);
 }
@@ -108,8 +110,9 @@ void RendezvousReceiver::read(int peer, Pair pair, const Piece& piece) {
   const transport::Region here = region_of(incoming_.space_of(pair.receive)).part(piece.range.begin, length);
   const OperationId done = callbacks_.add([this, peer, pair, length] {
     outbox_.control(peer, PacketKind::finish, to_header(pair));
-    incoming_.count(pair.receive, length);
+    incoming_.end_transfer(pair.receive, length);
   });
+  incoming_.begin_transfer(pair.receive, length);
   outbox_.route_to(peer).endpoint->start({transport::RemoteAccess::Direction::get, peer, here, piece.region}, done);
 }
 

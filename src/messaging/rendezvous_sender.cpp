@@ -26,7 +26,7 @@ bool RendezvousSender::prefers_ring(const Send& send) {
 
 void RendezvousSender::start(Send& send, bool prefers_ring) {
   const transport::Route& route = outbox_.route_to(send.peer);
-  Entry entry{&send, {.size = send.data.size, .method = Method::stream, .is_local = route.is_local()}};
+  Entry entry{&send, send.peer, {.size = send.data.size, .method = Method::stream, .is_local = route.is_local()}};
   entry.request.is_bufferable = !send.is_synchronous && send.data.size <= route.capabilities->largest_buffered;
   entry.request.lacks_credit =
       !outbox_.has_credit(send.peer, send.data.size) &&
@@ -88,8 +88,7 @@ RendezvousSender::Entry RendezvousSender::retire(OperationId id) {
 
 // The lease ends first, since the user may free the memory once the send is done.
 void RendezvousSender::finish(OperationId id) {
-  Send* const send = retire(id).send;
-  send->count(1);
+  if (Send* const send = retire(id).send) send->count(1);
 }
 
 void RendezvousSender::cancel(Send& send) {
@@ -101,11 +100,23 @@ void RendezvousSender::cancel(Send& send) {
   entry.send = nullptr;
   entry.packed_on_gpu.reset();
   send.rendezvous = 0;
-  send.cancel();
+  send.end_as(send.withdrawal);
 }
 
+void RendezvousSender::lose(int peer) {
+  for (const OperationId id :
+       entries_.find_all([peer](const Entry& entry) { return entry.peer == peer && entry.whole; }))
+    --entries_[entries_.take(id).whole].open_pieces;
+  for (const OperationId id : entries_.find_all([peer](const Entry& entry) { return entry.peer == peer; })) {
+    if (Send* const send = entries_[id].send) send->spoil(Ending::peer_failed);
+    if (!entries_[id].is_in_transfer) finish(id);
+  }
+}
+
+// Unasked, it comes from a receiver that has closed the context.
 void RendezvousSender::on_cancelled(const transport::Packet& packet) {
-  if (Send* const send = retire(header_of<Pair>(packet).send).send) send->cancel();
+  if (Send* const send = retire(header_of<Pair>(packet).send).send)
+    send->end_as(send->withdrawal == Ending::completed ? Ending::revoked : send->withdrawal);
 }
 
 void RendezvousSender::on_clear_to_send(const transport::Packet& packet) {
@@ -122,6 +133,7 @@ void RendezvousSender::on_clear_to_send(const transport::Packet& packet) {
   } else if (clearance.method == Method::transfer) {
     transport::Region data = region_of(send.data).part(0, clearance.range.end);
     data.registration = entry.lease.get();
+    entry.is_in_transfer = true;
     const OperationId done = callbacks_.add([this, id = pair.send] { finish(id); });
     outbox_.route_to(send.peer).endpoint->start_send(send.peer, data, clearance.ticket, done);
   } else {
@@ -143,7 +155,8 @@ void RendezvousSender::send_pieces(OperationId id) {
                                                              transport::Rights::remote_read);
     if (!lease) break;
     const Piece piece{range, lease->remote};
-    const OperationId piece_id = entries_.add({.send = &send, .lease = std::move(lease), .whole = id});
+    const OperationId piece_id =
+        entries_.add({.send = &send, .peer = send.peer, .lease = std::move(lease), .whole = id});
     entry.unsent.begin = range.end;
     ++entry.open_pieces;
     outbox_.control(send.peer, PacketKind::piece, to_header(Pair{piece_id, entry.receive}), piece);

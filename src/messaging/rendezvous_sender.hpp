@@ -20,6 +20,8 @@ class RendezvousSender {
   void start(Send& send, bool prefers_ring);
   // Cancels the send unless a receive has claimed it. Between local ranks that needs nothing from the receiver.
   void cancel(Send& send);
+  // The sends to the peer fail.
+  void lose(int peer);
 
   void on_clear_to_send(const transport::Packet& packet);
   void on_help(const transport::Packet& packet);
@@ -37,6 +39,7 @@ class RendezvousSender {
   // A send, or one piece of it.
   struct Entry {
     Send* send;  // null once it is cancelled
+    int peer;
     RequestToSend request;
     transport::Lease lease;
     std::unique_ptr<memory::gpu::Lease> packed_on_gpu;
@@ -45,6 +48,7 @@ class RendezvousSender {
     OperationId receive = 0;
     Range unsent{};
     int open_pieces = 0;
+    bool is_in_transfer = false;  // its endpoint will end it
   };
 
   static bool is_far_work(const RequestToSend& request) { return !request.is_local && request.method != Method::read; }

@@ -153,6 +153,7 @@ void define_keyvals(Process& process) {
   define("MPI_WTIME_IS_GLOBAL", computed_once([] { return 0; }));
   define("MPI_APPNUM", computed_once([&process] { return process.runtime().application_number(); }));
   define("MPI_UNIVERSE_SIZE", computed_once([&process] { return process.runtime().universe_size(); }));
+  define("MPIX_FT", computed_once([&process] { return int{process.runtime().engine.failures().are_tolerated()}; }));
   define("MPI_LASTUSEDCODE", [&process](const Abi&) { return &process.error_codes().last_class(); });
   for (const char* name :
        {"MPI_WIN_BASE", "MPI_WIN_DISP_UNIT", "MPI_WIN_SIZE", "MPI_WIN_CREATE_FLAVOR", "MPI_WIN_MODEL"})

@@ -69,6 +69,9 @@ constexpr std::array class_texts{"no error",
                                  "invalid session",
                                  "invalid error handler",
                                  "ABI error",
+                                 "a process has failed",
+                                 "a process has failed, and the request is still pending",
+                                 "the communicator has been revoked",
                                  "MPI_T cannot be initialised now",
                                  "the MPI_T feature is not accessible now",
                                  "MPI_T is not initialised",
@@ -91,12 +94,18 @@ static_assert(class_texts.size() == static_cast<std::size_t>(ErrorClass::t_err_p
 
 constexpr std::size_t longest_text = 511;  // the greatest MPI_MAX_ERROR_STRING, less the terminator
 
+// Fault-tolerant programs compare a code with these classes directly.
+bool is_bare(ErrorCode code) {
+  return code.value >= static_cast<int>(ErrorClass::proc_failed) && code.value <= static_cast<int>(ErrorClass::revoked);
+}
+
 }  // namespace
 
 ErrorCode ErrorCodes::record(ErrorClass error_class, std::string message) {
   const std::lock_guard lock(mutex_);
   newest_ = newest_ % (recorded_.size() - 1) + 1;
   recorded_[newest_] = {error_class, std::move(message)};
+  if (is_bare(ErrorCode::of(error_class))) return ErrorCode::of(error_class);
   return {static_cast<int>(error_class) + static_cast<int>(newest_) * ErrorCode::class_limit};
 }
 
@@ -208,7 +217,7 @@ void error_class(Process& process, ErrorCode code, Out<ErrorCode> error_class) {
 
 void error_string(Process& process, ErrorCode code, Text string, Out<int> length, const Abi& abi) {
   const ErrorCodes& codes = process.error_codes();
-  length.set(string.set(codes.text_of(abi.has_bare_classes ? codes.with_latest_message(code) : code)));
+  length.set(string.set(codes.text_of(abi.has_bare_classes || is_bare(code) ? codes.with_latest_message(code) : code)));
 }
 
 void add_error_class(Process& process, Out<ErrorCode> error_class) {

@@ -74,17 +74,28 @@ void start_runtime(Process& process, bool is_threaded) {
   meet_parent(process);
 }
 
-// Collective over the job. Returns whether any rank stays.
+// Collective over the job. Returns whether any rank stays. An allreduce shows ranks that are still in other
+// collectives, but an agreement is needed after a failure or a revocation. Whoever has revoked stays out of the
+// allreduce, so then all come to the agreement.
 bool meet_to_finalize(Runtime& runtime, bool stays) {
   const datatype::Reducer greatest{sizeof(std::uint64_t),
                                    find_kernel(datatype::Reduction::max, datatype::Representation::uint64)};
   std::uint64_t own = stays, any = 0;
-  runtime.world->team().run(
-      [&](collective::Call call) {
-        return collective::allreduce(call, datatype::Buffer::of(own), datatype::Buffer::of(any), greatest);
-      },
-      {collective::Collective::finalize});
-  return any != 0;
+  const auto allreduce = [&](collective::Call call) {
+    return collective::allreduce(call, datatype::Buffer::of(own), datatype::Buffer::of(any), greatest);
+  };
+  try {
+    if (!runtime.engine.failures().are_tolerated()) {
+      runtime.world->team().run(allreduce, {collective::Collective::finalize});
+      return any != 0;
+    }
+  } catch (const Error& error) {
+    if (error.error_class() != ErrorClass::revoked) throw;
+  }
+  const auto verdict = runtime.recovery.agree({messaging::recovery_context.value, runtime.last_meetings++},
+                                              {runtime.engine, runtime.world->membership()}, {{!stays, 0}});
+  runtime.recovery.wait_for(*verdict, runtime.world->context());
+  return verdict->decision.flags[0] == 0;
 }
 
 // Other jobs take no part in the last meeting, so what is for them is waited for.
@@ -98,7 +109,7 @@ void drain_for_other_jobs(Runtime& runtime) {
 // backlogs, so every rank has all that it wants.
 void stop_runtime(Process& process) {
   Runtime& runtime = process.runtime();
-  runtime.profiling.finish(runtime.world->team());
+  runtime.profiling.finish(runtime.collectives);
   messaging::leave_other_jobs(runtime.engine);
   runtime.engine.shut_down();
   for (int lane = 0; lane < transport::lane_count; ++lane)
@@ -267,9 +278,15 @@ void finalize(Process& process) {
   stop_runtime_if_exiting(process);
 }
 
-void abort(Process& process, Handle<Communicator>, int code) {
+void abort(Process& process, Handle<Communicator> comm, int code) {
   // A status has eight bits, and must not look like success by accident.
-  end_job(process, code % 256 == 0 && code != 0 ? 1 : code, text("MPI_Abort was called with error code {}", code));
+  const int status = code % 256 == 0 && code != 0 ? 1 : code;
+  if (process.phase() == Process::Phase::running && process.runtime().engine.failures().are_tolerated() &&
+      comm.object() == process.runtime().self.get()) {
+    std::fflush(nullptr);
+    _exit(status);
+  }
+  end_job(process, status, text("MPI_Abort was called with error code {}", code));
 }
 
 void initialized(Process& process, Out<int> flag) { flag.set(process.world_phase != Process::Phase::not_started); }

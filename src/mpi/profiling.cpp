@@ -66,8 +66,12 @@ Profiling::Profiling(Process& process, const bootstrap::Identity& identity)
   recorder_ = process.recorder.get();
 }
 
-void Profiling::finish(collective::Team& world) const {
+// The team is its own, since the program may have revoked the world's.
+void Profiling::finish(collective::Resources& collectives) const try {
   if (!recorder_) return;
+  const transport::Placement& placement = collectives.engine.node().placement();
+  collective::Team world(collectives, messaging::recovery_context, messaging::Traffic::collective, 0,
+                         messaging::PeerList::range(0, placement.size()), placement.self());
   profile::Measurements own = recorder_->finish();
   own.is_oversubscribed = world.engine().node().is_oversubscribed();
   if (world.rank() == 0) {
@@ -87,6 +91,10 @@ void Profiling::finish(collective::Team& world) const {
     world.run([&](collective::Call call) { return hand_in(call, bytes); });
   }
   world.run(collective::barrier);
+} catch (const Error& error) {
+  if (error.error_class() != ErrorClass::proc_failed) throw;
+  if (collectives.engine.self() == 0)
+    std::fputs(text("weft: no profile is written, since {}\n", error.what()).c_str(), stderr);
 }
 
 }  // namespace weft::mpi

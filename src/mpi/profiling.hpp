@@ -15,7 +15,7 @@ class Profiling {
   // Null unless the job is profiled.
   profile::Recorder* recorder() const { return recorder_; }
   // Collective over the job, whose ranks have just left a barrier.
-  void finish(collective::Team& world) const;
+  void finish(collective::Resources& collectives) const;
 
  private:
   const std::string profile_path_, timeline_path_;

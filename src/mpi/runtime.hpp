@@ -11,6 +11,7 @@
 #include "mpi/processes/other_jobs.hpp"
 #include "mpi/profiling.hpp"
 #include "mpi/tools/interface.hpp"
+#include "recovery/service.hpp"
 #include "remote/service.hpp"
 
 namespace weft::mpi {
@@ -35,12 +36,14 @@ class Runtime {
   const Profiling profiling;
   messaging::Engine engine;
   ToolInterface::Watch watch;
+  recovery::Service recovery{engine};
   collective::Resources collectives{engine};
   Requests requests;
   SendSpace send_space;
   remote::Service remote_access;
   OtherJobs other_jobs{engine.node().job()};
   std::shared_ptr<Communicator> world, self;
+  std::uint64_t last_meetings = 0;  // so far
 };
 
 }  // namespace weft::mpi

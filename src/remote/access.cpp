@@ -33,6 +33,10 @@ bool Access::is_over() const {
 
 bool Access::is_done() {
   if (is_over()) return true;
+  if (engine_.failures().has(peer_)) {
+    for (messaging::Receive& receive : receives_) lane_.cancel(receive, messaging::Ending::peer_failed);
+    return is_over();
+  }
   reminder_.ring_if_due();
   return false;
 }
@@ -47,9 +51,19 @@ void wait_for_all(messaging::Engine& engine, std::span<AccessPtr> accesses) {
       [&](diagnosis::Needs& needs) { accesses.front()->explain(needs); });
 }
 
+bool Access::was_refused() const {
+  return std::ranges::any_of(receives_,
+                             [](const messaging::Receive& receive) { return receive.size < receive.space.size; });
+}
+
 void Access::check() {
-  const auto is_short = [](const messaging::Receive& receive) { return receive.size < receive.space.size; };
-  if (std::ranges::any_of(receives_, is_short) && !was_checked_.exchange(true)) fail_not_attached(rank_);
+  using messaging::Completion;
+  const bool has_failed = std::ranges::any_of(receives_, &Completion::has_failed) ||
+                          std::ranges::any_of(sends_, &Completion::has_failed) ||
+                          std::ranges::any_of(by_card_, &Completion::has_failed);
+  if ((!has_failed && !was_refused()) || was_checked_.exchange(true)) return;
+  if (has_failed) fail(ErrorClass::proc_failed, "rank {} has failed", rank_);
+  fail_not_attached(rank_);
 }
 
 }  // namespace weft::remote

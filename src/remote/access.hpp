@@ -47,6 +47,7 @@ class Access {
   }
   // Once it is done. Fails if the target refused it, unless that has been reported.
   void check();
+  bool was_refused() const;
 
  private:
   messaging::Engine& engine_;

@@ -39,26 +39,12 @@ bool try_atomic(transport::shm::Node& node, Control& control, const Accumulate& 
   std::atomic<int>& underway = node.local_rank(node.self()).updates_underway;
   ++underway;
   if (!control.has_had_atomics) control.has_had_atomics = true;
-  const bool is_free = !control.is_updated_in_bulk;
+  const bool is_free = !control.bulk_turn.is_taken();
   const Word old = is_free ? update_word(accumulate, std::atomic_ref(*reinterpret_cast<Word*>(address)), operand) : 0;
   underway.fetch_sub(1, std::memory_order_release);
   if (is_free && before.size > 0) before.unpack(0, sizeof old, reinterpret_cast<const std::byte*>(&old));
   return is_free;
 }
-
-class BulkTurn {
- public:
-  BulkTurn(transport::shm::Node& node, Control& control) : is_taken_(control.is_updated_in_bulk) {
-    spin_until([this] { return !is_taken_.load(std::memory_order_relaxed) && !is_taken_.exchange(true); });
-    for (int local_rank = 0; control.has_had_atomics && local_rank < node.size(); ++local_rank)
-      spin_until([&] { return node.local_rank(local_rank).updates_underway == 0; });
-  }
-  BulkTurn(const BulkTurn&) = delete;
-  ~BulkTurn() { is_taken_.store(false, std::memory_order_release); }
-
- private:
-  std::atomic<bool>& is_taken_;
-};
 
 void combine(const Accumulate& accumulate, std::byte* values, const std::byte* operand, std::int64_t length) {
   if (accumulate.kind == Accumulate::Kind::reduce)
@@ -80,7 +66,9 @@ void combine(const Accumulate& accumulate, std::byte* values, const std::byte* o
   std::vector<std::byte> on_heap(is_large ? 2 * block : 0);
   std::byte *const packed_target = is_large ? on_heap.data() : on_stack.data(), *const packed_operand =
                                                                                     packed_target + block;
-  const BulkTurn turn(node, control);
+  const transport::shm::Turn::Hold turn(control.bulk_turn, node);
+  for (int local_rank = 0; control.has_had_atomics && local_rank < node.size(); ++local_rank)
+    node.wait_for_zero(local_rank, &transport::shm::LocalRank::updates_underway);
   for (std::int64_t done = 0; done < length; done += block) {
     const std::int64_t part = std::min(block, length - done);
     std::byte* const values = target.is_contiguous() ? target.base + position + done : packed_target;

@@ -6,7 +6,7 @@ namespace weft::remote {
 
 Owner Target::owner() const {
   if (is_opaque || (!key && !control)) return {rank, peer};
-  if (!key) return {rank, peer, Owner::Shortcut::kernel};
+  if (!key) return {rank, peer, Owner::Shortcut::kernel, {}, control};
   const auto low = reinterpret_cast<std::uintptr_t>(base);
   return {rank, peer, Owner::Shortcut::known_key, {low, low + size, true, *key}};
 }
@@ -28,7 +28,10 @@ AccessPtr Client::accumulate(const Target& target, const Place& place, const Acc
 }
 
 void Client::lock(const Target& target, LockMode mode) {
-  requester_.ask(target.owner(), Request::Kind::lock, mode)->wait();
+  const AccessPtr access = requester_.ask(target.owner(), Request::Kind::lock, mode);
+  access->wait();
+  if (access->was_refused())
+    fail(ErrorClass::proc_failed, "rank {} cannot be locked, since a rank of the window has failed", target.rank);
 }
 
 void Client::unlock(const Target& target, LockMode mode) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "transport/shm/node.hpp"
+#include "transport/shm/turn.hpp"
 
 namespace weft::remote {
 
@@ -61,7 +62,10 @@ struct alignas(memory::cache_line) Control {
   TicketLock lock;
   std::atomic<int> lock_waits = 0;
   // See accumulate.cpp.
-  std::atomic<bool> is_updated_in_bulk = false, has_had_atomics = false;
+  transport::shm::Turn bulk_turn;
+  std::atomic<bool> has_had_atomics = false;
+  // The owner has left without knowing that the others are done. See Window::or_abandon.
+  std::atomic<bool> is_abandoned = false;
   Waiter waiter;
 };
 

@@ -22,6 +22,7 @@ void Exposure::detach(const void* first) {
 
 // Scattered bytes may lie in several attachments, so only their ends are checked.
 bool Exposure::contains(std::uintptr_t low, std::uintptr_t high, bool are_adjacent) const {
+  if (control.is_abandoned) return false;
   if (!has_attachments_) return true;
   const std::lock_guard lock(mutex_);
   for (std::uintptr_t address = low; address < high;) {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "messaging/membership.hpp"
 #include "remote/protocol.hpp"
 
 namespace weft::remote {
@@ -28,7 +29,8 @@ class Exposure {
   // For memory whose keys are fetched on demand: the key of the range round an address. It gives the same each time.
   std::function<Key(std::uintptr_t)> find_key;
   Control& control;
-  std::span<Control> controls;  // the array that it is in, if the part can be locked
+  std::span<Control> controls;                              // the array that it is in, if the part can be locked
+  std::shared_ptr<const messaging::Membership> membership;  // the same
 
  private:
   const bool has_attachments_;

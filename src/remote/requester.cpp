@@ -68,9 +68,13 @@ std::optional<AccessPtr> Requester::try_shortcut(Direction direction, const Owne
   if (there.size < largest_request) return std::nullopt;
   transport::shm::KernelCopy& kernel = engine_.kernel();
   const int local_rank = engine_.node().placement().local_rank_of(target.peer);
-  const bool is_copied = kernel.reaches(local_rank) &&
+  std::atomic<int>& underway = engine_.node().local_rank(engine_.node().self()).copies_underway;
+  ++underway;
+  const bool is_copied = !target.control->is_abandoned && !engine_.node().has_failed(local_rank) &&
+                         kernel.reaches(local_rank) &&
                          (direction == Direction::get ? kernel.read(local_rank, here.base, there.base, there.size)
                                                       : kernel.write(local_rank, here.base, there.base, there.size));
+  --underway;
   return is_copied ? std::optional(AccessPtr()) : std::nullopt;
 }
 
@@ -167,7 +171,9 @@ AccessPtr Requester::ask(const Owner& target, Request::Kind kind, LockMode mode)
 
 // A request whose bytes came later could be overtaken by the next, so it waits here for credit.
 void Requester::post(int peer, const Buffer& message) {
-  const auto has_left = [&] { return lane_.try_send(peer, request_envelope(engine_.self()), message); };
+  const auto has_left = [&] {
+    return lane_.try_send(peer, request_envelope(engine_.self()), message) || engine_.failures().has(peer);
+  };
   if (has_left()) return;
   Reminder reminder(engine_.node(), peer);
   engine_.wait(service_context, [&] {

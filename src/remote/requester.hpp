@@ -15,7 +15,8 @@ struct Owner {
 
   int rank, peer;
   Shortcut shortcut = Shortcut::none;
-  Key key{};  // if it is known
+  Key key{};                         // if it is known
+  const Control* control = nullptr;  // for the kernel
 };
 
 struct Started {

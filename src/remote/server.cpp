@@ -19,6 +19,7 @@ class Server::Job {
   bool waits_for_lock() const { return request_.kind == Request::Kind::lock; }
 
   Outcome advance() {
+    if (server_.engine_.failures().has(origin_)) return abandon();
     if (!waiter_)
       (task_ = perform()).start();
     else if (is_ready_())
@@ -37,6 +38,11 @@ class Server::Job {
     void await_suspend(std::coroutine_handle<> waiter) const { job.waiter_ = waiter; }
     void await_resume() const {}
   };
+
+  Outcome abandon() {
+    if (receive_) server_.lane_.cancel(*receive_);
+    return (!receive_ || receive_->is_done()) && (!send_ || send_->is_done()) ? Outcome::finished : Outcome::blocked;
+  }
 
   Awaiter until(std::function<bool()> condition) {
     is_ready_ = std::move(condition);
@@ -71,15 +77,20 @@ class Server::Job {
 
   Task synchronize() {
     TicketLock& lock = exposure_->control.lock;
+    bool is_granted = false;
     if (request_.kind == Request::Kind::lock) {
       const TicketLock::Ticket ticket = lock.ask(request_.mode);
       Control& own = exposure_->control;
       const LockWait wait(exposure_->controls, own, server_.engine_.node().self(), own, ticket);
-      co_await until([&] { return lock.is_granted(ticket); });
+      const messaging::Membership& membership = *exposure_->membership;
+      co_await until([&] {
+        is_granted = lock.is_granted(ticket);
+        return is_granted || (membership.is_troubled() && membership.obstacle(messaging::any));
+      });
     }
     if (request_.kind == Request::Kind::unlock)
       unlock_and_wake(exposure_->controls, exposure_->control, request_.mode, server_.engine_.node());
-    const bool is_good = request_.kind == Request::Kind::lock || !exposure_->take_refusal(origin_);
+    const bool is_good = request_.kind == Request::Kind::lock ? is_granted : !exposure_->take_refusal(origin_);
     std::atomic_thread_fence(std::memory_order_seq_cst);
     co_await answer(is_good ? Buffer::of(is_good) : Buffer());
   }

@@ -164,6 +164,7 @@ class Window::Builder {
       window_.exposure_ = std::make_unique<Exposure>(*own.control, own_.kind == Contribution::Kind::attached);
     if (!needs_service) return;
     window_.exposure_->controls = window_.controls_;
+    window_.exposure_->membership = window_.team_->membership();
     window_.service_.server().add(window_.name(), *window_.exposure_, window_.has_far_origins_);
     window_.client_ = std::make_unique<Client>(window_.service_, window_.name());
     if (!window_.has_far_origins_ || own.is_opaque || own.size == 0) return;
@@ -203,13 +204,29 @@ class Window::Builder {
 
 Window::Window(Service& service, collective::Team& parent, const Contribution& own)
     : service_(service), engine_(service.engine()) {
-  Builder(*this, parent, own).build();
+  or_abandon([&] { Builder(*this, parent, own).build(); });
 }
 
 void Window::close() {
-  finish_there(nullptr);
-  team_->run(collective::barrier);
-  give_memory_back();
+  or_abandon([this] {
+    finish_there(nullptr);
+    team_->run(collective::barrier);
+    give_memory_back();
+  });
+}
+
+// After a failure nobody knows when the others are done with the window. So its shared memory stays, and the rank's own
+// is closed to them: an origin's copy by the kernel either sees the mark, or is waited for.
+void Window::or_abandon(const std::function<void()>& step) try { step(); } catch (const Error& error) {
+  if (error.error_class() != ErrorClass::proc_failed && error.error_class() != ErrorClass::revoked) throw;
+  deregister();
+  std::ignore = mapping_.release();
+  if (!exposure_) throw;
+  exposure_->control.is_abandoned = true;
+  for (int local_rank = 0; local_rank < engine_.node().size(); ++local_rank)
+    engine_.node().wait_for_zero(local_rank, &transport::shm::LocalRank::copies_underway);
+  service_.keep(std::move(exposure_));
+  throw;
 }
 
 void Window::deregister() {
@@ -250,11 +267,10 @@ void Window::lock(const Target& target, LockMode mode) {
   const TicketLock::Ticket ticket = lock.ask(mode);
   if (lock.is_granted(ticket)) return;
   const LockWait wait(controls_, *targets_[team_->rank()].control, engine_.node().self(), *target.control, ticket);
-  engine_.wait(
-      team_->context(), [&] { return lock.is_granted(ticket); },
-      [&](diagnosis::Needs& needs) {
-        needs.add({diagnosis::Need::Kind::window, team_->context().value, team_->members()[target.rank]});
-      });
+  team_->wait([&] { return lock.is_granted(ticket); },
+              [&](diagnosis::Needs& needs) {
+                needs.add({diagnosis::Need::Kind::window, team_->context().value, team_->members()[target.rank]});
+              });
 }
 
 void Window::unlock(const Target& target, LockMode mode) {

@@ -96,6 +96,7 @@ class Window {
   }
   Buffer examine(Place place) const;
   std::uint64_t name() const { return team_->context().value; }
+  void or_abandon(const std::function<void()>& step);
   void deregister();
   void give_memory_back();
   void free_block();

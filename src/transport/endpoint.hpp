@@ -33,12 +33,14 @@ struct Capabilities {
   std::int64_t piece_size = 0;
 };
 
+// An operation has ended, or a peer cannot be reached. That peer's operations stay open until it is abandoned.
 struct Completion {
-  enum class Status : std::uint8_t { success, peer_failed };
+  enum class Status : std::uint8_t { ended, unreachable, peer_ended };
 
-  OperationId operation;  // zero for a failure that no operation has met yet
-  Status status = Status::success;
-  std::string cause;  // of a failure: a sentence that names both ends
+  OperationId operation;  // if one has ended
+  Status status = Status::ended;
+  int peer = 0;
+  std::string cause;  // a sentence that names both ends
 };
 
 struct RemoteAccess {

@@ -44,6 +44,10 @@ void Transports::check_peers() {
   if (network_) network_->check_peers();
 }
 
+void Transports::abandon(int peer) {
+  if (network_ && node_.placement().is_in_job(peer)) network_->abandon(peer);
+}
+
 void Transports::add_stable_memory(const Region& block) {
   if (network_) network_->add_stable_memory(block);
 }
@@ -56,7 +60,7 @@ socket::Links& Transports::open_links(bool (*is_message)(Kind)) {
   std::call_once(has_opened_links_, [&] {
     const Placement& placement = node_.placement();
     owned_links_ = std::make_unique<socket::Links>(socket::Name{node_.job(), placement.self()}, placement.size(),
-                                                   ask_for_poll_, is_message);
+                                                   ask_for_poll_, is_message, node_.failure_log() != nullptr);
     for (int lane = 0; lane < lane_count; ++lane)
       link_endpoints_[lane] = std::make_unique<socket::LinkEndpoint>(*owned_links_, lane);
     links_ = owned_links_.get();

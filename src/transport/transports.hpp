@@ -59,6 +59,8 @@ class Transports {
   Readiness prepare_to_sleep(std::vector<int>& descriptors);
   // For one thread, at least once a period. A peer that can no longer be reached ends in a failed completion.
   void check_peers();
+  // For a peer that has failed. All its operations end soon, whether or not their bytes have moved.
+  void abandon(int peer);
   // Zero if there is nothing to check.
   std::chrono::milliseconds check_period() const;
 

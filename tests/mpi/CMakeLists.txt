@@ -161,6 +161,7 @@ add_mpi_runs(leaks RANKS 1 3 UNDER ${exact_heap})
 add_mpi_runs(leaks_with_locking PROGRAM leaks RANKS 2 UNDER ${exact_heap} ARGUMENTS --thread-multiple)
 add_mpi_runs(leaks_without_shm PROGRAM leaks RANKS 2 UNDER ${exact_heap} ${without_shm})
 
+add_subdirectory(fault_tolerance)
 add_subdirectory(files)
 add_subdirectory(fortran)
 add_subdirectory(gpu)

@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "common/words.hpp"
+
 namespace weft::tools {
 
 std::string describe_end(int wait_status) {
@@ -14,7 +16,11 @@ std::string describe_end(int wait_status) {
 }
 
 Job::Job(const Plan& plan, Link* parent)
-    : plan_(plan), parent_(parent), values_{{"PMI_process_mapping", plan.process_mapping}} {}
+    : plan_(plan), parent_(parent), values_{{"PMI_process_mapping", plan.process_mapping}} {
+  if (plan.tolerance == Tolerance::none) return;
+  failure_log_file_ = bootstrap::FailureLog::create(plan.size);
+  failure_log_.emplace(failure_log_file_, plan.size);
+}
 
 void Job::put(const std::string& key, const std::string& value) {
   values_[key] = value;
@@ -55,9 +61,22 @@ void Job::take_name_answer(const Value& value) {
   name_askers_.pop_front();
 }
 
-void Job::enter_barrier() {
-  note_waiting_rank();
-  if (++in_barrier_ < plan_.here.ranks.size() + plan_.branch_count()) return;
+void Job::enter_barrier(Party party) {
+  in_barrier_.insert(party);
+  check_barrier_is_full();
+}
+
+void Job::excuse(Party party) {
+  if (plan_.tolerance == Tolerance::none) return;
+  in_barrier_.erase(party);
+  excused_.insert(party);
+  check_barrier_is_full();
+}
+
+void Job::check_barrier_is_full() {
+  if (in_barrier_.empty() || in_barrier_.size() + excused_.size() < plan_.here.ranks.size() + plan_.branch_count() ||
+      std::exchange(is_barrier_full_, true))
+    return;
   if (parent_)
     parent_->send(Kind::all_in_barrier);
   else
@@ -72,8 +91,8 @@ void Job::note_waiting_rank() {
 
 bool Job::open_barrier() {
   if (!std::exchange(barrier_may_open_, false)) return false;
-  in_barrier_ = 0;
-  has_waiting_rank_ = false;
+  in_barrier_.clear();
+  is_barrier_full_ = has_waiting_rank_ = false;
   fetched_.clear();
   return true;
 }
@@ -90,28 +109,39 @@ void Job::check_barrier_can_open() {
 }
 
 void Job::rank_ended(int rank, int wait_status, PmiStage stage) {
-  if (WIFSIGNALED(wait_status)) {
-    const int signal = WTERMSIG(wait_status);
-    if (signal == expected_signal_) fail({exit_status::of_signal(signal)});
-    return lose_rank(rank, exit_status::of_signal(signal), describe_end(wait_status));
-  }
-  const int status = WEXITSTATUS(wait_status);
-  if (stage == PmiStage::initialized) {
-    lose_rank(rank, status ? status : exit_status::failed, describe_end(wait_status) + " without calling MPI_Finalize");
-  } else if (status != 0) {
-    lose_rank(rank, status, describe_end(wait_status));
+  const bool was_killed = WIFSIGNALED(wait_status), was_in_mpi = stage == PmiStage::initialized;
+  const int status = was_killed ? exit_status::of_signal(WTERMSIG(wait_status)) : WEXITSTATUS(wait_status);
+  if (was_killed && WTERMSIG(wait_status) == expected_signal_) fail({status});
+  if (status != 0 || was_in_mpi) {
+    const std::string message = text("{}: {}{}", plan_.name_of(rank), describe_end(wait_status),
+                                     was_in_mpi && !was_killed ? " without calling MPI_Finalize" : "");
+    lose({std::to_string(rank)}, {status ? status : exit_status::failed, message}, was_killed || was_in_mpi);
   } else {
     note_departure(text("{}: exited {}", plan_.name_of(rank),
                         stage == PmiStage::never_initialized ? "without calling MPI_Init, where other ranks wait for it"
                                                              : "while other ranks wait for it in a later MPI_Init"));
   }
+  excuse(rank);
 }
 
-void Job::lose_rank(int rank, int status, std::string_view cause) {
-  if (!plan_.outlives_failures) return fail_rank(rank, status, cause);
-  const Failure failure{status, text("{}: {}", plan_.name_of(rank), cause)};
-  tolerate(failure);
+void Job::lose(const Words& ranks, const Failure& failure, bool is_forgivable) {
+  if (plan_.tolerance == Tolerance::none || failure_) return fail(failure);
+  if (plan_.tolerance == Tolerance::full && is_forgivable)
+    notices_ += text("weft: {}. The other ranks go on\n", failure.message);
+  else
+    tolerate(failure);
   note_departure(failure.message);
+  report_lost(ranks);
+}
+
+void Job::report_lost(const Words& ranks) {
+  learn_of_lost(ranks);
+  if (parent_) parent_->send(Kind::ranks_lost, ranks);
+}
+
+void Job::learn_of_lost(const Words& ranks) {
+  for (const std::string& rank : ranks)
+    if (failure_log_ && failure_log_->add(parse_integer(rank).value_or(-1))) newly_lost_.push_back(rank);
 }
 
 void Job::tolerate(const Failure& failure) {
@@ -121,7 +151,9 @@ void Job::tolerate(const Failure& failure) {
 }
 
 void Job::conclude() {
-  if (tolerated_ && !parent_) fail(*tolerated_);
+  if (parent_) return;
+  if (tolerated_) fail(*tolerated_);
+  if (failure_log_ && failure_log_->size() == plan_.size) fail({exit_status::failed, "every rank has failed"});
 }
 
 void Job::fail(Failure failure) {

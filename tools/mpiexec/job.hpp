@@ -8,8 +8,10 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
+#include "bootstrap/failure_log.hpp"
 #include "common/failure.hpp"
 #include "mpiexec/plan.hpp"
 #include "mpiexec/survey.hpp"
@@ -41,8 +43,13 @@ class Job {
   void serve_name(const Words& request, std::function<void(const Value&)> answer);
   void take_name_answer(const Value& value);
 
-  // For one rank, or for all the ranks of a branch.
-  void enter_barrier();
+  // A rank of this host, by its number, or all the ranks of a branch, by a negative one.
+  using Party = int;
+  Party add_branch() { return -++branches_; }
+  void enter_barrier(Party party);
+  // No barrier waits for it any more.
+  void excuse(Party party);
+  // For a rank that needs every other in the barrier, and not only those that survive.
   void note_waiting_rank();
   void take_barrier_opening() { barrier_may_open_ = true; }
   // True once for each barrier, when all ranks of the job are in it.
@@ -54,6 +61,18 @@ class Job {
   // The user sent this signal to the job, so a rank that dies of it needs no explaining.
   void expect_signal(int signal) { expected_signal_ = signal; }
 
+  // Closed unless the job goes on when a rank fails.
+  const Descriptor& failure_log_file() const { return failure_log_file_; }
+  // Both add to this host's log. The first is for failures on this host or below it.
+  void report_lost(const Words& ranks);
+  void learn_of_lost(const Words& ranks);
+  // What the hosts below have yet to hear.
+  Words take_newly_lost() { return std::exchange(newly_lost_, {}); }
+  // Ends the job, unless it tolerates failures.
+  void lose(const Words& ranks, const Failure& failure, bool is_forgivable = true);
+  // Lines for the user, of failures that the job has forgiven.
+  std::string take_notices() { return std::exchange(notices_, {}); }
+
   // Only the first failure counts.
   void fail(Failure failure);
   void fail_rank(int rank, int status, std::string_view cause);
@@ -64,7 +83,7 @@ class Job {
 
  private:
   void check_barrier_can_open();
-  void lose_rank(int rank, int status, std::string_view cause);
+  void check_barrier_is_full();
 
   const Plan& plan_;
   Link* parent_;
@@ -74,12 +93,18 @@ class Job {
   std::map<std::string, std::vector<std::function<void(const Value&)>>> unanswered_;
   std::map<std::string, std::string> names_;
   std::deque<std::function<void(const Value&)>> name_askers_;
-  size_t in_barrier_ = 0;
+  int branches_ = 0;
+  std::set<Party> in_barrier_, excused_;
+  bool is_barrier_full_ = false;
   bool has_waiting_rank_ = false;
   bool barrier_may_open_ = false;
   std::optional<std::string> first_departure_;
   int expected_signal_ = 0;
   std::optional<Failure> failure_, tolerated_;
+  Descriptor failure_log_file_;
+  std::optional<bootstrap::FailureLog> failure_log_;
+  Words newly_lost_;
+  std::string notices_;
 };
 
 }  // namespace weft::tools

@@ -64,6 +64,8 @@ void Node::process_ended(pid_t process, int wait_status) {
     rank.pmi.serve();  // Its last words may explain its end.
     if (job_.plan().output.reports_statuses)
       output_.say(text("weft: {} ended: {}\n", job_.plan().name_of(rank.number), describe_end(wait_status)));
+    // The others will count on its being gone, so the program inside a wrapper script must not live on.
+    if (job_.plan().tolerance != Tolerance::none && rank.pmi.stage() == PmiStage::initialized) kill(-process, SIGKILL);
     job_.rank_ended(rank.number, wait_status, rank.pmi.stage());
   }
 }

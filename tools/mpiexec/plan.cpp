@@ -134,7 +134,7 @@ Plan make_plan(const Options& options, Topology& local_topology) {
             .output = options.output,
             .output_is_terminal = isatty(STDOUT_FILENO) != 0,
             .input_rank = options.input_rank,
-            .outlives_failures = options.outlives_failures,
+            .tolerance = options.tolerance,
             .here = {host_name()},
             .time_limit_seconds = options.time_limit_seconds};
   const Allocation allocation = options.launcher == "fork" ? Allocation() : find_allocation(options.resource_manager);

@@ -37,7 +37,7 @@ struct Plan {
   OutputOptions output;
   bool output_is_terminal = false;
   std::optional<int> input_rank;
-  bool outlives_failures = false;
+  Tolerance tolerance = Tolerance::none;
 
   Share here;
   std::vector<Share> below;

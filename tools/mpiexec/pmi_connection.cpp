@@ -72,10 +72,14 @@ void PmiConnection::answer(std::string_view request) {
                       reply(text("cmd={}_result rc={}", result, value ? "0 port=" + *value : "1"));
                     });
   } else if (command == "get_socket") {
-    lend_socket();
+    // See Launcher::borrow_socket. A rank that gets none makes its own.
+    lend("socket", Descriptor(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)));
+  } else if (command == "get_failure_log") {
+    lend("failure_log", job_.failure_log_file());
   } else if (command == "barrier_in" && !in_barrier_) {
     in_barrier_ = true;
-    job_.enter_barrier();
+    if (field(request, "survivors").empty()) job_.note_waiting_rank();
+    job_.enter_barrier(rank_);
   } else if (command == "finalize") {
     stage_ = PmiStage::finalized;
     reply("cmd=finalize_ack rc=0");
@@ -106,12 +110,10 @@ void PmiConnection::admit(Descriptor caller) {
   reply("cmd=initack rc=0");
 }
 
-// See Launcher::borrow_socket. A rank that gets none makes its own.
-void PmiConnection::lend_socket() {
-  constexpr std::string_view line = "cmd=socket rc=0\n";
-  const Descriptor lent(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+void PmiConnection::lend(std::string_view what, const Descriptor& lent) {
+  const std::string line = text("cmd={} rc=0\n", what);
   bootstrap::SocketMessage<int> message(line.data(), line.size());
-  if (message.send_with(lent.number(), socket_.number(), MSG_DONTWAIT) < 0) reply("cmd=socket rc=1");
+  if (message.send_with(lent.number(), socket_.number(), MSG_DONTWAIT) < 0) reply(text("cmd={} rc=1", what));
 }
 
 void PmiConnection::hang_up() {

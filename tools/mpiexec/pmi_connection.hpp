@@ -25,7 +25,7 @@ class PmiConnection {
  private:
   void answer(std::string_view request);
   void reply(const std::string& line);
-  void lend_socket();
+  void lend(std::string_view what, const Descriptor& lent);
   void hang_up();
   void reject(std::string_view cause);
 

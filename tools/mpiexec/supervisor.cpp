@@ -96,6 +96,7 @@ class Supervisor {
       poller.wait();
       if (parent_) obey_parent();
       subtree_.advance();
+      spread_news_of_failures();
       open_barrier_if_due();
       if (const auto failure = output_.failure()) job_.fail(*failure);
     }
@@ -122,6 +123,11 @@ class Supervisor {
     job_.survey().begin(collects, node_.are_all_in_mpi());
   }
 
+  void spread_news_of_failures() {
+    if (const Words ranks = job_.take_newly_lost(); !ranks.empty()) subtree_.broadcast(Kind::ranks_lost, ranks);
+    if (const std::string lines = job_.take_notices(); !lines.empty() && !job_.failure()) output_.say(lines);
+  }
+
   void open_barrier_if_due() {
     if (!job_.open_barrier()) return;
     subtree_.broadcast(Kind::barrier_opens);
@@ -140,6 +146,7 @@ class Supervisor {
         return job_.take_fetched(message.text(0), fields.size() > 1 ? Job::Value(fields[1]) : std::nullopt);
       case Kind::name_answer: return job_.take_name_answer(fields.empty() ? std::nullopt : Job::Value(fields[0]));
       case Kind::barrier_opens: return job_.take_barrier_opening();
+      case Kind::ranks_lost: return job_.learn_of_lost(fields);
       case Kind::signal: return pass_on(message.number(0));
       case Kind::survey: return begin_survey(message.number(0) != 0);
       case Kind::job_succeeded: has_job_succeeded_ = true; return;

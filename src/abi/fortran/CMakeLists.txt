@@ -47,7 +47,7 @@ if(NOT WEFT_GFORTRAN)
   return()
 endif()
 set(modules mpi mpi_base mpi_constants pmpi_base mpi_f08 mpi_f08_callbacks mpi_f08_compile_constants
-    mpi_f08_link_constants mpi_f08_types pmpi_f08)
+    mpi_f08_link_constants mpi_f08_types pmpi_f08 mpi_ext mpi_f08_ext)
 list(TRANSFORM modules REPLACE .+ ${PROJECT_BINARY_DIR}/include/\\0.mod)
 add_custom_command(OUTPUT ${modules} DEPENDS ${module_source} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/include
                    COMMAND ${WEFT_GFORTRAN} -fsyntax-only ${module_source}

@@ -31,6 +31,7 @@ Communicator::Communicator(Runtime& runtime, messaging::PeerList members, int ra
 
 // Communicators take the other lanes in turn, and each lane would otherwise keep its peak.
 Communicator::~Communicator() {
+  if (team_) membership().watch(nullptr);
   if (context_.lane() != 0) runtime_.requests.free_spares(context_);
 }
 
@@ -38,8 +39,11 @@ void Communicator::open(messaging::Context context) {
   context_ = context;
   team_ = std::make_unique<collective::Team>(runtime_.collectives, context, messaging::Traffic::collective, 0, members_,
                                              rank_, is_inter_ ? partners_ : messaging::PeerList());
-  lane_ = &team_->lane();
+  sound_lane_ = lane_ = &team_->lane();
+  membership().watch([this] { sound_lane_ = nullptr; });
 }
+
+messaging::Membership& Communicator::membership() const { return *team().membership(); }
 
 void Communicator::fail_not_open() {
   fail(ErrorClass::comm, "the MPI_Comm_idup that makes the communicator has not completed");

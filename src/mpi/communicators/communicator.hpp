@@ -4,8 +4,7 @@
 #include <map>
 #include <string>
 
-#include "messaging/context.hpp"
-#include "messaging/peer_list.hpp"
+#include "messaging/membership.hpp"
 #include "mpi/attributes.hpp"
 #include "mpi/communicators/topology.hpp"
 #include "mpi/error_handler.hpp"
@@ -30,7 +29,12 @@ class Communicator final : public HandlerOwner {
 
   // Makes it usable, once its ranks have agreed on a context.
   void open(messaging::Context context);
-  bool is_open() const { return lane_ != nullptr; }
+  // Null if it is not open, if it is revoked, or if a member has failed. So the usual case needs one test for all.
+  messaging::Lane* lane_if_sound() const { return sound_lane_.load(std::memory_order_relaxed); }
+  // These three are for one that is open.
+  bool is_troubled() const { return !lane_if_sound(); }
+  bool is_revoked() const { return is_troubled() && membership().is_revoked(); }
+  messaging::Membership& membership() const;
 
   int rank() const { return rank_; }
   int size() const { return members_.size(); }
@@ -68,11 +72,13 @@ class Communicator final : public HandlerOwner {
   std::shared_ptr<Session> session;  // null in the World model
   std::shared_ptr<const Topology> topology;
   std::unique_ptr<SendSpace> send_space;
+  std::uint64_t agreements = 0;  // that have been started
 
  private:
   [[noreturn]] static void fail_not_open();
 
   messaging::Lane* lane_ = nullptr;
+  std::atomic<messaging::Lane*> sound_lane_ = nullptr;
   messaging::Context context_;
   const int rank_;
   const bool is_inter_, is_profiled_;

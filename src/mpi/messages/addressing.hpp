@@ -2,7 +2,7 @@
 #pragma once
 
 #include "messaging/lane.hpp"
-#include "mpi/communicators/communicator.hpp"
+#include "mpi/messages/trouble.hpp"
 
 namespace weft::mpi {
 
@@ -28,7 +28,7 @@ struct Outgoing {
 
   // Returns whether the send is complete.
   bool try_now(const Communicator& comm) const {
-    if (peer != proc_null && !comm.lane().try_send(peer, envelope, data)) return false;
+    if (comm.is_revoked() || (peer != proc_null && !comm.lane().try_send(peer, envelope, data))) return false;
     comm.count_message(peer, data.size);
     return true;
   }
@@ -45,8 +45,10 @@ inline messaging::Envelope pattern_for(const Communicator& comm, int source, int
 }
 
 // A receive from `proc_null` is never started, and so is done from the outset.
-inline void start_receive(messaging::Lane& lane, messaging::Receive& receive) {
-  if (receive.pattern().source() != proc_null) lane.start(receive);
+inline void start_receive(const Communicator& comm, messaging::Receive& receive) {
+  if (comm.is_revoked()) [[unlikely]]
+    return receive.end_as(messaging::Ending::revoked);
+  if (receive.pattern().source() != proc_null) comm.lane().start(receive);
 }
 
 // `status` starts out empty.
@@ -55,14 +57,19 @@ inline void fill_status(Status& status, const messaging::Receive& receive) {
     status.source = proc_null;
   } else if (receive.was_cancelled()) {
     status.cancelled = true;
-  } else {
+  } else if (!receive.has_failed()) {
     status.source = receive.envelope().source();
     status.tag = receive.envelope().tag();
     status.bytes = std::min(receive.size, receive.space.size);
   }
 }
 
-inline void check_size(const messaging::Receive& receive) {
+inline void check(const Communicator& comm, const messaging::Send& send) {
+  if (send.has_failed()) fail_unfinished(comm, send.ending(), send.peer);
+}
+
+inline void check(const Communicator& comm, const messaging::Receive& receive) {
+  if (receive.has_failed()) fail_unfinished(comm, receive);
   if (receive.size > receive.space.size && !receive.was_cancelled()) fail_truncated(receive);
 }
 

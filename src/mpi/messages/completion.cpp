@@ -41,13 +41,19 @@ bool advance(Process& process, Look look, const Request& request, Done done, Exp
 
 bool advance(Process& process, Look look, const Request& request) {
   return advance(
-      process, look, request, [&] { return request.operation->is_done(); },
+      process, look, request, [&] { return request.is_over(); },
       [&](diagnosis::Needs& needs) { request.operation->explain(request, needs); });
 }
 
-// Ends a request that is done. `forget` sets the user's handle to null.
+[[gnu::cold, gnu::noinline]] std::unique_ptr<Failure> pending_failure(const Request& request) {
+  return std::make_unique<Failure>(failure_of(
+      request, Error(ErrorClass::proc_failed_pending, "a rank that might have sent to this receive has failed")));
+}
+
+// Ends a request that is over, unless it is only held up by a failure. `forget` sets the user's handle to null.
 template <class Forget>
 std::unique_ptr<Failure> conclude(Process& process, Look look, Request& request, Status& status, Forget forget) {
+  if (request.is_troubled() && !request.operation->is_done()) return pending_failure(request);
   std::unique_ptr<Failure> failure;
   const auto attempt = [&](auto step) {
     try {
@@ -78,7 +84,9 @@ void look_at_one(Process& process, Look look, Handle<Request> handle, Out<Status
   Status result;
   const auto failure = conclude(process, look, *request, result, forget);
   status.set(result);
-  if (failure) throw Failure(*failure);
+  if (!failure) return;
+  if (failure->error_class() == ErrorClass::proc_failed_pending) flag.set(false);
+  throw Failure(*failure);
 }
 
 // The user's array of requests.
@@ -109,7 +117,7 @@ class RequestList {
     for (int i = 0; i < count_; ++i) {
       keep_traffic_moving(i);
       Request* request = active(handles_[i]);
-      if (!request || !request->operation->is_done()) continue;
+      if (!request || !request->is_over()) continue;
       indices.set(concluded_, i);
       conclude_next(i, request, statuses);
     }
@@ -172,10 +180,9 @@ class RequestList {
     if (!first) return undefined;
     std::optional<int> found;
     const auto finds_one = [&] {
-      if (handles_[*first]->operation->is_done()) return (found = first).has_value();
+      if (handles_[*first]->is_over()) return (found = first).has_value();
       catch_up_if_long();
-      return (found = find_active(*first, [](const Request& request) { return request.operation->is_done(); }))
-          .has_value();
+      return (found = find_active(*first, [](const Request& request) { return request.is_over(); })).has_value();
     };
     const auto explain = [&](diagnosis::Needs& needs) {
       for (int i = 0; i < count_; ++i)

@@ -32,6 +32,9 @@ void add_need(const Communicator& comm, const Send& send, Needs& needs) {
 }
 
 void start_send(const Communicator& comm, Send& send) {
+  if (comm.is_revoked()) [[unlikely]]
+    return send.end_as(messaging::Ending::revoked);
+  if (send.peer == proc_null) return;
   comm.count_message(send.peer, send.data.size);
   comm.lane().start(send);
 }
@@ -47,13 +50,16 @@ class SendOperation final : public Operation {
   }
 
   void start() override {
-    if (send_.peer == proc_null) return;
-    if (mode_ != Mode::buffered) return start_send(comm_, send_);
+    if (mode_ != Mode::buffered || send_.peer == proc_null || comm_.is_revoked()) return start_send(comm_, send_);
     send_space_of(comm_).send(comm_, send_.peer, send_.envelope, send_.data);
     comm_.count_message(send_.peer, send_.data.size);
   }
   bool is_done() const override { return send_.is_done(); }
-  void report(Status& status) const override { status.cancelled = send_.was_cancelled(); }
+  bool face_trouble() override { return mpi::face_trouble(comm_, send_); }
+  void report(Status& status) const override {
+    status.cancelled = send_.was_cancelled();
+    check(comm_, send_);
+  }
   void explain(const Request&, Needs& needs) const override { add_need(comm_, send_, needs); }
   void cancel() override { comm_.lane().cancel(send_); }
 
@@ -79,7 +85,14 @@ class ExchangeOperation final : public Operation {
     parts_->receive.start();
   }
   bool is_done() const override { return parts_->send.is_done() && parts_->receive.is_done(); }
-  void report(Status& status) const override { parts_->receive.report(status); }
+  bool face_trouble() override {
+    const bool has_sent = parts_->send.face_trouble();
+    return parts_->receive.face_trouble() && has_sent;
+  }
+  void report(Status& status) const override {
+    parts_->send.report(status);
+    parts_->receive.report(status);
+  }
   void explain(const Request& request, Needs& needs) const override {
     parts_->receive.explain(request, needs);
     parts_->send.explain(request, needs);
@@ -89,17 +102,18 @@ class ExchangeOperation final : public Operation {
   std::unique_ptr<Parts> parts_;
 };
 
-void report(const Receive& receive, Out<Status> status) {
+void report(const Communicator& comm, const Receive& receive, Out<Status> status) {
   Status result;
   fill_status(result, receive);
   status.set(result);
-  check_size(receive);
+  check(comm, receive);
 }
 
 template <class SendOrReceive>
-void wait_for(const Communicator& comm, const SendOrReceive& operation) {
+void wait_for(const Communicator& comm, SendOrReceive& operation) {
   comm.runtime().engine.wait(
-      comm.context(), [&] { return operation.is_done(); }, [&](Needs& needs) { add_need(comm, operation, needs); });
+      comm.context(), [&] { return is_over(comm, operation); },
+      [&](Needs& needs) { add_need(comm, operation, needs); });
 }
 
 [[gnu::noinline]] void send_and_wait(const Communicator& comm, const Outgoing& outgoing, Mode mode) {
@@ -108,17 +122,19 @@ void wait_for(const Communicator& comm, const SendOrReceive& operation) {
   send.is_awaited = true;
   start_send(comm, send);
   wait_for(comm, send);
+  check(comm, send);
 }
 
 void send_and_receive(const Communicator& comm, const Outgoing& outgoing, Receive& receive, Out<Status> status) {
   Send send(outgoing.peer, outgoing.envelope, outgoing.data);
   send.is_awaited = true;
   if (!outgoing.try_now(comm)) start_send(comm, send);
-  start_receive(comm.lane(), receive);
+  start_receive(comm, receive);
   comm.runtime().engine.wait(
-      comm.context(), [&] { return receive.is_done() && send.is_done(); },
+      comm.context(), [&] { return is_over(comm, receive) && is_over(comm, send); },
       [&](Needs& needs) { receive.is_done() ? add_need(comm, send, needs) : add_need(comm, receive, needs); });
-  report(receive, status);
+  report(comm, receive, status);
+  check(comm, send);
 }
 
 Handle<Request> send_request(Mode mode, bool is_persistent, const void* address, Count count, Datatype& type,
@@ -132,15 +148,15 @@ Handle<Request> send_request(Mode mode, bool is_persistent, const void* address,
 Handle<Request> receive_request(bool is_persistent, void* address, Count count, Datatype& type, int source, int tag,
                                 Communicator& comm) {
   const Buffer space = type.buffer(address, count);
-  return comm.runtime().requests.make<ReceiveOperation>(&comm, is_persistent, comm.lane(),
-                                                        pattern_for(comm, source, tag), space, type);
+  return comm.runtime().requests.make<ReceiveOperation>(&comm, is_persistent, comm, pattern_for(comm, source, tag),
+                                                        space, type);
 }
 
 Handle<Request> exchange_request(Communicator& comm, const Outgoing& outgoing, Datatype& send_type,
                                  messaging::Envelope pattern, const Buffer& space, Datatype& receive_type,
                                  std::vector<std::byte> copy = {}) {
   std::unique_ptr<ExchangeOperation::Parts> parts(new ExchangeOperation::Parts{
-      {comm, outgoing, send_type, Mode::standard}, {comm.lane(), pattern, space, receive_type}, std::move(copy)});
+      {comm, outgoing, send_type, Mode::standard}, {comm, pattern, space, receive_type}, std::move(copy)});
   return comm.runtime().requests.make<ExchangeOperation>(&comm, false, std::move(parts));
 }
 
@@ -148,6 +164,7 @@ Handle<Request> exchange_request(Communicator& comm, const Outgoing& outgoing, D
 bool probe_for(Process& process, Communicator& comm, int source, int tag, bool waits,
                const Out<Handle<Message>>* message, Out<Status> status) {
   const messaging::Envelope pattern = pattern_for(comm, source, tag);
+  if (comm.is_revoked()) throw messaging::Membership::error_of_revocation();
   if (source == proc_null) {
     if (message) message->set(Handle<Message>(&process.predefined<Message>("MPI_MESSAGE_NO_PROC")));
     status.set({proc_null});
@@ -155,7 +172,12 @@ bool probe_for(Process& process, Communicator& comm, int source, int tag, bool w
   }
   std::optional<messaging::Probed> probed;
   messaging::Arrival::Owner arrival;
-  const auto is_found = [&] { return (probed = comm.lane().probe(pattern, message ? &arrival : nullptr)).has_value(); };
+  const auto is_found = [&] {
+    probed = comm.lane().probe(pattern, message ? &arrival : nullptr);
+    if (!probed && comm.is_troubled())
+      if (const auto obstacle = obstacle_to_source(comm, source)) throw Error(*obstacle);
+    return probed.has_value();
+  };
   messaging::Engine& engine = process.runtime().engine;
   if (waits) {
     engine.wait(comm.context(), is_found, [&](Needs& needs) { needs.add(need_for(comm, pattern)); });
@@ -181,7 +203,7 @@ Handle<Request> receive_matched(Process& process, void* address, Count count, Ha
   Communicator& comm = message.comm ? *message.comm : *process.runtime().self;
   const messaging::Envelope pattern{0, message.arrival ? any_source : proc_null, any_tag};
   const Handle<Request> request = process.runtime().requests.make<ReceiveOperation>(
-      &comm, false, comm.lane(), pattern, space, type_for(process, type, count),
+      &comm, false, comm, pattern, space, type_for(process, type, count),
       message.arrival ? std::move(message.arrival) : nullptr);
   process.release(handle);
   return request;
@@ -208,10 +230,11 @@ using NewRequest = Out<Handle<Request>>;
 
 void ssend(Process& process, const void* address, Count count, Type type, int destination, int tag, Comm comm) {
   const Outgoing outgoing(*comm, type_for(process, type, count).buffer(address, count), destination, tag);
-  if (outgoing.peer != proc_null) send_and_wait(*comm, outgoing, Mode::synchronous);
+  send_and_wait(*comm, outgoing, Mode::synchronous);
 }
 
 void bsend(Process& process, const void* address, Count count, Type type, int destination, int tag, Comm comm) {
+  if (comm->is_revoked()) throw messaging::Membership::error_of_revocation();
   SendOperation(*comm, Outgoing(*comm, type_for(process, type, count).buffer(address, count), destination, tag),
                 type_for(process, type, count), Mode::buffered)
       .start();
@@ -221,9 +244,9 @@ void bsend(Process& process, const void* address, Count count, Type type, int de
                            Out<Status> status) {
   const Communicator& comm = *handle;
   Receive receive(pattern_for(comm, source, tag), type_for(process, type, count).buffer(address, count));
-  start_receive(comm.lane(), receive);
+  start_receive(comm, receive);
   wait_for(comm, receive);
-  report(receive, status);
+  report(comm, receive, status);
 }
 
 [[gnu::flatten]] void isend(Process& process, const void* address, Count count, Type type, int to, int tag, Comm comm,

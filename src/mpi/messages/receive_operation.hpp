@@ -14,23 +14,24 @@ inline std::shared_ptr<Datatype> keep_layout(Datatype& type, const datatype::Buf
 
 class ReceiveOperation final : public Operation {
  public:
-  ReceiveOperation(messaging::Lane& lane, messaging::Envelope pattern, const datatype::Buffer& space, Datatype& type,
+  ReceiveOperation(const Communicator& comm, messaging::Envelope pattern, const datatype::Buffer& space, Datatype& type,
                    messaging::Arrival::Owner matched = nullptr)
-      : lane_(lane), receive_(pattern, space), type_(keep_layout(type, space)), matched_(std::move(matched)) {}
+      : comm_(comm), receive_(pattern, space), type_(keep_layout(type, space)), matched_(std::move(matched)) {}
 
-  void start() override { matched_ ? lane_.start(receive_, *matched_) : start_receive(lane_, receive_); }
+  void start() override { matched_ ? comm_.lane().start(receive_, *matched_) : start_receive(comm_, receive_); }
   bool is_done() const override { return receive_.is_done(); }
+  bool face_trouble() override { return mpi::face_trouble(comm_, receive_, true); }
   void report(Status& status) const override {
     fill_status(status, receive_);
-    check_size(receive_);
+    check(comm_, receive_);
   }
   void explain(const Request& request, diagnosis::Needs& needs) const override;
-  void cancel() override { lane_.cancel(receive_); }
+  void cancel() override { comm_.lane().cancel(receive_); }
 
   const messaging::Receive& receive() const { return receive_; }
 
  private:
-  messaging::Lane& lane_;
+  const Communicator& comm_;
   messaging::Receive receive_;
   std::shared_ptr<Datatype> type_;
   messaging::Arrival::Owner matched_;

@@ -64,7 +64,8 @@ void Requests::abandon(Request& request) {
 bool Requests::has_abandoned(const std::function<bool(const Communicator&)>& chosen) {
   const std::lock_guard lock(abandoned_mutex_);
   return std::ranges::any_of(abandoned_, [&](const auto& entry) {
-    return entry.first->comm && chosen(*entry.first->comm) && !entry.second->is_done();
+    return entry.first->comm && chosen(*entry.first->comm) && !entry.second->is_done() &&
+           !(entry.first->is_troubled() && entry.second->face_trouble());
   });
 }
 

@@ -19,6 +19,9 @@ class Operation {
   virtual void start() {}
   // True also before the first start, unless something must still happen before the operation can be destroyed.
   virtual bool is_done() const { return true; }
+  // For one that is not done, on a communicator that is troubled. Returns whether a wait for it is over, which it is
+  // also if only the acknowledgement of a failure would let it go on.
+  virtual bool face_trouble() { return false; }
   // Fills in the status of an operation that is done, and then throws if the operation failed.
   virtual void report(Status& /*status*/) const {}
   // Adds what an operation that is not done is waiting for, if it knows.
@@ -34,6 +37,10 @@ class UserTask;
 // A request and its handle are used again and again, for one operation after another.
 class Request final : public Object {
  public:
+  bool is_troubled() const { return comm && comm->is_troubled(); }
+  // Whether a wait for the operation is over.
+  bool is_over() const { return operation->is_done() || (is_troubled() && operation->face_trouble()); }
+
   // Null unless the user holds the request.
   Operation* operation = nullptr;
   ReceiveOperation* plain_receive = nullptr;  // the same, if the quick paths may complete it

@@ -61,6 +61,14 @@ class Side : public Operation, protected collective::Scheduler::Job {
     scheduler_.start(*this, queue_, comm_.runtime().engine, comm_.context());
   }
   void urge() const { scheduler_.urge(queue_); }
+  // Whether the round must end unfinished, which `report` then says.
+  bool is_obstructed(int rank) {
+    if (!obstacle_ && comm_.is_troubled()) obstacle_ = obstacle_to_source(comm_, rank);
+    return obstacle_.has_value();
+  }
+  void report(Status&) const override {
+    if (obstacle_) throw Error(*obstacle_);
+  }
 
   Communicator& comm_;
   const std::shared_ptr<Datatype> type_;
@@ -83,6 +91,7 @@ class Side : public Operation, protected collective::Scheduler::Job {
   collective::Scheduler& scheduler_;
   mutable collective::Scheduler::Queue queue_;
   std::atomic<bool> is_under_way_ = false;
+  std::optional<Error> obstacle_;
 };
 
 // A side is too large to lie within its request.
@@ -94,7 +103,8 @@ class Boxed final : public Operation {
 
   void start() override { side->start(); }
   bool is_done() const override { return side->is_done(); }
-  void report(Status& status) const override { side->report(status); }
+  bool face_trouble() override { return side->face_trouble(); }
+  void report(Status& status) const override { static_cast<const Operation&>(*side).report(status); }
   void cancel() override { side->cancel(); }
 
   const std::unique_ptr<S> side;

@@ -27,7 +27,7 @@ class Receiver final : public Side {
       : Side(comm, address, partitions, count, type),
         filled_(partitions),
         pairing_(announcement_pattern(comm, source, tag), Buffer::of(pair_)) {
-    start_receive(comm.lane(), pairing_);
+    start_receive(comm, pairing_);
   }
 
   void start() override {
@@ -37,7 +37,10 @@ class Receiver final : public Side {
   }
   bool is_done() const override { return !is_under_way() && pairing_.is_done(); }
 
+  bool face_trouble() override { return mpi::face_trouble(comm_, pairing_) && is_done(); }
+
   void report(Status& status) const override {
+    Side::report(status);
     const Count sent = pair_.partitions * pair_.partition_size;
     fill_status(status, pairing_);
     status.bytes = std::min(sent, buffer_.size);
@@ -92,9 +95,13 @@ class Receiver final : public Side {
     Incoming& incoming = incoming_.emplace_back(message.envelope, target, std::move(staging));
     comm_.lane().start(incoming.receive, arrival);
     if (!is_bundle(message.envelope)) taken_ += run_of(message.envelope).count;
-    if (!incoming.receive.is_done()) return;
+    if (!is_whole(incoming)) return;
     settle(incoming);
     incoming_.pop_back();
+  }
+
+  static bool is_whole(const Incoming& incoming) {
+    return incoming.receive.is_done() && !incoming.receive.has_failed();
   }
 
   // Only its contents tell where a bundle belongs, and so whether the message after it is of this round.
@@ -131,9 +138,16 @@ class Receiver final : public Side {
   }
 
   Outcome advance() override {
-    if (!pairing_.is_done()) return Outcome::blocked;
+    const Outcome outcome = pairing_.is_done() && !pairing_.has_failed() ? take_messages() : Outcome::blocked;
+    if (outcome != Outcome::blocked || !is_obstructed(pairing_.pattern().source())) return outcome;
+    if (!std::ranges::all_of(incoming_, [](const Incoming& each) { return each.receive.is_done(); })) return outcome;
+    incoming_.clear();
+    return Outcome::finished;
+  }
+
+  Outcome take_messages() {
     Outcome outcome = Outcome::blocked;
-    for (; !incoming_.empty() && incoming_.front().receive.is_done(); outcome = Outcome::advanced) {
+    for (; !incoming_.empty() && is_whole(incoming_.front()); outcome = Outcome::advanced) {
       settle(incoming_.front());
       incoming_.pop_front();
     }

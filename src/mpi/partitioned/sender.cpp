@@ -22,6 +22,7 @@ class Sender final : public Side {
  public:
   Sender(Communicator& comm, const void* address, int partitions, Count count, Datatype& type, int destination, int tag)
       : Side(comm, address, partitions, count, type),
+        destination_(destination),
         is_ready_(partitions),
         pair_{comm.runtime().engine.new_context().on_lane(comm.context().lane()).value, partitions, partition_size_},
         announcing_(Outgoing(comm, buffer_, destination, tag).peer,
@@ -36,6 +37,8 @@ class Sender final : public Side {
     begin_round();
   }
   bool is_done() const override { return !is_under_way() && announcing_.is_done(); }
+
+  bool face_trouble() override { return mpi::face_trouble(comm_, announcing_) && is_done(); }
 
   // `run_at(i)` gives each of `count` runs that have become ready.
   template <class RunAt>
@@ -138,11 +141,14 @@ class Sender final : public Side {
   Outcome advance() override {
     const std::lock_guard lock(lock_);
     const bool has_sent = flush();
+    if (is_obstructed(destination_))
+      for (Departure& departure : departures_) mpi::face_trouble(comm_, departure.send);
     while (!departures_.empty() && departures_.front().send.is_done()) departures_.pop_front();
     if (unready_ > 0 || !departures_.empty()) return has_sent ? Outcome::advanced : Outcome::blocked;
     return Outcome::finished;
   }
 
+  const int destination_;
   Lock lock_{true};  // guards all but the announcement
   std::vector<char> is_ready_;
   int unready_ = 0;

@@ -90,12 +90,14 @@ void spawn(Process& process, Communicator& comm, int root, const std::function<s
   OtherJobs& others = process.runtime().other_jobs;
   std::unique_ptr<ChildJob> job;
   Count ranks = 0;
+  const bool outlives_failures = process.runtime().engine.failures().are_tolerated();
   const auto set_codes = [&](ErrorClass error_class) {
     for (Count i = 0; !codes.is_null() && i < ranks; ++i) codes.set(i, ErrorCode::of(error_class));
   };
   const auto start_job = [&] {
     const std::vector<Program> programs = describe();
-    const std::vector<std::string> arguments = launcher_arguments(programs);
+    std::vector<std::string> arguments = launcher_arguments(programs);
+    if (outlives_failures) arguments.insert(arguments.begin(), {"--with-ft", "ulfm"});
     for (const Program& program : programs) ranks += program.ranks;
     transport::socket::Listener port;
     // The port's key must not appear on a command line.
@@ -111,6 +113,8 @@ void spawn(Process& process, Communicator& comm, int root, const std::function<s
     const auto children = connect_over(comm, root, start_job);
     if (job) {
       job->adopt();
+      // It must not end with this rank, nor this job with it.
+      if (outlives_failures) job->detach();
       const std::uint64_t number = messaging::name_in_every_job(process.runtime().engine, children->partners()[0]).job;
       const std::lock_guard lock(others.mutex);
       others.children.emplace(number, std::move(job));

@@ -8,7 +8,7 @@
 namespace weft::mpi::quick {
 
 inline bool barrier(Process&, const Communicator* comm) {
-  if (!is_open(comm) || !collective::single_step::serves(comm->team(), 0)) [[unlikely]]
+  if (!is_sound(comm) || !collective::single_step::serves(comm->team(), 0)) [[unlikely]]
     return false;
   comm->count_collective(0);
   collective::single_step::barrier(comm->team());
@@ -18,7 +18,7 @@ inline bool barrier(Process&, const Communicator* comm) {
 bool reduce_by(auto algorithm, const void* in, void* out, Count count, Datatype* type, const Op* op,
                const Communicator* comm, auto... options) {
   if (in == in_place) in = out;
-  if (!is_open(comm) || !op || !is_plain(in, count, type) || !is_plain(out, count, type) ||
+  if (!is_sound(comm) || !op || !is_plain(in, count, type) || !is_plain(out, count, type) ||
       !collective::single_step::serves(comm->team(), count * type->size())) [[unlikely]]
     return false;
   const Buffer input = type->adjacent_buffer(in, count), output = type->adjacent_buffer(out, count);

@@ -10,17 +10,18 @@ namespace weft::mpi::quick {
 
 inline bool is_plain_receive(const void* address, Count count, const Datatype* type, int source, int tag,
                              const Communicator* comm) {
-  return is_open(comm) && (is_partner(*comm, source) || source == any_source) && (tag >= 0 || tag == any_tag) &&
+  return is_sound(comm) && (is_partner(*comm, source) || source == any_source) && (tag >= 0 || tag == any_tag) &&
          is_plain(address, count, type);
 }
 
 inline bool send(Process&, const void* address, Count count, const Datatype* type, int destination, int tag,
                  const Communicator* comm) {
-  if (!is_open(comm) || !is_partner(*comm, destination) || tag < 0 || !is_plain(address, count, type)) [[unlikely]]
+  messaging::Lane* const lane = comm ? comm->lane_if_sound() : nullptr;
+  if (!lane || !is_partner(*comm, destination) || tag < 0 || !is_plain(address, count, type)) [[unlikely]]
     return false;
   const int peer = comm->partners()[destination];
   const Buffer data = type->adjacent_buffer(address, count);
-  if (!comm->lane().try_send(peer, {comm->context().value, comm->rank(), tag}, data)) return false;
+  if (!lane->try_send(peer, {comm->context().value, comm->rank(), tag}, data)) return false;
   comm->count_message(peer, data.size);
   return true;
 }
@@ -66,17 +67,19 @@ bool irecv(Process& process, void* address, Count count, Datatype* type, int sou
   if (!handle.is_valid() || !is_plain_receive(address, count, type, source, tag, comm)) [[unlikely]]
     return false;
   Request& request = *process.runtime().requests.make<ReceiveOperation>(
-      comm, false, comm->lane(), messaging::Envelope(comm->context().value, source, tag),
+      comm, false, *comm, messaging::Envelope(comm->context().value, source, tag),
       type->adjacent_buffer(address, count), *type);
   request.plain_receive = static_cast<ReceiveOperation*>(request.operation);
   handle.set(Handle<Request>(&request));
   return true;
 }
 
-[[gnu::noinline]] inline void wait_for(messaging::Engine& engine, const Request& request) {
+[[gnu::noinline]] inline bool wait_for(messaging::Engine& engine, const Request& request) {
   engine.wait(
-      request.context, [&receive = request.plain_receive->receive()] { return receive.is_done(); },
+      request.context,
+      [&, &receive = request.plain_receive->receive()] { return receive.is_done() || request.comm->is_troubled(); },
       [&](diagnosis::Needs& needs) { request.operation->explain(request, needs); });
+  return request.plain_receive->is_done();
 }
 
 // Waits if the request is a plain receive. Returns whether it is complete now, with no error and nothing to call.
@@ -85,8 +88,8 @@ inline bool await(Runtime& runtime, Handle<Request> handle) {
   if (!handle.object() || !handle->plain_receive) [[unlikely]]
     return false;
   const messaging::Receive& receive = handle->plain_receive->receive();
-  if (!receive.is_done()) wait_for(runtime.engine, *handle);
-  return receive.size <= receive.space.size;
+  if (!receive.is_done() && !wait_for(runtime.engine, *handle)) return false;
+  return receive.size <= receive.space.size && !receive.has_failed();
 }
 
 // After `await`.

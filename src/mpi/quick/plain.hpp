@@ -15,6 +15,6 @@ inline bool is_plain(const void* address, Count count, const Datatype* type) {
   return type && type->is_plain(address, count);
 }
 
-inline bool is_open(const Communicator* comm) { return comm && comm->is_open(); }
+inline bool is_sound(const Communicator* comm) { return comm && comm->lane_if_sound(); }
 
 }  // namespace weft::mpi::quick

@@ -33,6 +33,16 @@ bool drop_done(std::list<Message>& messages) {
   return messages.empty();
 }
 
+// Either way no receive is left.
+void receive_signals(const collective::Team& team, std::list<messaging::Receive>& signals, auto done,
+                     auto explain) try {
+  team.wait(done, explain);
+} catch (const Error&) {
+  for (messaging::Receive& signal : signals) team.lane().cancel(signal);
+  team.engine().wait(team.context(), [&] { return drop_done(signals); });
+  throw;
+}
+
 void explain_signals(const collective::Team& team, const std::list<messaging::Receive>& signals,
                      diagnosis::Needs& needs) {
   for (const messaging::Receive& signal : signals)
@@ -125,7 +135,12 @@ void Epochs::lock(const Target& target, LockMode mode, bool checks) {
     states_[target.rank].store(State::open, std::memory_order_release);
     ++locks_;
   }
-  if (checks) open_locked(target, mode);
+  try {
+    if (checks) open_locked(target, mode);
+  } catch (const Error&) {
+    unlock(target);
+    throw;
+  }
 }
 
 void Epochs::unlock(const Target& target) {
@@ -200,8 +215,8 @@ void Epochs::start(const messaging::PeerList& targets, bool checks) {
   if (!checks) return;
   std::list<messaging::Receive> posts = expect(posted, opened_);
   lock.unlock();
-  memory_.team().engine().wait(
-      memory_.team().context(), [&] { return drop_done(posts); },
+  receive_signals(
+      memory_.team(), posts, [&] { return drop_done(posts); },
       [&](diagnosis::Needs& needs) { explain_signals(memory_.team(), posts, needs); });
 }
 
@@ -230,11 +245,20 @@ bool Epochs::end_exposure(bool waits) {
     explain_signals(team, completions_, needs);
   };
   if (waits) {
-    team.engine().wait(team.context(), has_ended, explain);
+    receive_signals(team, completions_, has_ended, explain);
     return true;
   }
   team.engine().poll(team.context());
-  return has_ended();
+  return has_ended() ||
+         (team.membership()->is_troubled() && team.membership()->obstacle(messaging::any) && end_exposure(true));
+}
+
+void Epochs::end_after_failure() {
+  const collective::Team& team = memory_.team();
+  const std::lock_guard lock(mutex_);
+  for (messaging::Receive& signal : completions_) team.lane().cancel(signal);
+  for (messaging::Send& signal : signals_) team.lane().cancel(signal);
+  team.engine().wait(team.context(), [this] { return drop_done(completions_) && drop_done(signals_); });
 }
 
 }  // namespace weft::mpi

@@ -27,6 +27,8 @@ class Epochs {
       fail_not_locked(target);
   }
   void require_all_closed();
+  // In its place, for a window whose epochs could not all be ended.
+  void end_after_failure();
 
   void fence(bool opens_another);
 

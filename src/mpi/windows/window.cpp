@@ -135,9 +135,18 @@ void win_allocate_shared(Process& process, Count size, Count unit, Handle<Info> 
 
 void win_free(Process& process, InOut<Win> handle) {
   Window& window = *handle.get();
-  window.epochs.require_all_closed();
+  const messaging::Membership& membership = *window.memory.team().membership();
+  membership.is_troubled() ? window.epochs.end_after_failure() : window.epochs.require_all_closed();
   window.attributes.clear(window);
-  window.memory.close();
+  try {
+    window.memory.close();
+  } catch (const Error& error) {
+    if (error.error_class() != ErrorClass::proc_failed) throw;
+    Failure failure = describe(error);
+    failure.owner = retain(window);
+    process.release(handle);
+    throw std::move(failure);
+  }
   process.release(handle);
 }
 

@@ -26,18 +26,19 @@ Device::~Device() {
 bool Device::try_inject(Peer& peer, const std::byte* bytes, std::size_t size) {
   peer.was_sent_to = true;
   errno = 0;
-  return was_accepted(fi_inject(domain.endpoint(), bytes, size, peer.address), &peer, {});
+  return was_accepted(fi_inject(domain.endpoint(), bytes, size, peer.address), &peer);
 }
 
 bool Device::try_post(Operation& operation) {
+  if (operation.peer && operation.peer->state >= Peer::State::failed) return true;
   if (operation.peer && operation.peer != &operation) operation.peer->was_sent_to = true;
   errno = 0;
-  return was_accepted(operation.post(), operation.peer, operation.claim);
+  return was_accepted(operation.post(), operation.peer);
 }
 
-bool Device::was_accepted(ssize_t result, Peer* peer, Claim claim) {
+bool Device::was_accepted(ssize_t result, Peer* peer) {
   if (result == -FI_EAGAIN && errno == ENOMEM) note_lack_of_memory();
-  if (result < 0 && result != -FI_EAGAIN) lose(peer, shared.selection.library().describe(result), claim);
+  if (result < 0 && result != -FI_EAGAIN) lose(peer, shared.selection.library().describe(result));
   return result == 0;
 }
 
@@ -74,9 +75,38 @@ void Device::poll(int polling_lane) {
   if (count == -FI_EAVAIL) on_failure();
   if (count < 0 && count != -FI_EAVAIL && count != -FI_EAGAIN)
     shared.selection.library().check(count, "read its completions");
-  for (ssize_t i = 0; i < count; ++i) Operation::of(entries[i].op_context)->on_completion(entries[i].len);
+  for (ssize_t i = 0; i < count; ++i) {
+    Operation& operation = *Operation::of(entries[i].op_context);
+    if (!operation.peer || operation.peer->state != Peer::State::abandoned) operation.on_completion(entries[i].len);
+  }
   rma.advance();
   registry.drop_unmapped();
+  if (!failed_.empty()) [[unlikely]]
+    end_operations_of_failed();
+}
+
+void Device::abandon(int peer) {
+  for (Peer* endpoint : peers.endpoints_of(peer)) {
+    endpoint->state = Peer::State::failed;
+    endpoint->knock.close();
+    failed_.push_back(endpoint);
+    count_underway(1);
+    drained_at_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+    polls_until_drained_ = 32;
+  }
+}
+
+// Providers report some of a lost peer's operations, and keep others for ever. So all stay in place.
+void Device::end_operations_of_failed() {
+  polls_until_drained_ = std::max(polls_until_drained_ - 1, 0);
+  if (polls_until_drained_ > 0 || std::chrono::steady_clock::now() < drained_at_) return;
+  for (Peer* peer : std::exchange(failed_, {})) {
+    peer->state = Peer::State::abandoned;
+    frames.abandon(*peer);
+    tagged.abandon(*peer);
+    rma.abandon(*peer);
+    count_underway(-1);
+  }
 }
 
 // A frame that waited for another lane could starve the endpoint, so that lane gets a copy.
@@ -108,22 +138,22 @@ void Device::on_failure() {
     if (const char* detail =
             fi_cq_strerror(domain.completions(), failure.prov_errno, failure.err_data, room.data(), room.size()))
       cause += text(" ({})", detail);
-  lose(operation ? operation->peer : nullptr, cause, operation ? operation->claim : Claim());
+  lose(operation ? operation->peer : nullptr, cause);
 }
 
-void Device::lose(Peer* peer, const std::string& cause, Claim claim) {
-  if (shared.is_winding_down || (peer && peer->state == Peer::State::failed)) return;
+void Device::lose(Peer* peer, const std::string& cause) {
+  if (shared.is_winding_down || (peer ? peer->state >= Peer::State::unreachable : shared.outlives_failures)) return;
   // If the peer has died, the launcher is about to say how, and that is the better message.
-  sleep(1);
-  if (peer) return fail(*peer, cause, claim);
+  if (!shared.outlives_failures) sleep(1);
+  if (peer) return fail(*peer, cause);
   weft::fail(ErrorClass::other, "cannot receive over {}: {}", shared.selection.describe_card(), cause);
 }
 
-void Device::fail(Peer& peer, const std::string& cause, Claim claim) {
-  peer.state = Peer::State::failed;
+void Device::fail(Peer& peer, const std::string& cause) {
+  peer.state = Peer::State::unreachable;
   const std::string sentence = text("cannot reach rank {} on {} from {}: {}", peer.name.peer,
                                     shared.directory.place_of(peer.name.peer), shared.selection.describe_card(), cause);
-  shared.mailboxes[claim.lane].put({{claim.id, Completion::Status::peer_failed, sentence}});
+  shared.mailboxes[0].put({{0, Completion::Status::unreachable, peer.name.peer, sentence}});
 }
 
 }  // namespace weft::transport::ofi

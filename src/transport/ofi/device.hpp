@@ -35,11 +35,12 @@ class Device : public std::enable_shared_from_this<Device> {
   void poll(int polling_lane);
   // See Transports.
   Readiness prepare_to_sleep(std::vector<int>& descriptors);
+  void abandon(int peer);
 
   // For operations.
   void deliver(ReceiveFrame& frame, std::size_t length);
   void complete(Claim claim) { shared.mailboxes[claim.lane].put({{claim.id}}); }
-  void fail(Peer& peer, const std::string& cause, Claim claim = {});
+  void fail(Peer& peer, const std::string& cause);
 
   // Whether data is on its way that moves only while the device is polled.
   bool is_busy() const { return underway_.load(std::memory_order_relaxed) > 0; }
@@ -60,9 +61,10 @@ class Device : public std::enable_shared_from_this<Device> {
 
  private:
   void post_waiting();
-  bool was_accepted(ssize_t result, Peer* peer, Claim claim);
+  bool was_accepted(ssize_t result, Peer* peer);
   void on_failure();
-  void lose(Peer* peer, const std::string& cause, Claim claim);
+  void lose(Peer* peer, const std::string& cause);
+  void end_operations_of_failed();
   void note_lack_of_memory();
 
   std::vector<Operation*> unposted_;
@@ -70,6 +72,10 @@ class Device : public std::enable_shared_from_this<Device> {
   int polling_lane_ = 0;
   std::pair<std::thread::id, int> last_sender_;
   unsigned lacks_of_memory_ = 0;
+  // The last bytes of these peers may still come, and must not land in a buffer that has been given back.
+  std::vector<Peer*> failed_;
+  std::chrono::steady_clock::time_point drained_at_;
+  int polls_until_drained_ = 0;
 
  public:
   Peers peers{*this};

@@ -32,10 +32,11 @@ ssize_t ReceiveFrame::post() {
 
 void ReceiveFrame::on_completion(std::size_t length) { device.deliver(*this, length); }
 
-// No rank sends more than a frame holds, so that was a stranger.
+// No rank sends more than a frame holds, so that was a stranger. Or else its sender has failed in the middle.
 bool ReceiveFrame::recover_from(int error) {
-  if (error == FI_ETRUNC) device.post_later(*this);
-  return error == FI_ETRUNC;
+  const bool is_harmless = error == FI_ETRUNC || device.shared.outlives_failures;
+  if (is_harmless) device.post_later(*this);
+  return is_harmless;
 }
 
 ssize_t SendFrame::post() {
@@ -80,7 +81,7 @@ void Frames::add_spares(int count) {
 
 SendFrame* Frames::take(Peer& peer) {
   constexpr int frames_for_growth = 4;
-  const auto taken = static_cast<int>(sending_.size() - 1 - spares_.size());
+  const auto taken = static_cast<int>(sending_.size() - 1 - spares_.size()) - abandoned_;
   if (peer.frames_held == share_ || (peer.frames_held > 0 && taken >= 2 * share_)) return nullptr;
   try {
     if (spares_.empty()) add_spares(frames_for_growth);
@@ -104,6 +105,20 @@ void Frames::give_back(SendFrame& frame) {
   --std::exchange(frame.peer, nullptr)->frames_held;
   spares_.push_back(&frame);
   device_.count_underway(-1);
+}
+
+void Frames::abandon(const Peer& peer) {
+  constexpr std::size_t most_receive_frames = 32;
+  for (SendFrame& frame : sending_) {
+    if (frame.peer != &peer) continue;
+    for (const OperationId id : frame.ids) device_.complete({frame.claim.lane, id});
+    ++abandoned_;
+    device_.count_underway(-1);
+  }
+  // A socket to a host that has vanished keeps the frame that it was filling.
+  if (receiving_.size() >= most_receive_frames || !device_.shared.traits.uses_ip) return;
+  add(receiving_, 1);
+  device_.submit(receiving_.back());
 }
 
 }  // namespace weft::transport::ofi

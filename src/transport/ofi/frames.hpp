@@ -49,6 +49,8 @@ class Frames {
   // Null if the peer holds its share. Slow peers cannot starve another: the pool grows to give each one frame.
   SendFrame* take(Peer& peer);
   void give_back(SendFrame& frame);
+  // Ends the sends of the peer's frames, which the provider may keep.
+  void abandon(const Peer& peer);
 
   // A frame that is a probe. Nothing writes to it, so all peers share it.
   const SendFrame& probe_frame() const { return sending_.front(); }
@@ -65,6 +67,7 @@ class Frames {
 
   Device& device_;
   const int share_;
+  int abandoned_ = 0;
   std::vector<std::unique_ptr<std::byte[]>> memory_;
   std::deque<ReceiveFrame> receiving_;
   std::deque<SendFrame> sending_;

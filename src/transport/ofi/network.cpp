@@ -85,6 +85,10 @@ FrameCounts Network::count_frames() const {
   return all;
 }
 
+void Network::abandon(int peer) {
+  for_each_device([peer](Device& device) { device.abandon(peer); });
+}
+
 void Network::check_peers() {
   const auto now = std::chrono::steady_clock::now();
   if (now < next_check_ || shared_.is_winding_down) return;

@@ -20,6 +20,7 @@ class Network {
   bool is_busy() const;
   FrameCounts count_frames() const;
   void check_peers();
+  void abandon(int peer);
   std::chrono::milliseconds check_period() const { return check_period_; }
   Readiness prepare_to_sleep(std::vector<int>& descriptors);
   void wind_down() { shared_.is_winding_down = true; }

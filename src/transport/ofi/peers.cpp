@@ -25,7 +25,7 @@ ssize_t Peer::post() {
 
 void Peer::on_completion(std::size_t /*length*/) {
   is_probed = false;
-  state = state == State::failed ? state : State::connected;
+  state = std::max(state, State::connected);
   needs_knock = device.shared.traits.uses_ip && device.shared.has_layer("ofi_rxm");
   if (!needs_knock) was_heard = true;
 }
@@ -34,6 +34,13 @@ Peer& Peers::operator[](EndpointName name) {
   if (const auto known = peers_.find(name); known != peers_.end()) return known->second;
   const fi_addr_t address = device_.domain.insert(device_.shared.directory.address_of(name));
   return peers_.try_emplace(name, device_, name, address).first->second;
+}
+
+std::vector<Peer*> Peers::endpoints_of(int peer) {
+  std::vector<Peer*> found;
+  for (auto next = peers_.lower_bound({peer, 0}); next != peers_.end() && next->first.peer == peer; ++next)
+    found.push_back(&next->second);
+  return found;
 }
 
 std::chrono::milliseconds Peers::check_period() {
@@ -45,7 +52,7 @@ void Peers::check() {
   knocks_left_ =
       most_knocks - std::ranges::count_if(peers_, [](const auto& entry) { return entry.second.knock.is_open(); });
   for (auto& [name, peer] : peers_)
-    if (peer.state != Peer::State::failed) check(peer);
+    if (peer.state < Peer::State::unreachable) check(peer);
 }
 
 void Peers::check(Peer& peer) {

@@ -23,7 +23,13 @@ class Device;
 
 // It is its own probe.
 struct Peer final : Operation {
-  enum class State { unknown, connected, failed };
+  enum class State {
+    unknown,
+    connected,
+    unreachable,
+    failed,     // as the launcher says. Nothing more is posted for it.
+    abandoned,  // its operations have been ended, whatever the provider says of them later
+  };
 
   Peer(Device& device, EndpointName name, fi_addr_t address)
       : Operation(this), device(device), name(name), address(address) {}
@@ -51,6 +57,8 @@ class Peers {
   // It stays in place.
   Peer& operator[](EndpointName name);
   std::size_t size() const { return peers_.size(); }
+  // Those of a rank's endpoints that the device has talked to.
+  std::vector<Peer*> endpoints_of(int peer);
 
   static std::chrono::milliseconds check_period();
   void check();

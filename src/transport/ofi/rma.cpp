@@ -76,6 +76,10 @@ class Rma::Piece final : public Operation {
     queue_.started.erase(job_.place);
   }
 
+  void abandon() const {
+    if (entry_) device_.registry.release(*entry_);
+  }
+
   std::list<Piece>::iterator place;
 
  private:
@@ -152,6 +156,18 @@ void Rma::start(Peer& peer, const std::variant<RemoteAccess, AtomicAccess>& acce
   queue->waiting.back().place = std::prev(queue->waiting.end());
   device_.count_underway(1);
   advance(peer, *queue);
+}
+
+void Rma::abandon(Peer& peer) {
+  auto entry = queues_.extract(&peer);
+  if (!entry) return;
+  Queue& queue = *abandoned_.emplace_back(std::move(entry.mapped()));
+  queue.started.splice(queue.started.end(), queue.waiting);
+  for (const Job& job : queue.started) {
+    std::ranges::for_each(job.pieces, &Piece::abandon);
+    device_.complete(job.claim);
+    device_.count_underway(-1);
+  }
 }
 
 void Rma::advance_queues() {

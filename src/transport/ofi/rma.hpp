@@ -23,6 +23,8 @@ class Rma {
 
   bool has(Atomic atomic) const;
   void start(Peer& peer, const std::variant<RemoteAccess, AtomicAccess>& access, Claim claim);
+  // Ends the peer's accesses.
+  void abandon(Peer& peer);
   // Starts the pieces for which there is room now.
   void advance() {
     if (!queues_.empty()) advance_queues();
@@ -43,6 +45,7 @@ class Rma {
 
   Device& device_;
   std::unordered_map<Peer*, std::unique_ptr<Queue>> queues_;  // only while they have jobs
+  std::vector<std::unique_ptr<Queue>> abandoned_;
 };
 
 }  // namespace weft::transport::ofi

@@ -12,6 +12,7 @@ struct Shared {
   Shared(bootstrap::Launcher& launcher, const Placement& placement, std::function<void()> ask_for_poll)
       : self(placement.self()),
         job_size(placement.size()),
+        outlives_failures(launcher.failure_log() != nullptr),
         ask_for_poll(std::move(ask_for_poll)),
         selection(launcher, placement),
         traits(selection.traits()),
@@ -23,6 +24,7 @@ struct Shared {
   }
 
   const int self, job_size;
+  const bool outlives_failures;
   // Called when packets are held back until the next poll, which must then be soon.
   const std::function<void()> ask_for_poll;
   Selection selection;

@@ -38,7 +38,9 @@ class TaggedTransfers::Part final : public Operation {
 
   void on_completion(std::size_t /*length*/) override {
     --owner_.open_parts_;
-    if (--transfer_.unfinished == 0) owner_.finish(transfer_);
+    if (--transfer_.unfinished > 0) return;
+    owner_.end(transfer_);
+    owner_.transfers_.erase(transfer_.place);
   }
 
  private:
@@ -94,11 +96,22 @@ void TaggedTransfers::start(Peer& peer, const Region& region, std::uint64_t tag,
   }
 }
 
-void TaggedTransfers::finish(Transfer& transfer) {
+void TaggedTransfers::end(Transfer& transfer) {
   if (transfer.entry) device_.registry.release(*transfer.entry);
   device_.complete(transfer.parts.front().claim);
   device_.count_underway(-1);
-  transfers_.erase(transfer.place);
+}
+
+void TaggedTransfers::abandon(const Peer& peer) {
+  for (auto next = transfers_.begin(); next != transfers_.end();) {
+    Transfer& transfer = *next++;
+    if (transfer.parts.front().peer != &peer) continue;
+    for (Part& part : transfer.parts)
+      if (!transfer.is_send) fi_cancel(&device_.domain.endpoint()->fid, part.context());
+    open_parts_ -= transfer.unfinished;
+    end(transfer);
+    abandoned_.splice(abandoned_.end(), transfers_, transfer.place);
+  }
 }
 
 }  // namespace weft::transport::ofi

@@ -28,6 +28,9 @@ class TaggedTransfers {
   void receive_push(Peer& peer, const Region& space, std::uint64_t tag, Claim claim);
   void send(Peer& peer, const Region& data, void* descriptor, std::uint64_t tag, Claim claim);
 
+  // Ends the peer's transfers.
+  void abandon(const Peer& peer);
+
   std::size_t open_parts() const { return open_parts_; }
 
  private:
@@ -36,10 +39,10 @@ class TaggedTransfers {
 
   std::int64_t part_size_for(std::int64_t length) const;
   void start(Peer& peer, const Region& region, std::uint64_t tag, Claim claim, Transfer transfer);
-  void finish(Transfer& transfer);
+  void end(Transfer& transfer);
 
   Device& device_;
-  std::list<Transfer> transfers_;
+  std::list<Transfer> transfers_, abandoned_;
   std::size_t open_parts_ = 0;
   // At a million parts a second, a tag comes again after two years. The random start keeps strangers from guessing one.
   std::uint64_t next_tag_ = random_number() % tag_limit;

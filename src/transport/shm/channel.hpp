@@ -10,6 +10,7 @@
 #include "base/prefetch.hpp"
 #include "memory/arena.hpp"
 #include "transport/packet.hpp"
+#include "transport/shm/turn.hpp"
 
 namespace weft::transport::shm {
 
@@ -60,6 +61,7 @@ struct Channel {
 
   // The gaps are there because processors fetch lines in pairs.
   alignas(cache_line) std::atomic<Cursor> reserved = start;  // by the writers of an inbox
+  Turn turn;                                                 // the same, in a job that outlives failures
   Slot first_gap;
   alignas(cache_line) std::atomic<Cursor> consumed =
       start;  // read by a ring's writer only when it seems to have no room
@@ -92,6 +94,20 @@ class ChannelWriter {
     for (; bytes > 0; bytes -= Channel::largest_payload) end = end.after(std::min(bytes, Channel::largest_payload));
     if (!end.is_within_a_lap_of(consumed_)) consumed_ = channel_->consumed.load(std::memory_order_acquire);
     return !is_inbox_ && end.is_within_a_lap_of(consumed_);
+  }
+
+  // A writer that failed between reserving a slot and stamping it would block an inbox for good. So where ranks may
+  // fail, they take turns around `try_write`. Then only the last reservation can lack its stamp, and whoever inherits
+  // the turn takes that back.
+  Turn& turn() const { return channel_->turn; }
+  void take_back_unstamped() const {
+    const std::uint32_t reserved = channel_->reserved.load().slots;
+    Channel::Cursor end = channel_->consumed;
+    for (const Channel::Slot* slot = nullptr; end.slots != reserved; end = end.after(slot->length)) {
+      slot = &channel_->slot({end.slots + 1});
+      if (slot->stamp != static_cast<std::uint16_t>(end.slots + 1)) break;
+    }
+    channel_->reserved = end;
   }
 
   // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room.

@@ -35,6 +35,7 @@ Descriptor Node::share_arena(bootstrap::Launcher& launcher, const Placement& pla
 
 Node::Node(bootstrap::Launcher& launcher)
     : is_connected_(settings::shared_memory.enabled()),
+      failure_log_(launcher.failure_log()),
       placement_(launcher.identity().rank, launcher.find_nodes()),
       arena_(share_arena(launcher, placement_)),
       size_(std::ssize(placement_.local_ranks())),

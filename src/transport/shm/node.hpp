@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/lock.hpp"
 #include "bootstrap/launcher.hpp"
 #include "memory/arena.hpp"
 #include "transport/packet.hpp"
@@ -27,8 +28,9 @@ struct alignas(memory::line_pair) LocalRank {
 
   std::array<LaneSign, lane_count> signs;
 
-  // How many one-sided atomic updates the rank is making.
+  // How many one-sided atomic updates the rank is making, and how many one-sided copies by the kernel.
   alignas(memory::cache_line) std::atomic<int> updates_underway;
+  std::atomic<int> copies_underway;
 };
 
 class Node {
@@ -60,6 +62,13 @@ class Node {
     std::atomic_signal_fence(std::memory_order_seq_cst);  // as in Doorbell::ring
     return sleepers().load(std::memory_order_relaxed) != 0;
   }
+  // Null unless the job goes on when a rank fails.
+  const bootstrap::FailureLog* failure_log() const { return failure_log_; }
+  bool has_failed(int index) const { return failure_log_ && failure_log_->has(placement_.local_ranks()[index]); }
+  // Returns once that count of the rank's is zero, or the rank has failed.
+  void wait_for_zero(int index, std::atomic<int> LocalRank::*count) const {
+    spin_until([&] { return local_rank(index).*count == 0 || has_failed(index); });
+  }
   // True for the first rank that asks: the one that tells the user why the job ends.
   bool claim_last_word() { return !shared_->has_failed.exchange(true); }
 
@@ -74,6 +83,7 @@ class Node {
   void count_cpus();
 
   const bool is_connected_;
+  const bootstrap::FailureLog* const failure_log_;
   const Placement placement_;
   memory::Arena arena_;
   int size_, self_;

@@ -35,6 +35,23 @@ Outlet::Outlet(Node& node, int receiver, int lane)
       lane_(lane),
       rings_(node.local_rank(receiver).rings) {}
 
+[[gnu::noinline]] bool Outlet::try_send_without_ring(Kind kind, const Header& header, std::int64_t length,
+                                                     const Fill& fill) {
+  if (--packets_until_ring_ <= 0) move_to_ring();
+  if (!try_write(writer_, kind, header, length, fill)) return false;
+  doorbell_.ring();
+  return true;
+}
+
+bool Outlet::try_write(ChannelWriter& writer, Kind kind, const Header& header, std::int64_t length,
+                       const Fill& fill) const {
+  if (!node_.failure_log() || !writer.is_inbox())
+    return writer.try_write(sender_, kind, header, length, std::ref(fill));
+  const Turn::Hold turn(writer.turn(), node_);
+  if (turn.is_inherited()) writer.take_back_unstamped();
+  return writer.try_write(sender_, kind, header, length, std::ref(fill));
+}
+
 void Outlet::move_to_ring() {
   packets_until_ring_ = packets_between_tries;
   if (held_ == none) held_ = take_free_ring();
@@ -90,7 +107,7 @@ void Outlet::on_recall(int index) {
 
 bool Outlet::announce(Kind kind, int local_rank, int lane, const Header& header) {
   ChannelWriter writer(inbox_of(node_, local_rank, lane), true);
-  if (!writer.try_write(sender_, kind, header, 0, [](std::byte*) {})) return false;
+  if (!try_write(writer, kind, header, 0, [](std::byte*) {})) return false;
   node_.local_rank(local_rank).doorbell.ring();
   return true;
 }

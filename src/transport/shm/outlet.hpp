@@ -4,6 +4,8 @@
 // overtake. `close_ring` is its first again, and the receiver empties the ring before it reads on.
 #pragma once
 
+#include <functional>
+
 #include "transport/shm/channel.hpp"
 #include "transport/shm/node.hpp"
 
@@ -22,8 +24,8 @@ class Outlet {
   // `fill` writes `length` bytes at the address that it is given. Returns false if there is no room now.
   template <class Fill>
   bool try_send(Kind kind, const Header& header, std::int64_t length, Fill fill) {
-    if (writer_.is_inbox() && --packets_until_ring_ <= 0) [[unlikely]]
-      move_to_ring();
+    if (writer_.is_inbox()) [[unlikely]]
+      return try_send_without_ring(kind, Header{header[0], header[1]}, length, std::ref(fill));
     if (!writer_.try_write(sender_, kind, header, length, fill)) return false;
     doorbell_.ring();
     return true;
@@ -51,6 +53,10 @@ class Outlet {
  private:
   static constexpr int none = -1;
 
+  using Fill = std::function<void(std::byte*)>;
+
+  bool try_send_without_ring(Kind kind, const Header& header, std::int64_t length, const Fill& fill);
+  bool try_write(ChannelWriter& writer, Kind kind, const Header& header, std::int64_t length, const Fill& fill) const;
   [[gnu::cold]] void move_to_ring();
   int take_free_ring();
   void recall_idle_rings();

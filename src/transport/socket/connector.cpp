@@ -10,6 +10,8 @@
 #include "base/gate.hpp"
 #include "base/unix_socket.hpp"
 
+#include "base/settings.hpp"
+
 namespace weft::transport::socket {
 namespace {
 
@@ -63,6 +65,11 @@ void Connector::start_attempts() {
     Descriptor socket = stream_socket(AF_INET);
     const int on = 1;
     setsockopt(socket.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    // A host that vanishes closes nothing.
+    const int period = std::max(1, settings::host_timeout.number() / 10);
+    setsockopt(socket.number(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    for (const int option : {TCP_KEEPIDLE, TCP_KEEPINTVL})
+      setsockopt(socket.number(), IPPROTO_TCP, option, &period, sizeof period);
     if (connect(socket.number(), reinterpret_cast<const sockaddr*>(&server), sizeof server) == 0 ||
         errno == EINPROGRESS)
       attempts_.push_back(std::move(socket));

@@ -18,6 +18,7 @@ class LinkEndpoint final : public Endpoint {
   bool poll(Handler& handler) override {
     if (!links_.poll(lane_)) return false;
     while (const auto packet = links_.next_packet(lane_)) handler.on_packet(*packet);
+    for (const int peer : links_.take_lost_peers()) handler.on_completion({0, Completion::Status::peer_ended, peer});
     return true;
   }
 

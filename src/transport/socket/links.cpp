@@ -28,9 +28,11 @@ struct Links::Frame {
   Header header;
 };
 
-Links::Links(Name self, int first_peer, std::function<void()> ask_for_poll, IsMessage is_message)
+Links::Links(Name self, int first_peer, std::function<void()> ask_for_poll, IsMessage is_message,
+             bool outlives_failures)
     : ask_for_poll_(std::move(ask_for_poll)),
       is_message_(is_message),
+      outlives_failures_(outlives_failures),
       own_card_{self, listener_->address()},
       next_peer_(first_peer) {
   events_.add(listener_->descriptor());
@@ -66,18 +68,32 @@ std::shared_ptr<const void> Links::bond_with(int peer) {
   job.has_parted = false;
   std::shared_ptr<const void> bond = job.bond.lock();
   if (!bond) job.bond = bond = std::make_shared<char>();
+  // Only a connection shows that a peer which has sent nothing is gone.
+  if (outlives_failures_ && !peers_.at(peer).is_lost && !outgoing_.contains(peer)) {
+    open(peer);
+    send_soon(peer);
+  }
   return bond;
 }
 
-void Links::fail_lost(int peer, std::string_view cause) const {
-  fail(ErrorClass::proc_aborted, "lost rank {} of a connected job: {}", known_name(peer).rank, cause);
+void Links::lose(int peer, std::string_view cause) {
+  if (!outlives_failures_)
+    fail(ErrorClass::proc_aborted, "lost rank {} of a connected job: {}", known_name(peer).rank, cause);
+  if (const auto known = peers_.find(peer); known != peers_.end()) known->second.is_lost = true;
+  lost_.push_back(peer);
+  ask_for_poll_();
+}
+
+std::vector<int> Links::take_lost_peers() {
+  const std::lock_guard lock(lock_);
+  return std::exchange(lost_, {});
 }
 
 bool Links::try_send(int peer, int lane, Kind kind, const Header& header, std::int64_t length,
                      const std::function<void(std::byte*)>& fill) {
   const std::lock_guard lock(lock_);
   if (const auto known = peers_.find(peer); known == peers_.end() || known->second.is_lost) {
-    if (is_message_(kind)) fail_lost(peer, ended_early);
+    if (is_message_(kind)) lose(peer, ended_early);
     return true;
   }
   Outgoing& to = open(peer);
@@ -145,7 +161,7 @@ bool Links::finish_connecting(int peer) {
   } catch (const Error& error) {
     const bool has_message = to.end_of_last_message > 0, has_left = error.error_class() == ErrorClass::proc_aborted;
     close(peer);
-    if (has_message || (!has_left && !job_of(peer).bond.expired())) fail_lost(peer, error.what());
+    if (has_message || ((!has_left || outlives_failures_) && !job_of(peer).bond.expired())) lose(peer, error.what());
     return false;
   }
   if (!to.socket.is_open()) return false;
@@ -171,8 +187,8 @@ void Links::read_receipt(int peer) {
   const bool has_lost_message = to.end_of_last_message > (has_receipt && !to.has_said_farewell ? taken : to.sent);
   peers_.at(peer).is_lost = !has_receipt;
   close(peer);
-  if (has_lost_message)
-    fail_lost(peer, has_receipt ? "it called MPI_Finalize while a message to it was on its way" : ended_early);
+  if (has_lost_message || (!has_receipt && outlives_failures_))
+    lose(peer, has_receipt ? "it called MPI_Finalize while a message to it was on its way" : ended_early);
 }
 
 void Links::close(int peer) {
@@ -201,7 +217,7 @@ bool Links::poll(int lane) {
     else
       admit_callers();
   }
-  return !queues_[lane].empty();
+  return !queues_[lane].empty() || !lost_.empty();
 }
 
 void Links::admit_callers() {
@@ -227,7 +243,7 @@ void Links::hear(int descriptor) {
   incoming_.erase(descriptor);
   if (length > 0 || peer < 0) return;
   peers_.at(peer).is_lost = true;
-  if (!job_of(peer).bond.expired()) fail_lost(peer, ended_early);
+  if (!job_of(peer).bond.expired()) lose(peer, ended_early);
 }
 
 // Returns false after a farewell.

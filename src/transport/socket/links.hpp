@@ -44,8 +44,9 @@ class Links {
   using IsMessage = bool (*)(Kind);
 
   // Peers are numbered from `first_peer` on, and no number is used twice. `ask_for_poll` is called when bytes are left
-  // to be sent by a later poll.
-  Links(Name self, int first_peer, std::function<void()> ask_for_poll, IsMessage is_message);
+  // to be sent by a later poll. A lost peer is an error, unless the job `outlives_failures`.
+  Links(Name self, int first_peer, std::function<void()> ask_for_poll, IsMessage is_message,
+        bool outlives_failures = false);
 
   Card own_card() const { return own_card_; }
   // Returns the peer's number.
@@ -59,6 +60,7 @@ class Links {
                 const std::function<void(std::byte*)>& fill);
   bool poll(int lane);
   std::optional<Packet> next_packet(int lane);
+  std::vector<int> take_lost_peers();
   // Readable when `poll` has something to hear.
   int descriptor() const { return events_.descriptor(); }
   bool is_busy() const { return is_busy_; }
@@ -107,7 +109,7 @@ class Links {
   int number_of(const Card& card);
   Name known_name(int peer) const;
   Job& job_of(int peer) { return jobs_.at(known_name(peer).job); }
-  [[noreturn]] void fail_lost(int peer, std::string_view cause) const;
+  void lose(int peer, std::string_view cause);
 
   Outgoing& open(int peer);
   static std::byte* append(Outgoing& to, const Frame& frame);
@@ -125,6 +127,7 @@ class Links {
 
   const std::function<void()> ask_for_poll_;
   const IsMessage is_message_;
+  const bool outlives_failures_;
   std::optional<Listener> listener_{std::in_place};  // until this process leaves
   const Card own_card_;
   EventSet events_;
@@ -137,7 +140,7 @@ class Links {
   std::unordered_map<int, Outgoing> outgoing_;   // by peer
   std::unordered_map<int, int> peer_of_socket_;  // for those
   std::unordered_map<int, Incoming> incoming_;   // by descriptor
-  std::vector<int> backlogged_;
+  std::vector<int> backlogged_, lost_;
   std::atomic<bool> is_busy_ = false;
   std::array<std::byte, std::size_t{128} * 1024> scratch_;
   std::array<std::deque<Delivery>, lane_count> queues_;

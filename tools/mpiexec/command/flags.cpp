@@ -68,6 +68,13 @@ void set_time_limit(const Use& use) {
   use.options.time_limit_seconds = is_unlimited ? std::nullopt : std::optional(use.count());
 }
 
+void defer_failures(const Use& use) { use.options.tolerance = std::max(use.options.tolerance, Tolerance::deferred); }
+
+void set_fault_tolerance(const Use& use) {
+  const std::string choice = parse_choice(use.flag, use.value(), {"ulfm", "mpi", "yes", "no"});
+  use.options.tolerance = choice == "no" ? Tolerance::none : Tolerance::full;
+}
+
 void set_runtime_options(const Use& use) {
   for (const std::string& option : split(use.value(), ',')) {
     const size_t equals = option.find('=');
@@ -76,8 +83,8 @@ void set_runtime_options(const Use& use) {
     const bool is_on = equals == std::string::npos || parse_switch(name, option.substr(equals + 1));
     if (name == "donotlaunch")
       use.options.starts_ranks = !is_on;
-    else
-      use.options.outlives_failures = is_on == (name == "continuous");
+    else if (is_on == (name == "continuous"))
+      defer_failures(use);
   }
 }
 
@@ -108,11 +115,14 @@ constexpr Flag flag_table[] = {
      set_universe_size},
     {"--timeout MPIEXEC_TIMEOUT I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT", "SECONDS",
      "End the job after this long (default: 0, never)", set_time_limit},
-    {"-disable-auto-cleanup --no-abort-on-failure --continuous", "",
-     "Let the other ranks go on when one exits with a failure or is killed",
-     [](const Use& use) { use.options.outlives_failures = true; }},
+    {"--with-ft", "ulfm", "Let the other ranks go on when one fails, and tell them. mpi and yes mean the same",
+     set_fault_tolerance},
+    {"-disable-auto-cleanup --no-abort-on-failure --continuous --enable-recovery", "",
+     "The same, but the first failure becomes the job's exit status", defer_failures},
     {"PALS_ABORT_ON_FAILURE MCA_orte_abort_on_non_zero_status", "off", "The same",
-     [](const Use& use) { use.options.outlives_failures |= !parse_switch(use.flag, use.value()); }},
+     [](const Use& use) {
+       if (!parse_switch(use.flag, use.value())) defer_failures(use);
+     }},
     {"--runtime-options", "OPTION,...", "donotlaunch, continuous, or error-nonzero-status=false", set_runtime_options},
 
     {"", "", "Variables of the ranks:"},
@@ -358,7 +368,7 @@ constexpr Flag flag_table[] = {
      "The program and its folder must have the same path on all hosts", refuse},
     {"--debug --debugger -tv -gdb -xterm -gtool -aps -trace -check_mpi", "",
      "Put the tool in front of the program, or use --profile", refuse},
-    {"--enable-recovery --max-restarts --with-ft", "", "Weft does not recover from a rank's failure", refuse},
+    {"--max-restarts", "", "With --with-ft ulfm, the program can spawn a replacement", refuse},
     {"--dvm --hnp --ompi-server -nameserver --launch-agent --report-uri --report-pid --xml --rlimits -sg", "",
      "Weft's launcher has no such service", refuse},
 };

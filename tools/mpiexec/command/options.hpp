@@ -73,6 +73,13 @@ struct OutputOptions {
   bool reports_statuses = false;
 };
 
+// What a rank's failure does to its job.
+enum class Tolerance {
+  none,      // ends it
+  deferred,  // decides its exit status, once the other ranks have ended
+  full,      // nothing, unless all fail
+};
+
 struct Options {
   enum class Action { launch, show_help, show_version };
 
@@ -96,7 +103,7 @@ struct Options {
   bool starts_ranks = true;
   OutputOptions output;
   std::optional<int> input_rank = 0;
-  bool outlives_failures = false;
+  Tolerance tolerance = Tolerance::none;
   std::optional<int> time_limit_seconds;
 
   // What these mean depends on other flags, so they are settled last.

@@ -20,6 +20,10 @@ Branch::Branch(Job& job, Output::RankEnds streams, const Plan& its_plan, Link li
       errors_(STDERR_FILENO, std::move(streams.errors)) {
   if (its_plan.reads_input(its_plan.here)) input_.emplace(STDIN_FILENO, duplicate(STDIN_FILENO));
   link_->send(Kind::plan, encode_plan(its_plan));
+  if (its_plan.tolerance == Tolerance::none) return;
+  for (const int rank : its_plan.here.ranks) ranks_.push_back(std::to_string(rank));
+  for (const Share& share : its_plan.below)
+    for (const int rank : share.ranks) ranks_.push_back(std::to_string(rank));
 }
 
 void Branch::watch(Poller& poller) {
@@ -47,13 +51,14 @@ void Branch::take(const Message& message) {
         send(Kind::name_answer, value ? Words{*value} : Words());
       });
     case Kind::one_in_barrier: return job_.note_waiting_rank();
-    case Kind::all_in_barrier: return job_.enter_barrier();
+    case Kind::all_in_barrier: return job_.enter_barrier(party_);
+    case Kind::ranks_lost: return job_.report_lost(message.fields);
     case Kind::departure: return job_.note_departure(message.text(0));
     case Kind::failure: return job_.fail({message.number(0), message.text(1)});
     case Kind::tolerated_failure: return job_.tolerate({message.number(0), message.text(1)});
     case Kind::standing:
     case Kind::surveyed: return job_.survey().take(message);
-    case Kind::ranks_ended: ranks_ended_ = true; return;
+    case Kind::ranks_ended: ranks_ended_ = true; return job_.excuse(party_);
     case Kind::done: return hang_up();
     default:
       if (input_) input_->take(message);
@@ -68,8 +73,11 @@ void Branch::explain_loss() {
   if (is_shell_closing && starter_->is_running() && Clock::now() < *explanation_due_) return;
   std::string cause = *link_->loss();
   if (starter_) cause = starter_->is_running() ? text("{}; {}", cause, starter_->report()) : starter_->report();
-  job_.fail({exit_status::failed,
-             text("{} {}: {}", link_->is_established() ? "lost the host" : "cannot start ranks on", host_, cause)});
+  if (link_->is_established())
+    job_.lose(ranks_ended_ ? Words() : ranks_, {exit_status::failed, text("lost the host {}: {}", host_, cause)});
+  else
+    job_.fail({exit_status::failed, text("cannot start ranks on {}: {}", host_, cause)});
+  job_.excuse(party_);
   drop();
 }
 

@@ -31,7 +31,9 @@ class Branch {
   void hang_up();
 
   Job& job_;
+  const Job::Party party_ = job_.add_branch();
   std::string host_;
+  Words ranks_;  // Of all its hosts, if the job can outlive them.
   std::optional<Link> link_;
   Starter* starter_;
   std::optional<StreamSender> input_;

@@ -16,6 +16,7 @@ enum class Kind : char {
   heartbeat,
   stream_bytes,  // stream, bytes; no bytes at the end
   stream_room,   // stream, number of bytes
+  ranks_lost,    // their numbers
   // Towards the launcher:
   present,       // host, port
   put,           // key, value
