@@ -7,9 +7,14 @@ package:
 source:
   path: ../..
 
+# MPICH and Open MPI have files of the same names, so Weft has a tree of its own, which activation puts first.
 build:
+  dynamic_linking:
+    rpaths: [opt/weft/lib, lib]
   script:
-    - cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DWEFT_BUILD_TESTS=OFF -DWEFT_GFORTRAN="$FC"
+    - install -D -m 644 packaging/conda/activate.sh "$PREFIX/etc/conda/activate.d/weft.sh"
+    - install -D -m 644 packaging/conda/deactivate.sh "$PREFIX/etc/conda/deactivate.d/weft.sh"
+    - cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX/opt/weft" -DWEFT_BUILD_TESTS=OFF -DWEFT_GFORTRAN="$FC"
       -DWEFT_PMIX_HEADERS="$(/usr/bin/pkg-config --variable=includedir pmix)"
     - cmake --build build --target src/all tools/all
     - cmake --install build
@@ -35,18 +40,14 @@ requirements:
     from_package: [fmt, libfabric, libxml2-devel]
   run:
     - libfabric
-  # They have files of the same names.
-  run_constraints:
-    - mpich <0
-    - mvapich <0
-    - openmpi <0
 
 tests:
   - script:
       - mpicc examples/halo.c -lm -o halo
       - mpiexec -n 2 ./halo
+      - mpiexec -n 2 python -c "from mpi4py import MPI; assert 'Weft' in MPI.Get_library_version()"
     requirements:
-      run: [c-compiler]
+      run: [c-compiler, mpi4py, mpich]
     files:
       source: [examples/halo.c]
 

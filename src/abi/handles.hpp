@@ -32,24 +32,23 @@ class PredefinedIndex {
  public:
   // The first value is the null handle, and the indices count from the next.
   constexpr explicit PredefinedIndex(const std::array<Word, count>& values) : factor_(factor_for(values)) {
-    for (std::uint32_t i = 1; i < count; ++i)
-      if (values[i] != absent) by_slot_[slot_of(values[i], factor_)] = {values[i], i - 1};
+    indices_.fill(UINT32_MAX);
+    for (std::uint32_t i = 1; i < count; ++i) {
+      if (values[i] == absent) continue;
+      values_[slot_of(values[i], factor_)] = values[i];
+      indices_[slot_of(values[i], factor_)] = i - 1;
+    }
   }
 
   // Too great for any table if it is not there.
   [[gnu::always_inline]] std::uint32_t of(std::uint64_t value) const {
-    const Entry& entry = by_slot_[slot_of(value, factor_)];
-    if (entry.value != value) [[unlikely]]
+    const Word slot = slot_of(value, factor_);
+    if (values_[slot] != value) [[unlikely]]
       return UINT32_MAX;
-    return entry.index;
+    return indices_[slot];
   }
 
  private:
-  struct Entry {
-    Word value = 0;
-    std::uint32_t index = UINT32_MAX;
-  };
-
   static constexpr int bits = std::bit_width(count) + 3, word_bits = 8 * sizeof(Word);
 
   static constexpr Word slot_of(Word value, Word times) { return value * times >> (word_bits - bits); }
@@ -67,7 +66,8 @@ class PredefinedIndex {
   }
 
   Word factor_;
-  std::array<Entry, 1 << bits> by_slot_{};
+  std::array<Word, 1 << bits> values_{};
+  std::array<std::uint32_t, 1 << bits> indices_{};
 };
 
 // The bits of the null handle, and then of the predefined ones.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/values.hpp"
+#include "base/families.hpp"
 #include "mpi/arguments.hpp"
 
 namespace weft::abi {
@@ -11,7 +12,8 @@ enum class Family { mpich, standard, open_mpi };
 // Tools choose an ABI by the start of the version text, so that is the text of the release which Weft was held against.
 #if defined(OPEN_MPI)
 inline constexpr Family family = Family::open_mpi;
-inline constexpr char library_version[] = "Open MPI v5.0.11 and v4.1 (their ABI), Weft " WEFT_VERSION;
+inline constexpr char library_version[] =
+    "Open MPI v" WEFT_OPEN_MPI_RELEASE " and v4.1 (their ABI), Weft " WEFT_VERSION;
 inline constexpr std::array abi_version{-1, -1};
 #elif defined(MPI_ABI_VERSION)
 inline constexpr Family family = Family::standard;
@@ -19,7 +21,9 @@ inline constexpr char library_version[] = "Weft " WEFT_VERSION;
 inline constexpr std::array abi_version{MPI_ABI_VERSION, MPI_ABI_SUBVERSION};
 #else
 inline constexpr Family family = Family::mpich;
-inline constexpr char library_version[] = "MPICH Version:      5.0.2\nMPICH's ABI, provided by Weft " WEFT_VERSION;
+inline constexpr char library_version[] =
+    "MPICH Version:      " WEFT_MPICH_RELEASE "\nMPICH's ABI, provided by Weft " WEFT_VERSION;
+static_assert(std::string_view(MPICH_VERSION) == WEFT_MPICH_RELEASE);
 inline constexpr std::array abi_version{-1, -1};
 #endif
 

@@ -32,6 +32,7 @@ void Hints::set(std::string_view key, std::string_view value) {
   if (key == "cb_config_list" && value.starts_with("*:")) parse(value.substr(2), aggregators_per_node, 1, INT_MAX);
   if (key == "romio_cb_read") parse(value, reads);
   if (key == "romio_cb_write") parse(value, writes);
+  if (key == "romio_no_indep_rw" && value == "true") reads = writes = Aggregation::enable;
   if (key == "collective_buffering" && value == "false") reads = writes = Aggregation::disable;
   if (key == "collective_buffering" && value == "true" && reads == Aggregation::disable && writes == reads)
     reads = writes = Aggregation::automatic;

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/families.hpp"
 #include "base/wording.hpp"
 #include "bootstrap/environment.hpp"
 #include "mpiexec/binding.hpp"
@@ -21,6 +22,11 @@
 
 namespace weft::tools {
 namespace {
+
+// Tools take the family from this, so it names only the one that the compiler wrappers build for.
+constexpr char version_text[] =
+    "mpiexec (Weft) " WEFT_VERSION "\nIts compiler wrappers build for the ABI of MPICH " WEFT_MPICH_RELEASE
+    ", and it takes HYDRA's flags.\n";
 
 // Otherwise a pipe or socket could take the number of a standard stream that the caller has closed.
 void open_standard_streams() {
@@ -68,7 +74,7 @@ int run(const Words& arguments) {
   const bool is_mpirun_rsh = std::string_view(program_invocation_short_name) == "mpirun_rsh";
   const Options options = parse_options(arguments, is_mpirun_rsh ? Dialect::mpirun_rsh : Dialect::mpiexec);
   if (options.action == Options::Action::launch) return launch(options);
-  print(options.action == Options::Action::show_help ? help_text() : "mpiexec (Weft) " WEFT_VERSION "\n");
+  print(options.action == Options::Action::show_help ? help_text() : version_text);
   return EXIT_SUCCESS;
 }
 

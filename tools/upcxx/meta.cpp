@@ -8,7 +8,7 @@
 namespace weft::tools {
 namespace {
 
-constexpr char queries[] = "CC, CFLAGS, CXX, CXXFLAGS, CPPFLAGS, LDFLAGS or LIBS";
+constexpr char queries[] = "CC, CFLAGS, CXX, CXXFLAGS, CPPFLAGS, LDFLAGS, LIBS or GASNET_CONDUIT";
 
 Words answer(const std::string& query) {
   const Modes modes = Modes::from_environment();
@@ -21,6 +21,8 @@ Words answer(const std::string& query) {
   if (query == "CPPFLAGS" || query == "PPFLAGS") return flags.compile();
   if (query == "LDFLAGS") return {"-pthread"};
   if (query == "LIBS" || query == "LIBFLAGS") return flags.link();
+  // Build systems take smp to mean one node. This is the portable conduit that spans several.
+  if (query == "GASNET_CONDUIT") return {"ofi"};
   stop(exit_status::usage, "upcxx-meta knows {}, but not \"{}\"", queries, query);
 }
 

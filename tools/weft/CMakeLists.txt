@@ -1,5 +1,7 @@
-add_executable(weft_command main.cpp status.cpp)
+add_executable(weft_command families.cpp main.cpp status.cpp)
 set_target_properties(weft_command PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft_command PRIVATE weft_status)
 add_dependencies(weft_command weft_redirect doctor)
 install(TARGETS weft_command DESTINATION bin)
+weft_add_alias(bin mpichversion weft)
+weft_add_alias(bin ompi_info weft)

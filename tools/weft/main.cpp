@@ -1,5 +1,6 @@
 // The `weft` command.
 
+#include <cerrno>
 #include <cstdlib>
 
 #include "base/settings.hpp"
@@ -7,6 +8,7 @@
 #include "common/paths.hpp"
 #include "common/redirection.hpp"
 #include "common/words.hpp"
+#include "weft/families.hpp"
 #include "weft/status.hpp"
 
 namespace weft::tools {
@@ -71,7 +73,7 @@ void show_settings(const Words& flags) {
     stop(exit_status::usage, "settings takes only --markdown, not \"{}\"", join(flags, " "));
 }
 
-int run(const Words& arguments) {
+void obey(const Words& arguments) {
   if (arguments.empty()) stop(exit_status::usage, "no command given; see weft --help");
   const std::string& command = arguments[0];
   const Words rest(arguments.begin() + 1, arguments.end());
@@ -90,6 +92,11 @@ int run(const Words& arguments) {
   else
     stop(exit_status::usage, "unknown command \"{}\"; the nearest is \"{}\"", command,
          nearest(command, {"doctor", "status", "exec", "settings", "--help", "--version"}));
+}
+
+int run(const Words& arguments) {
+  const std::string_view name = program_invocation_short_name;
+  (name == "mpichversion" ? act_as_mpichversion : name == "ompi_info" ? act_as_ompi_info : obey)(arguments);
   return EXIT_SUCCESS;
 }
 

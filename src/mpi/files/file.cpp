@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "collective/collectives.hpp"
+#include "io/site_hints.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/creation.hpp"
 #include "mpi/communicators/group.hpp"
@@ -138,7 +139,8 @@ void file_open(Process& process, Handle<Communicator> parent, std::string_view f
   } common;
   const auto check = [&] {
     flags = open_flags(amode);
-    common.hints = with_info({}, info.or_null());
+    common.hints = with_info(team.rank() == 0 ? io::default_hints() : io::Hints(), info.or_null());
+    common.hints = io::with_overrides(common.hints, filename);
   };
   together(team, check, amode.bits, "amode");
 
@@ -194,7 +196,7 @@ void file_get_group(Process& process, Handle<File> fh, Out<Handle<Group>> group)
 void file_set_info(Process&, Handle<File> fh, Handle<Info> info) {
   File& file = *fh;
   io::Hints hints;
-  together(file.team(), [&] { hints = with_info(file.plan()->hints, info.or_null()); });
+  together(file.team(), [&] { hints = io::with_overrides(with_info(file.plan()->hints, info.or_null()), file.name); });
   broadcast(file.team(), Buffer::of(hints));
   file.set_hints(hints);
 }

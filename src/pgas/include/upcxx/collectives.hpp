@@ -30,6 +30,17 @@ struct arithmetic_op {
   }
 };
 
+// upcxx-utils instantiates its templates for the operations' types, by the names that Berkeley's UPC++ has for them.
+using opfn_add = arithmetic_op<arithmetic::add>;
+using opfn_mul = arithmetic_op<arithmetic::mul>;
+using opfn_bit_and = arithmetic_op<arithmetic::bit_and>;
+using opfn_bit_or = arithmetic_op<arithmetic::bit_or>;
+using opfn_bit_xor = arithmetic_op<arithmetic::bit_xor>;
+template <bool IsMin>
+using opfn_min_not_max = arithmetic_op<IsMin ? arithmetic::min : arithmetic::max>;
+template <class Op, bool IsFast>
+using op_wrap = Op;
+
 template <class Base, class T, class Op>
 struct reduction_payload : Base {
   explicit reduction_payload(Op given) : op(std::move(given)) {}
