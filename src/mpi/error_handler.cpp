@@ -10,6 +10,7 @@
 #include "mpi/error_codes.hpp"
 #include "mpi/files/null_file.hpp"
 #include "mpi/lifetime.hpp"
+#include "mpi/runtime.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -56,6 +57,10 @@ Failure describe(const std::exception& error) {
 ErrorCode report(Process& process, const char* function, Object* owner, const std::exception& error) {
   const Failure failure = describe(error);
   const std::string message = text("{}: {}", function, failure.what());
+  // A program may repeat a call that fails at once until it hears of a revocation.
+  if (failure.error_class() >= ErrorClass::proc_failed && failure.error_class() <= ErrorClass::revoked &&
+      process.phase() == Process::Phase::running)
+    process.runtime().engine.poll(messaging::recovery_context);
   const ErrorCode code = failure.code ? *failure.code : process.error_codes().record(failure.error_class(), message);
   if (failure.owner) owner = failure.owner.get();
   const auto* given = dynamic_cast<const ErrorHandler*>(owner);

@@ -14,5 +14,5 @@ class ManualPages(ToolTest):
             with self.subTest(command.name):
                 self.assertIn(".SH SYNOPSIS", (self.folder / f"share/man/man1/{command.name}.1").read_text())
                 flag = "--showme:version" if command.name.startswith(("mpic", "mpif")) else "--version"
-                self.assertRegex(self.output(command, flag), "Weft.* [0-9]")
+                self.assertRegex(self.output(command, *[flag] * (command.name != "mpichversion")), "Weft.* [0-9]")
         self.assertTrue((self.folder / "share/doc/weft/LICENSE").exists())

@@ -26,3 +26,16 @@ class WeftCommand(ToolTest):
                                             ("exec ./missing", 127, "./missing"), ("settings all", 2, '"all"')):
             with self.subTest(arguments):
                 self.assert_one_message(self.run_command(WEFT, *arguments.split()), status, fragment)
+
+
+class OtherMpisCommands(ToolTest):
+    def test_each_names_its_family_and_weft(self) -> None:
+        for command, pattern in (("mpichversion", r"MPICH Version: +\d+\.\d+"), ("mpiexec --version", "MPICH.*HYDRA"),
+                                 ("ompi_info --version", r"Open MPI v\d+\.\d+"),
+                                 ("ompi_info --parsable --all", "mpi_built_with_cuda_support:value:true")):
+            with self.subTest(command):
+                name, *flags = command.split()
+                text = self.output(WEFT.with_name(name), *flags)
+                self.assertRegex(text, pattern)
+                self.assertIn("Weft", text)
+        self.assert_one_message(self.run_command(WEFT.with_name("mpichversion"), "--colour"), 2, '"--colour"')

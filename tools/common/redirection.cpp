@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/settings.hpp"
+#include "common/containers.hpp"
 #include "common/paths.hpp"
 #include "common/words.hpp"
 #include "redirect/sonames.hpp"
@@ -112,6 +113,7 @@ void redirect_to_weft(const Executable& executable, Environment& environment) {
     use_preload(executable, environment);
   else if (route != "off")
     stop(exit_status::usage, "{} is \"{}\" but must be {}", settings::redirect.name, route, settings::redirect.choices);
+  if (route != "off") reach_into_container(executable.path, environment);
 }
 
 }  // namespace weft::tools

@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "base/settings.hpp"
+#include "common/containers.hpp"
 #include "common/words.hpp"
 
 namespace weft::tools {
@@ -122,6 +124,17 @@ void Job::rank_ended(int rank, int wait_status, PmiStage stage) {
                                                              : "while other ranks wait for it in a later MPI_Init"));
   }
   excuse(rank);
+}
+
+void Job::note_rank_without_weft(int rank) {
+  const Program& program = plan_.programs[plan_.program_of(rank)];
+  if (!is_container_runtime(program.command[0]) || (rank > 0 && plan_.program_of(rank - 1) == plan_.program_of(rank)) ||
+      lower_case(program.environment_from(plan_.environment).get(settings::redirect.name).value_or("")) == "off")
+    return;
+  notices_ += text(
+      "weft: {} never reached Weft from its container, so any MPI that it used was the image's. See \"Containers\" in "
+      "Weft's manual\n",
+      plan_.name_of(rank));
 }
 
 void Job::lose(const Words& ranks, const Failure& failure, bool is_forgivable) {

@@ -70,7 +70,9 @@ class Job {
   Words take_newly_lost() { return std::exchange(newly_lost_, {}); }
   // Ends the job, unless it tolerates failures.
   void lose(const Words& ranks, const Failure& failure, bool is_forgivable = true);
-  // Lines for the user, of failures that the job has forgiven.
+  // In a container that is easily missed, so the user is told. A program's first rank speaks for the rest.
+  void note_rank_without_weft(int rank);
+  // Lines for the user: of those, and of failures that the job has forgiven.
   std::string take_notices() { return std::exchange(notices_, {}); }
 
   // Only the first failure counts.

@@ -66,6 +66,7 @@ void Node::process_ended(pid_t process, int wait_status) {
       output_.say(text("weft: {} ended: {}\n", job_.plan().name_of(rank.number), describe_end(wait_status)));
     // The others will count on its being gone, so the program inside a wrapper script must not live on.
     if (job_.plan().tolerance != Tolerance::none && rank.pmi.stage() == PmiStage::initialized) kill(-process, SIGKILL);
+    if (!rank.pmi.has_met_weft()) job_.note_rank_without_weft(rank.number);
     job_.rank_ended(rank.number, wait_status, rank.pmi.stage());
   }
 }

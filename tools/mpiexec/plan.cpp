@@ -132,7 +132,8 @@ Plan make_plan(const Options& options, Topology& local_topology) {
             .binding = options.binding,
             .report_bindings = options.report_bindings,
             .output = options.output,
-            .output_is_terminal = isatty(STDOUT_FILENO) != 0,
+            // A rank that is killed loses what it has buffered, and a terminal gets each line at once.
+            .output_is_terminal = isatty(STDOUT_FILENO) != 0 || options.tolerance != Tolerance::none,
             .input_rank = options.input_rank,
             .tolerance = options.tolerance,
             .here = {host_name()},

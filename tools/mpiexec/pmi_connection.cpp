@@ -75,6 +75,7 @@ void PmiConnection::answer(std::string_view request) {
     // See Launcher::borrow_socket. A rank that gets none makes its own.
     lend("socket", Descriptor(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)));
   } else if (command == "get_failure_log") {
+    has_met_weft_ = true;
     lend("failure_log", job_.failure_log_file());
   } else if (command == "barrier_in" && !in_barrier_) {
     in_barrier_ = true;

@@ -15,6 +15,8 @@ class PmiConnection {
 
   const Descriptor& socket() const { return socket_; }
   PmiStage stage() const { return stage_; }
+  // Other MPIs speak PMI too.
+  bool has_met_weft() const { return has_met_weft_; }
 
   // Answers the requests that have arrived, without waiting for more.
   void serve();
@@ -35,7 +37,7 @@ class PmiConnection {
   std::optional<Descriptor> set_aside_;  // The rank's own socket, while a caller has its place.
   std::string received_;
   PmiStage stage_ = PmiStage::never_initialized;
-  bool in_barrier_ = false;
+  bool in_barrier_ = false, has_met_weft_ = false;
 };
 
 }  // namespace weft::tools
