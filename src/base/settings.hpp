@@ -53,6 +53,15 @@ inline constexpr Setting registration_cache{
     "Keep the program's own memory registered with the network card, and watch it with userfaultfd; off registers it "
     "for each use"};
 
+inline constexpr Setting algorithms{
+    "WEFT_ALGORITHMS", "",
+    "The algorithms for collectives between nodes, in place of the cost model's, as in bcast=two_trees,scan=chain",
+    Reach::job};
+inline constexpr Setting show_algorithms{"WEFT_SHOW_ALGORITHMS", "off",
+                                         "Print the algorithm of each kind and size of collective between nodes"};
+inline constexpr Setting reorder{"WEFT_REORDER", "on",
+                                 "Let a topology that allows it renumber its ranks, so that neighbours share a node",
+                                 Reach::job};
 inline constexpr Setting gpu{"WEFT_GPU", "on", "Accept buffers in GPU memory; off takes every buffer for host memory"};
 
 inline constexpr Setting gpu_ipc{
@@ -126,10 +135,10 @@ inline constexpr Setting fortran_modules{
     Reach::command};
 
 inline constexpr std::array all{
-    &kernel_copy,      &shared_memory,  &libfabric,       &registration_cache, &gpu,     &gpu_ipc,    &pmi,
-    &pmix_library,     &pmi2_library,   &initial_handler, &memory_kinds,       &profile, &timeline,   &redirect,
-    &end_deadlocks,    &remote_shell,   &launch_template, &host_timeout,       &fan_out, &c_compiler, &cxx_compiler,
-    &fortran_compiler, &fortran_modules};
+    &kernel_copy, &shared_memory, &libfabric,    &registration_cache, &algorithms,     &show_algorithms, &reorder,
+    &gpu,         &gpu_ipc,       &pmi,          &pmix_library,       &pmi2_library,   &initial_handler, &memory_kinds,
+    &profile,     &timeline,      &redirect,     &end_deadlocks,      &remote_shell,   &launch_template, &host_timeout,
+    &fan_out,     &c_compiler,    &cxx_compiler, &fortran_compiler,   &fortran_modules};
 
 // A sentence for each WEFT_ variable that is no setting. What Weft's own processes tell each other starts with _WEFT_.
 std::vector<std::string> mistyped_names();

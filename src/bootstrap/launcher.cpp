@@ -7,6 +7,7 @@
 #include "base/settings.hpp"
 #include "base/signals.hpp"
 #include "bootstrap/environment.hpp"
+#include "bootstrap/handover.hpp"
 #include "bootstrap/pmi2.hpp"
 #include "bootstrap/pmi_wire.hpp"
 #include "bootstrap/pmix.hpp"
@@ -60,6 +61,18 @@ std::unique_ptr<Launcher> connect_by(Route route) {
 }
 
 }  // namespace
+
+Descriptor Launcher::share_file(Descriptor file, int leader, int others) {
+  if (identity_.rank != leader) {
+    fence();
+    return Handover::fetch(*this, get(leader, "arena"));
+  }
+  const Handover handover(*this);
+  put("arena", handover.ticket());
+  fence();
+  handover.serve(file.number(), others);
+  return file;
+}
 
 void Launcher::set_place(int rank, int size) {
   if (rank < 0 || rank >= size) fail(ErrorClass::other, "the launcher calls this process rank {} of {}", rank, size);

@@ -43,6 +43,10 @@ class Launcher {
   virtual void unpublish(const std::string& /*name*/) {}
   virtual std::optional<std::string> look_up(const std::string& /*name*/) { return std::nullopt; }
 
+  // Collective over a job of several ranks, like a fence. A node's first rank, its `leader`, gives a file that the
+  // `others` there get too.
+  virtual Descriptor share_file(Descriptor file, int leader, int others);
+
   // A new Unix datagram socket, or a closed one. It belongs to the launcher's network namespace, so ranks that each
   // have their own can meet by it.
   virtual Descriptor borrow_socket() { return Descriptor(); }

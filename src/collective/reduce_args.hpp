@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "collective/collectives.hpp"
 
@@ -29,6 +30,17 @@ struct ReduceArgs {
   std::int64_t whole_elements(std::int64_t bytes) const {
     return std::max<std::int64_t>((bytes + reducer->element_size - 1) / reducer->element_size, 1) *
            reducer->element_size;
+  }
+
+  // out = left op right, unless the ranks disagree on the size.
+  void combine(Call call, const std::byte* left, const std::byte* right, std::byte* out, std::int64_t length) const {
+    if (length > 0 && !call.run.is_spoiled) reducer->reduce(std::array{left, right}, out, length);
+  }
+  // A span of the input as adjacent bytes, which are packed into `spare` if need be.
+  const std::byte* adjacent_input(Span span, std::byte* spare) const {
+    if (input.is_contiguous()) return input.base + span.begin;
+    if (span.length() > 0) input.pack(span.begin, span.length(), spare);
+    return spare;
   }
 };
 

@@ -1,8 +1,5 @@
 #include "collective/team.hpp"
 
-#include <algorithm>
-#include <unordered_map>
-
 #include "base/units.hpp"
 
 namespace weft::collective {
@@ -89,42 +86,40 @@ Team& Team::next_nonblocking_team() {
   return *nonblocking_teams_[turn];
 }
 
+// A job does not know where another's ranks are.
+const NodeMap& Team::node_map() {
+  const transport::shm::Node& node = engine().node();
+  if (!node_map_)
+    node_map_ = resources_.node_maps.of(
+        members_, node.is_connected() && engine().is_in_job(members_) ? &node.placement() : nullptr);
+  return *node_map_;
+}
+
+// The parts share this team's envelopes, since a pair of ranks runs their collectives in one order.
 Shape Team::find_shape() {
   const transport::shm::Node& node = engine().node();
-  const transport::Placement& placement = node.placement();
   if (size() == 1) return Shape::alone;
-  if (!node.is_connected() || !engine().is_in_job(members_)) return Shape::one_per_node;
-  if (placement.node_count() == 1) return Shape::one_node;
-
-  std::unordered_map<int, int> position_of;
-  std::vector<std::vector<int>> ranks_on;
-  for (int rank = 0; rank < size(); ++rank) {
-    const auto [entry, is_new] = position_of.try_emplace(placement.node_of(members_[rank]), ranks_on.size());
-    (is_new ? ranks_on.emplace_back() : ranks_on[entry->second]).push_back(rank);
-  }
-  if (ranks_on.size() == 1) return Shape::one_node;
-  if (std::ssize(ranks_on) == size()) return Shape::one_per_node;
-
-  // The parts share this team's envelopes, since a pair of ranks runs their collectives in one order.
-  const auto make_part = [&](std::vector<int> ranks) {
-    const int own = std::find(ranks.begin(), ranks.end(), rank_) - ranks.begin();
-    for (int& rank : ranks) rank = members_[rank];
-    return std::make_unique<Team>(*this, traffic_, tag_, PeerList(std::move(ranks)), own);
-  };
-  hierarchy_ = std::make_unique<Hierarchy>();
-  std::vector<int> leaders, ranks_by_node;
-  for (const std::vector<int>& ranks : ranks_on) {
-    leaders.push_back(ranks[0]);
-    hierarchy_->node_starts.push_back(std::ssize(ranks_by_node));
-    ranks_by_node.insert(ranks_by_node.end(), ranks.begin(), ranks.end());
-  }
-  hierarchy_->node_starts.push_back(size());
-  hierarchy_->keeps_rank_order = std::is_sorted(ranks_by_node.begin(), ranks_by_node.end());
-  hierarchy_->ranks_by_node = PeerList(std::move(ranks_by_node));
-  hierarchy_->own_node = position_of[placement.own_node()];
-  hierarchy_->node = make_part(ranks_on[hierarchy_->own_node]);
-  if (hierarchy_->node->rank() == 0) hierarchy_->leaders = make_part(leaders);
+  if (node.is_connected() && node.placement().node_count() == 1 && engine().is_in_job(members_)) return Shape::one_node;
+  const NodeMap& map = node_map();
+  if (map.node_count() == 1) return Shape::one_node;
+  if (map.largest_node == 1) return Shape::one_per_node;
+  const int own_node = map.node_of(rank_);
+  std::vector<int> peers(map.size_of(own_node));
+  for (int index = 0; index < std::ssize(peers); ++index) peers[index] = map.peer_at(own_node, index);
+  node_team_ = std::make_unique<Team>(*this, traffic_, tag_, PeerList(std::move(peers)),
+                                      map.position_of(rank_) - map.start_of(own_node));
+  node_team_->shape_ = node_team_->size() == 1 ? Shape::alone : Shape::one_node;
   return Shape::hierarchical;
+}
+
+Team& Team::rail_team() {
+  if (rail_team_) return *rail_team_;
+  const NodeMap& map = node_map();
+  std::vector<int> peers(map.node_count());
+  for (int node = 0; node < map.node_count(); ++node) peers[node] = map.peer_at(node, node_team_->rank());
+  rail_team_ = std::make_unique<Team>(*this, traffic_, tag_, PeerList(std::move(peers)), map.node_of(rank_));
+  rail_team_->shape_ = Shape::one_per_node;
+  return *rail_team_;
 }
 
 Task Team::account_for_staging(Call call) {

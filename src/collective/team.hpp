@@ -6,7 +6,8 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "collective/board.hpp"
+#include "collective/board/board.hpp"
+#include "collective/node_map.hpp"
 #include "collective/scheduler.hpp"
 #include "collective/task.hpp"
 #include "messaging/engine.hpp"
@@ -17,7 +18,6 @@ namespace weft::collective {
 using datatype::Buffer;
 using diagnosis::Collective;
 using diagnosis::Signature;
-using messaging::PeerList;
 
 // What all the teams of a process share.
 struct Resources {
@@ -27,6 +27,7 @@ struct Resources {
 
   messaging::Engine& engine;
   std::array<Scheduler, transport::lane_count> schedulers;
+  NodeMaps node_maps;
   std::atomic<std::int64_t> staging_size = 0;  // of all boards
 };
 
@@ -70,16 +71,6 @@ enum class Shape {
   hierarchical,  // anything else
 };
 
-// The parts of a hierarchical team. Nodes are in the order of their first members.
-struct Hierarchy {
-  std::unique_ptr<Team> node;
-  std::unique_ptr<Team> leaders;  // null unless this rank is its node's first
-  PeerList ranks_by_node;
-  std::vector<int> node_starts;  // in `ranks_by_node`, and then its end
-  int own_node = 0;
-  bool keeps_rank_order = true;  // each node has a run of ranks
-};
-
 // The first argument of every algorithm: the run, and the team or the part of it among which the algorithm works.
 struct Call {
   Run& run;
@@ -91,6 +82,9 @@ struct Call {
   // The same for a condition that looks for those by itself, or that they cannot keep from coming true.
   template <class Condition>
   auto until_regardless(Condition condition) const;
+  Call on_node() const;
+  Call along_rail() const;
+
   // Leads the run astray if a failure or a revocation stands in the way of its wait. Returns whether it is astray.
   [[gnu::cold]] bool is_interrupted() const;
 
@@ -128,7 +122,12 @@ class Team {
   const PeerList& partners() const { return is_inter() ? remote_ : members_; }
 
   Shape shape() { return shape_ ? *shape_ : shape_.emplace(find_shape()); }
-  const Hierarchy& hierarchy() const { return *hierarchy_; }
+  const NodeMap& node_map();
+  NodeMaps& node_maps() const { return resources_.node_maps; }
+  // The parts of a hierarchical team: this node's members, and a rail. That has the member of each node that has this
+  // rank's place in its own, so every node must have that many. The first members, the leaders, are always one.
+  Team& node_team() const { return *node_team_; }
+  Team& rail_team();
 
   messaging::Engine& engine() const { return resources_.engine; }
   messaging::Lane& lane() const { return lane_; }
@@ -199,7 +198,7 @@ class Team {
   Scheduler& scheduler() const { return resources_.scheduler(context_); }
   Shape find_shape();
   Task settle(Call call) {
-    Team& owner = hierarchy_ ? *hierarchy_->node : *this;
+    Team& owner = node_team_ ? *node_team_ : *this;
     return owner.board && owner.board->staging_size() != owner.staging_size_ ? owner.account_for_staging(call) : Task();
   }
   Task account_for_staging(Call call);
@@ -214,7 +213,8 @@ class Team {
   const int rank_;
   const PeerList members_, remote_;
   std::optional<Shape> shape_;
-  std::unique_ptr<Hierarchy> hierarchy_;
+  std::shared_ptr<const NodeMap> node_map_;
+  std::unique_ptr<Team> node_team_, rail_team_;
   std::vector<std::unique_ptr<Team>> nonblocking_teams_;
   std::uint64_t nonblocking_runs_ = 0;
   std::int64_t last_persistent_tag_ = INT_MAX - 2;  // so that every test outgrows a message's tag
@@ -224,6 +224,9 @@ class Team {
   std::uint64_t turns_taken_ = 0;
   std::atomic<std::uint64_t> turns_ended_ = 0;
 };
+
+inline Call Call::on_node() const { return {run, team.node_team()}; }
+inline Call Call::along_rail() const { return {run, team.rail_team()}; }
 
 template <class Condition>
 auto Call::until_regardless(Condition condition) const {

@@ -1,17 +1,15 @@
 #include "collective/within_group.hpp"
 
 #include "base/units.hpp"
-#include "collective/binomial.hpp"
-#include "collective/board_copies.hpp"
-#include "collective/board_kernel_copies.hpp"
-#include "collective/board_reductions.hpp"
-#include "collective/bruck.hpp"
-#include "collective/dissemination.hpp"
-#include "collective/hierarchical.hpp"
-#include "collective/linear.hpp"
-#include "collective/on_gpus.hpp"
-#include "collective/recursive_doubling.hpp"
-#include "collective/ring.hpp"
+#include "collective/algorithms/dissemination.hpp"
+#include "collective/algorithms/hierarchical.hpp"
+#include "collective/algorithms/linear.hpp"
+#include "collective/algorithms/recursive_doubling.hpp"
+#include "collective/board/copies.hpp"
+#include "collective/board/kernel_copies.hpp"
+#include "collective/board/on_gpus.hpp"
+#include "collective/board/reductions.hpp"
+#include "collective/by_messages.hpp"
 
 namespace weft::collective::within_group {
 namespace {
@@ -20,8 +18,6 @@ namespace {
 constexpr std::int64_t largest_tree_reduction = 4 * KiB;
 // In a direct scan the last rank reads everything. A chain has as many steps as ranks, so it needs more to pay.
 constexpr std::int64_t largest_direct_scan = 64 * KiB, least_chained_scan = 8 * KiB;
-// Between nodes, from this many bytes for each rank, the time goes into bytes and not into rounds.
-constexpr std::int64_t large_share = 32 * KiB;
 
 bool is_wide(const Team& team) { return team.size() > on_board::widest_flat_team; }
 
@@ -48,11 +44,12 @@ Task allgather_on_node(Call call, const Buffer& input, const Blocks& outputs) {
 }
 
 Task allgather_between_nodes(Call call, const Buffer& input, const Blocks& outputs) {
-  const int size = call.team.size();
-  std::int64_t total = 0;
-  for (int member = 0; member < size; ++member) total += outputs[member].size;
-  return size == 2 || total >= large_share * size ? ring::allgather(call, input, outputs)
-                                                  : bruck::allgather(call, input, outputs);
+  copy_own_block(call, input, outputs[call.team.rank()]);
+  return by_messages::allgather(call, {outputs, call.team.node_map()});
+}
+
+bool goes_by_node(Team& team, const Reducer& reducer) {
+  return team.shape() == Shape::hierarchical && (reducer.is_commutative || team.node_map().keeps_rank_order());
 }
 
 }  // namespace
@@ -75,8 +72,7 @@ Task broadcast(Call call, Buffer data, int root) {
     case Shape::hierarchical: return hierarchical::broadcast(call, data, root);
     case Shape::one_per_node: break;
   }
-  const bool is_large = call.team.size() > 4 && data.size >= large_share * call.team.size();
-  return is_large ? binomial::scatter_allgather(call, data, root) : binomial::broadcast(call, data, root);
+  return by_messages::broadcast(call, data, root);
 }
 
 Task allgather(Call call, Buffer input, const Blocks& outputs) {
@@ -103,13 +99,16 @@ Task reduce(Call call, const ReduceArgs& args) {
       if (size == 2 || args.input.size * size <= on_board::largest_direct_reduction)
         return reduce_on_node(call, args, size, on_board::reduce_directly(call, args, size));
       return reduce_on_node(call, args, size, on_board::reduce_in_shares(call, args));
-    case Shape::hierarchical:
-      if (args.reducer->is_commutative || call.team.hierarchy().keeps_rank_order)
-        return hierarchical::reduce(call, args);
-      break;
-    case Shape::one_per_node: break;
+    default:
+      return goes_by_node(call.team, *args.reducer) ? hierarchical::reduce(call, args)
+                                                    : by_messages::reduce(call, args);
   }
-  return recursive_doubling::reduce(call, args);
+}
+
+Task reduce_scatter(Call call, const ReduceArgs& args, std::span<const std::int64_t> bounds) {
+  if (call.team.shape() <= Shape::one_node) return reduce(call, args);
+  return goes_by_node(call.team, *args.reducer) ? hierarchical::reduce_scatter(call, args, bounds)
+                                                : by_messages::reduce_scatter(call, args, bounds);
 }
 
 Task scan(Call call, Buffer input, Buffer output, const Reducer& reducer, bool includes_self) {
@@ -122,8 +121,11 @@ Task scan(Call call, Buffer input, Buffer output, const Reducer& reducer, bool i
       return reduce_on_node(call, prefix, contributors, on_board::reduce_directly(call, prefix, contributors));
     if (!is_wide(call.team) || input.size >= least_chained_scan * size)
       return reduce_on_node(call, prefix, contributors, on_board::scan_in_chain(call, prefix, includes_self));
+    return recursive_doubling::scan(call, prefix, includes_self);
   }
-  return recursive_doubling::scan(call, prefix, includes_self);
+  if (call.team.shape() == Shape::hierarchical && call.team.node_map().keeps_rank_order())
+    return hierarchical::scan(call, prefix, includes_self);
+  return by_messages::scan(call, prefix, includes_self);
 }
 
 }  // namespace weft::collective::within_group

@@ -13,8 +13,9 @@ Task barrier(Call call);
 Task broadcast(Call call, Buffer data, int root);
 Task allgather(Call call, Buffer input, const Blocks& outputs);
 Task reduce(Call call, Buffer input, Buffer output, const Reducer& reducer, int root);
-// Any of a reduce, an allreduce and a reduce-scatter.
+// A reduce, an allreduce or, on one node, a reduce-scatter.
 Task reduce(Call call, const ReduceArgs& args);
+Task reduce_scatter(Call call, const ReduceArgs& args, std::span<const std::int64_t> bounds);
 Task scan(Call call, Buffer input, Buffer output, const Reducer& reducer, bool includes_self);
 
 }  // namespace weft::collective::within_group

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "io/block_writer.hpp"
+
 namespace weft::io {
 
 std::byte* FileAccess::stage(std::int64_t length) {
@@ -43,6 +45,7 @@ std::int64_t FileAccess::move_blocks(Storage& storage, std::int64_t length) {
   struct {
     Storage& storage;
     std::byte* bytes;
+    BlockWriter writer{storage};
     std::int64_t moved = 0;
     bool has_ended = false;
   } state{storage, stage(length)};
@@ -53,11 +56,12 @@ std::int64_t FileAccess::move_blocks(Storage& storage, std::int64_t length) {
       if (is_read())
         count = state.storage.read(offset, count, state.bytes + state.moved);
       else
-        state.storage.write(offset, count, state.bytes + state.moved);
+        state.writer.add(offset, count, state.bytes + state.moved);
       state.moved += count;
       state.has_ended = count < row.length;
     }
   });
+  state.writer.finish();
   return state.moved;
 }
 

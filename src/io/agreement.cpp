@@ -1,6 +1,7 @@
 #include "io/agreement.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "collective/collectives.hpp"
 
@@ -8,16 +9,19 @@ namespace weft::io {
 namespace {
 
 using datatype::Buffer;
-using datatype::Reduction;
 
-datatype::Reducer reducer_for(Reduction reduction) {
-  return {sizeof(std::int64_t), datatype::find_kernel(reduction, datatype::Representation::int64)};
-}
+struct Tally {
+  std::int64_t least = INT64_MAX, sum = 0;
+};
 
-Task combine(Call call, std::span<std::int64_t> values, Reduction reduction) {
-  const datatype::Reducer reducer = reducer_for(reduction);
-  const Buffer all = Buffer::contiguous(values.data(), values.size_bytes());
-  co_await collective::allreduce(call, all, all, reducer);
+void combine(const std::byte* left, const std::byte* right, std::byte* out, std::size_t count) {
+  for (std::size_t at = 0; at < count * sizeof(Tally); at += sizeof(Tally)) {
+    Tally one, other;
+    std::memcpy(&one, left + at, sizeof one);
+    std::memcpy(&other, right + at, sizeof other);
+    const Tally both{std::min(one.least, other.least), one.sum + other.sum};
+    std::memcpy(out + at, &both, sizeof both);
+  }
 }
 
 Task spread_failure(Call call, int root) {
@@ -35,12 +39,17 @@ Task spread_failure(Call call, int root) {
 
 }  // namespace
 
-Task agree(Call call, std::span<std::int64_t> values) {
-  std::array<std::int64_t, 4> all{call.run.failure ? call.team.rank() : call.team.size()};
-  std::ranges::copy(values, all.begin() + 1);
-  co_await combine(call, all, Reduction::min);
-  std::copy_n(all.begin() + 1, values.size(), values.begin());
-  if (all[0] < call.team.size()) co_await spread_failure(call, static_cast<int>(all[0]));
+Task agree(Call call, std::span<std::int64_t> minima, std::span<std::int64_t> sums) {
+  // A rank that has failed may know of fewer values, so small agreements are all of one size.
+  std::vector<Tally> all(std::max({minima.size() + 1, sums.size(), std::size_t{4}}));
+  if (call.run.failure) all[0].least = call.team.rank();
+  for (std::size_t index = 0; index < minima.size(); ++index) all[index + 1].least = minima[index];
+  for (std::size_t index = 0; index < sums.size(); ++index) all[index].sum = sums[index];
+  const datatype::Reducer reducer{sizeof(Tally), combine};
+  co_await collective::allreduce(call, Buffer::of_all(all), Buffer::of_all(all), reducer);
+  for (std::size_t index = 0; index < minima.size(); ++index) minima[index] = all[index + 1].least;
+  for (std::size_t index = 0; index < sums.size(); ++index) sums[index] = all[index].sum;
+  if (all[0].least < call.team.size()) co_await spread_failure(call, static_cast<int>(all[0].least));
 }
 
 Task agree_on(Call call, std::int64_t value, const char* name) {
@@ -49,10 +58,9 @@ Task agree_on(Call call, std::int64_t value, const char* name) {
   if (bounds[0] != ~bounds[1]) call.fail_later(ErrorClass::not_same, text("the ranks differ in {}", name));
 }
 
-Task add_up(Call call, std::span<std::int64_t> values) { return combine(call, values, Reduction::sum); }
-
 Task add_up_below(Call call, std::int64_t& value) {
-  const datatype::Reducer reducer = reducer_for(Reduction::sum);
+  const datatype::Reducer reducer{sizeof value,
+                                  datatype::find_kernel(datatype::Reduction::sum, datatype::Representation::int64)};
   const std::int64_t own = std::exchange(value, 0);
   co_await collective::scan(call, Buffer::of(own), Buffer::of(value), reducer, false);
 }

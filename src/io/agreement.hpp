@@ -21,14 +21,13 @@ void attempt(std::optional<Error>& failure, const Action& action) try {
   failure.emplace(ErrorClass::no_mem, "out of memory");
 }
 
-// Replaces each of at most three values by the least that any rank has. Afterwards all ranks have failed, or none.
-Task agree(Call call, std::span<std::int64_t> values = {});
+// Replaces each of `minima` by the least that any rank has, and each of `sums` by the sum of all, in one allreduce.
+// Afterwards all ranks have failed, or none.
+Task agree(Call call, std::span<std::int64_t> minima = {}, std::span<std::int64_t> sums = {});
 // Also fails unless all ranks have the same `value`.
 Task agree_on(Call call, std::int64_t value, const char* name);
 
-// Replaces each value by its sum over all ranks.
-Task add_up(Call call, std::span<std::int64_t> values);
-// The same, over the lower ranks.
+// Replaces the value by its sum over the lower ranks.
 Task add_up_below(Call call, std::int64_t& value);
 
 }  // namespace weft::io

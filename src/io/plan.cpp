@@ -1,7 +1,6 @@
 #include "io/plan.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/units.hpp"
 
@@ -17,30 +16,6 @@ constexpr std::int64_t long_local_block = 32 * KiB;
 // An aggregator reads and packs each byte, and its message copies it twice.
 constexpr std::int64_t copies_in_exchange = 4;
 constexpr std::int64_t fewest_default_aggregators = 8;
-
-// Each node's first rank, then each node's second, and so on.
-struct Candidates {
-  explicit Candidates(const collective::Team& team) {
-    const transport::Placement& placement = team.engine().node().placement();
-    std::unordered_map<int, std::size_t> ranks_on;
-    // A job does not know where another's ranks are, so each is then taken for a node of its own.
-    const bool are_nodes_known = team.engine().is_in_job(team.members());
-    for (int rank = 0; rank < team.size(); ++rank) {
-      const std::size_t layer = ranks_on[are_nodes_known ? placement.node_of(team.members()[rank]) : rank]++;
-      (layer < layers.size() ? layers[layer] : layers.emplace_back()).push_back(rank);
-    }
-  }
-
-  std::int64_t nodes() const { return std::ssize(layers[0]); }
-  std::vector<int> in_order(std::int64_t most_per_node) const {
-    std::vector<int> ranks;
-    for (std::int64_t layer = 0; layer < std::min(most_per_node, std::ssize(layers)); ++layer)
-      ranks.insert(ranks.end(), layers[layer].begin(), layers[layer].end());
-    return ranks;
-  }
-
-  std::vector<std::vector<int>> layers;
-};
 
 // On Lustre a window is a stripe or an equal part of one.
 std::int64_t choose_window(const Geometry& geometry, const Hints& hints, bool is_local) {
@@ -62,12 +37,18 @@ std::int64_t fit_to_stripes(std::int64_t aggregators, std::int64_t stripes) {
   return aggregators;
 }
 
-std::vector<int> choose_aggregators(const Candidates& candidates, const Hints& hints, std::int64_t stripes) {
-  std::vector<int> ranks = candidates.in_order(hints.aggregators_per_node ? hints.aggregators_per_node : INT_MAX);
-  std::int64_t count = stripes ? stripes : std::max(candidates.nodes(), fewest_default_aggregators);
-  if (hints.aggregators_per_node) count = std::ssize(ranks);
-  count = std::min(hints.aggregators ? hints.aggregators : count, std::ssize(ranks));
-  ranks.resize(stripes ? fit_to_stripes(count, stripes) : count);
+// Each node's first rank, then each node's second, and so on.
+std::vector<int> choose_aggregators(const collective::NodeMap& map, const Hints& hints, std::int64_t stripes) {
+  const std::int64_t per_node = hints.aggregators_per_node ? hints.aggregators_per_node : map.largest_node;
+  // Each server takes more than one client can send, so few stripes get several aggregators each.
+  std::int64_t count = std::max(stripes ? stripes : map.node_count(), fewest_default_aggregators);
+  if (hints.aggregators_per_node) count = map.members.size();
+  if (hints.aggregators) count = hints.aggregators;
+  std::vector<int> ranks;
+  for (int index = 0; index < std::min<std::int64_t>(per_node, map.largest_node); ++index)
+    for (int node = 0; node < map.node_count() && std::ssize(ranks) < count; ++node)
+      if (index < map.size_of(node)) ranks.push_back(map.rank_at(node, index));
+  if (stripes) ranks.resize(fit_to_stripes(std::ssize(ranks), stripes));
   return ranks;
 }
 
@@ -75,13 +56,16 @@ std::vector<int> choose_aggregators(const Candidates& candidates, const Hints& h
 
 Plan::Plan(const collective::Team& team, const Geometry& geometry, const Hints& hints)
     : geometry(geometry), hints(hints) {
-  const Candidates candidates(team);
-  is_on_one_node = candidates.nodes() == 1;
-  is_whole_job = team.engine().is_in_job(team.members()) && team.size() == team.engine().node().placement().size();
+  // A job does not know where another's ranks are, so each is then taken for a node of its own.
+  const transport::Placement& placement = team.engine().node().placement();
+  const bool is_in_job = team.engine().is_in_job(team.members());
+  const auto map = team.node_maps().of(team.members(), is_in_job ? &placement : nullptr);
+  is_on_one_node = map->node_count() == 1;
+  is_whole_job = is_in_job && team.size() == placement.size();
   is_local = is_on_one_node && !geometry.is_on_nfs && geometry.striping.count == 0 &&
              geometry.block_size <= largest_local_block;
   window_size = choose_window(geometry, hints, is_local);
-  aggregators = choose_aggregators(candidates, hints, geometry.striping.count);
+  aggregators = choose_aggregators(*map, hints, geometry.striping.count);
   call_cost = is_local ? 4 * KiB : 64 * KiB;
 }
 

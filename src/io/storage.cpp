@@ -1,7 +1,10 @@
 #include "io/storage.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
@@ -60,6 +63,13 @@ struct stat status_of(const Descriptor& file, const std::string& path) {
   struct stat status {};
   if (TEMP_FAILURE_RETRY(fstat(file.number(), &status)) != 0) fail_on(path, errno, "examine");
   return status;
+}
+
+bool has_one_page_cache(const Descriptor& file) {
+  constexpr std::array<std::int64_t, 5> local{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, TMPFS_MAGIC,
+                                              OVERLAYFS_SUPER_MAGIC};
+  struct statfs system {};
+  return fstatfs(file.number(), &system) == 0 && std::ranges::count(local, system.f_type) > 0;
 }
 
 int open_path(const std::string& path, int flags, mode_t permissions) {
@@ -145,6 +155,21 @@ void Storage::write(std::int64_t offset, std::int64_t length, const std::byte* b
   }
 }
 
+Storage::Mapping Storage::map(std::int64_t offset, std::int64_t length) {
+  std::call_once(has_reopened_, [this] {
+    if (S_ISREG(status_of(file_, path_).st_mode) && has_one_page_cache(file_))
+      mappable_ = Descriptor(open(text("/proc/self/fd/{}", file_.number()).c_str(), O_RDWR | O_CLOEXEC));
+  });
+  if (mappable_.number() < 0) return nullptr;
+  const std::int64_t head = offset % sysconf(_SC_PAGESIZE);
+  void* first = mmap(nullptr, head + length, PROT_WRITE, MAP_SHARED, mappable_.number(), offset - head);
+  if (first == MAP_FAILED) return nullptr;
+  return {static_cast<std::byte*>(first) + head, [this, first, size = head + length](std::byte*) {
+            munmap(first, size);
+            has_changes_.store(true, std::memory_order_release);
+          }};
+}
+
 // An NFS client does nothing if it believes that the file has this size already.
 void Storage::resize(std::int64_t size) {
   revalidate_attributes();
@@ -188,6 +213,7 @@ void Storage::require_no_failed_sync() const {
 }
 
 void Storage::close() {
+  mappable_ = Descriptor();
   if (::close(file_.release()) != 0 && errno != EINTR) fail_on(path_, errno, "close");
 }
 

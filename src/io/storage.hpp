@@ -2,6 +2,9 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -41,6 +44,10 @@ class Storage {
   std::int64_t read(std::int64_t offset, std::int64_t length, std::byte* bytes) const;
   void write(std::int64_t offset, std::int64_t length, const std::byte* bytes);
 
+  // Some bytes of the file, to be written to. Null unless all who write to it do so through this kernel's page cache.
+  using Mapping = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+  Mapping map(std::int64_t offset, std::int64_t length);
+
   void resize(std::int64_t size);
   void allocate(std::int64_t size);
   // Once this has failed it always does: the kernel reports lost bytes only once, and does not try them again.
@@ -56,6 +63,8 @@ class Storage {
 
   const std::string path_;
   Descriptor file_;
+  std::once_flag has_reopened_;
+  Descriptor mappable_;  // the file again, since only one that is open for reading too can be mapped
   std::atomic<bool> has_changes_ = false;
   int sync_error_ = 0;
   bool is_on_nfs_ = false, is_direct_ = false;

@@ -6,6 +6,7 @@
 #include "collective/collectives.hpp"
 #include "collective/exchange.hpp"
 #include "datatype/transfer.hpp"
+#include "io/block_writer.hpp"
 
 namespace weft::io {
 namespace {
@@ -48,17 +49,14 @@ Task survey(Call call, const Plan& plan, const FileAccess& access, bool& aggrega
   const std::int64_t end = takes_part ? offset_ahead(access, access.remaining - 1) + 1 : 0;
   const std::int64_t own_blocks = takes_part ? access.view->blocks_in(access.remaining) : 0;
   std::array bounds{begin, -end, takes_part ? access.remaining / own_blocks : none};
-  co_await agree(call, bounds);
-  aggregates = !call.run.failure && bounds[0] != none && wish != Aggregation::disable && call.team.size() > 1;
-  if (!aggregates || wish == Aggregation::enable) co_return;
-  aggregates = !plan.is_long(bounds[2]);
-  if (!aggregates) co_return;
-
   std::array<std::int64_t, 3> totals{};
   if (takes_part) totals = {access.remaining, own_blocks, end - begin};
-  co_await add_up(call, totals);
+  co_await agree(call, bounds, totals);
+  aggregates = !call.run.failure && bounds[0] != none && wish != Aggregation::disable && call.team.size() > 1;
+  if (!aggregates || wish == Aggregation::enable) co_return;
   const auto [bytes, blocks, spans] = totals;
-  aggregates = plan.gains_from_aggregators({access.is_read(), bytes, blocks, spans, -bounds[1] - bounds[0]});
+  aggregates = !plan.is_long(bounds[2]) &&
+               plan.gains_from_aggregators({access.is_read(), bytes, blocks, spans, -bounds[1] - bounds[0]});
 }
 
 }  // namespace
@@ -120,10 +118,15 @@ Task TwoPhase::run_rounds(Call call, const Plan& plan, FileAccess& access) {
       packed_.reserve(size);
     });
   std::vector<std::int64_t> visitors;
-  while (true) {
-    std::array bounds{offset_ahead(access, 0), offset_ahead(access, most_in_round(access))};
-    co_await agree(call, bounds);
-    if (failure || bounds[0] == none) break;
+  // Where a round that follows so many bytes must begin, and where it must end at the latest.
+  const auto bounds_after = [&](std::int64_t length) {
+    return std::array{offset_ahead(access, length), offset_ahead(access, length + most_in_round(access))};
+  };
+  std::array bounds = bounds_after(0);
+  co_await agree(call, bounds);
+  if (failure) co_return;
+  // A rank that fails goes on to the next agreement, after which all stop.
+  while (bounds[0] != none) {
     const std::int64_t first = bounds[0] / size, end = std::clamp(bounds[1] / size, first + 1, first + count);
     const Round round{call, plan, access.is_read(), place, (first + (place + count - first % count) % count) * size};
 
@@ -133,7 +136,9 @@ Task TwoPhase::run_rounds(Call call, const Plan& plan, FileAccess& access) {
     if (length > 0) attempt(failure, [&] { shares = cut_into_shares(round, access, length); });
     visitors.assign(count, 0);
     for (const Share& share : shares) visitors[share.aggregator] = share.aggregator != place;
-    co_await add_up(call, visitors);
+    bounds = bounds_after(length);
+    co_await agree(call, bounds, visitors);
+    if (failure) break;
     co_await trade(round, shares, place < count ? visitors[place] : 0);
     attempt(failure, [&] { access.advance(length); });
   }
@@ -260,9 +265,11 @@ void TwoPhase::write_window(Call call) {
   const std::optional<std::int64_t> origin = std::exchange(unwritten_, std::nullopt);
   if (!origin) return;
   attempt(call.run.failure, [&] {
+    BlockWriter writer(storage_);
     coverage_.for_each_run([&](std::int64_t offset, std::int64_t length) {
-      storage_.write(*origin + offset, length, window_.data() + offset);
+      writer.add(*origin + offset, length, window_.data() + offset);
     });
+    writer.finish();
   });
 }
 

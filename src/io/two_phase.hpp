@@ -2,7 +2,8 @@
 // whole windows and trade the bytes with the others. Elsewhere each rank does its own.
 //
 // The work goes in rounds. A round starts at the first window that any rank still needs, and gives each aggregator
-// at most one. A rank describes its share of a window as rows of evenly spaced blocks, and trades the bytes packed.
+// at most one. One allreduce tells the aggregators how many ranks will come, and all where the next round starts.
+// A rank describes its share of a window as rows of evenly spaced blocks, and trades the bytes packed.
 #pragma once
 
 #include "io/access.hpp"

@@ -14,6 +14,7 @@
 #include "base/cgroup.hpp"
 #include "base/error.hpp"
 #include "memory/free_map.hpp"
+#include "memory/numa.hpp"
 #include "memory/robust_mutex.hpp"
 
 namespace weft::memory {
@@ -268,12 +269,21 @@ Arena::Taken Arena::allocate_pages(std::size_t size) {
   const Taken taken = Ledger(*this).take(size);
   or_release(taken.block, size, [&] {
     at(taken.block);  // fails now if address space is short
+    if (taken.fresh < size) bring_near(taken.block, size);
     if (taken.fresh == 0) return;
     const std::uint64_t earlier = header_->ever_populated.fetch_add(taken.fresh);
     if (size < checked_growth && earlier % checked_growth + taken.fresh >= checked_growth) check_headroom(size);
     populate(taken.block, size);
   });
   return taken;
+}
+
+// A page lies near the rank that first allocated it, which for a block that is used again may be far from this one.
+void Arena::bring_near(Offset block, std::size_t size) {
+  const Offset first = block + -block % FreeMap::page, end = (block + size) / FreeMap::page * FreeMap::page;
+  if (first >= end || !header_->can_discard || !(is_far(at(first)) || is_far(at(end - 1)))) return;
+  discard(first, end - first);
+  populate(first, end - first);
 }
 
 Offset Arena::allocate(std::size_t size) { return allocate_pages(size).block; }

@@ -47,6 +47,7 @@ class Arena {
   Offset root() const;
 
   // The block starts on a pair of lines. Its pages exist, so a lack of memory is an error here and not a signal later.
+  // Those that it has to itself lie on the caller's NUMA node.
   Offset allocate(std::size_t size);
   Offset allocate_zeroed(std::size_t size);
   void free(Offset block, std::size_t size);
@@ -94,6 +95,7 @@ class Arena {
   std::byte* map_segment(int segment);
   void unmap_segment(int segment);
   Taken allocate_pages(std::size_t size);
+  void bring_near(Offset block, std::size_t size);
   template <class Step>
   void or_release(Offset block, std::size_t size, Step step);
   void give_back(Offset block, std::size_t size, bool is_discarded);

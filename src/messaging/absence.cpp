@@ -8,6 +8,7 @@ namespace weft::messaging {
 // The thread costs a process the C library's shortcuts for a single thread, so it starts only when it could be of use.
 ProgressThread* Engine::progress_thread() {
   if (ProgressThread* const running = progress_thread_) return running;
+  if (transports_.simulation()) return nullptr;
   const std::lock_guard lock(thread_mutex_);
   if (progress_thread_ || has_shut_down_ || (std::exchange(has_tried_thread_, true) && !transports_.has_endpoints()))
     return progress_thread_;

@@ -189,6 +189,11 @@ class Engine::BackOff {
 };
 
 void Engine::back_off_until(Context context, const std::function<bool()>& done, const diagnosis::Explain& explain) {
+  if (transport::Network* const simulation = transports_.simulation()) {
+    while (!done())
+      if (!progress_all()) simulation->yield();
+    return;
+  }
   bool lends_cpu = false;
   for (int spins = is_profiled_ ? spin_limit() : 0;; spins = spin_limit()) {
     for (BackOff back_off(*this, context, explain, spins, lends_cpu); back_off.step();) {

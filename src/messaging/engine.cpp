@@ -38,12 +38,15 @@ Engine::Engine(bootstrap::Launcher& launcher, bool is_threaded, bool is_profiled
   untimed_spins_ = is_profiled_ ? 0 : spin_limit();
 }
 
-void Engine::open_network() {
-  transports_.open_network();
+void Engine::open_network(std::unique_ptr<transport::Network> given) {
+  transports_.open_network(std::move(given));
   if (!transports_.has_network()) return;
   // Whichever lanes are in use, this one polls the endpoint that they share.
   open_lane({});
-  start_serving_endpoints();
+  if (transports_.simulation())
+    untimed_spins_ = 0;
+  else
+    start_serving_endpoints();
 }
 
 bool Engine::is_in_job(const PeerList& peers) const {

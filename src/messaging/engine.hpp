@@ -46,7 +46,7 @@ class Engine {
   void allow_threads();
 
   // Collective over the job, before any lane is opened. Does nothing if shared memory reaches every peer.
-  void open_network();
+  void open_network(std::unique_ptr<transport::Network> given = nullptr);
   // Collective over the job, once this rank wants nothing more. Returns when no peer needs it any longer.
   void shut_down();
 

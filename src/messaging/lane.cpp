@@ -291,8 +291,10 @@ void Lane::on_completion(const transport::Completion& completion) {
     return;
   const auto progress = header_of<Progress>(packet);
   switch (kind_of(packet)) {
-    case PacketKind::eager:
     case PacketKind::request_to_send:
+      if (packet.payload_as<RequestToSend>().lacks_credit) outbox_.widen_narrow_window(packet.peer);
+      return on_message(packet);
+    case PacketKind::eager:
     case PacketKind::push:
     case PacketKind::buffered: return on_message(packet);
     case PacketKind::cancel: return on_cancel(packet);

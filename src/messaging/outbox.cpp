@@ -6,17 +6,44 @@
 #include "datatype/gpu/pipeline.hpp"
 
 namespace weft::messaging {
+namespace {
+
+// A lane divides one budget among all its senders at the start, and keeps another for those that turn out to need more.
+constexpr std::int64_t budget = 64 * MiB, working_window = 256 * KiB, widest_window = 16 * MiB;
+// Three quarters of a window always come back, and must pay for the largest message that cannot wait in a rendezvous.
+constexpr std::int64_t narrowest_window = 8 * KiB;
+
+}  // namespace
 
 Outbox::Outbox(transport::Port& port, transport::shm::LaneSign& sign, Callbacks& callbacks, int peer_count)
-    : port_(port), sign_(sign), callbacks_(callbacks), job_size_(peer_count), accounts_(peer_count) {}
+    : port_(port),
+      sign_(sign),
+      callbacks_(callbacks),
+      job_size_(peer_count),
+      accounts_(peer_count),
+      budget_left_(budget) {}
 
 // The first window is generous, since many programs send a good deal before they receive. Both ends must work out the
 // same, and another job has another size.
 Outbox::Account& Outbox::open_account(int peer) {
-  const std::int64_t window = peer < job_size_ ? std::clamp(64 * MiB / job_size_, 256 * KiB, 16 * MiB) : MiB;
-  if (peer >= std::ssize(accounts_)) accounts_.resize(peer + 1);
-  accounts_[peer] = std::make_unique<Account>(Account{port_.route_to(peer), window, nullptr, window, window / 4});
-  return *accounts_[peer];
+  const transport::Route route = port_.route_to(peer);
+  const std::int64_t least = route.is_local() ? working_window : narrowest_window;
+  const std::int64_t window = peer < job_size_ ? std::clamp(budget / job_size_, least, widest_window) : MiB;
+  return accounts_.add(peer, Account{route, window, nullptr, window, window / 4});
+}
+
+void Outbox::widen_narrow_window(int peer) {
+  Account& from = account(peer);
+  const std::int64_t more = working_window - from.window;
+  if (more <= 0 || more > budget_left_) return;
+  budget_left_ -= more;
+  from.most_owed = working_window / 4;
+  widen_window(peer, more);
+}
+
+void Outbox::settle(int peer) {
+  widen_narrow_window(peer);
+  if (account(peer).owed > 0) repay(peer);
 }
 
 void Outbox::repay(int peer) {

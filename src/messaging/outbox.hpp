@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/sparse_table.hpp"
 #include "messaging/callbacks.hpp"
 #include "messaging/protocol.hpp"
 #include "transport/port.hpp"
@@ -78,13 +79,15 @@ class Outbox {
   // The receiver's side of a message that was paid for and has been taken, and the sender's side of the answer.
   void owe_credit(int peer, std::int64_t length) {
     if (Account& from = account(peer); (from.owed += cost_of(length)) >= from.most_owed) [[unlikely]]
-      repay(peer);
+      settle(peer);
   }
   void add_credit(int peer, std::int64_t credit) { account(peer).credit += credit; }
 
   // All the credit that this lane has granted the peer. It only grows.
   std::int64_t window_of(int peer) { return account(peer).window; }
   void widen_window(int peer, std::int64_t credit);
+  // For a peer that has shown its need. In a large job it gets a working window only now, while the budget lasts.
+  void widen_narrow_window(int peer);
 
   // A peer that has failed gets no more packets, and leaves no credit.
   void lose(int peer);
@@ -94,7 +97,7 @@ class Outbox {
   }
   // For a peer that has ended.
   void forget(int peer) {
-    if (const Account* const found = find_account(peer); found && !found->backlog) accounts_[peer].reset();
+    if (const Account* const found = find_account(peer); found && !found->backlog) accounts_.erase(peer);
   }
 
   // Any thread may ask.
@@ -130,12 +133,13 @@ class Outbox {
 
   static transport::Kind kind_of(PacketKind kind) { return static_cast<transport::Kind>(kind); }
 
-  Account* find_account(unsigned peer) { return peer < accounts_.size() ? accounts_[peer].get() : nullptr; }
+  Account* find_account(unsigned peer) { return accounts_.find(peer); }
   Account& account(int peer) {
     Account* const found = find_account(peer);
     return found ? *found : open_account(peer);
   }
   [[gnu::cold]] Account& open_account(int peer);
+  void settle(int peer);
   void repay(int peer);
   void submit(int peer, Pending&& pending);
   bool transmit(Account& to, Pending& pending);
@@ -144,7 +148,8 @@ class Outbox {
   transport::shm::LaneSign& sign_;
   Callbacks& callbacks_;
   const int job_size_;
-  std::vector<std::unique_ptr<Account>> accounts_;
+  SparseTable<Account> accounts_;
+  std::int64_t budget_left_;
   std::vector<int> backlogged_;
   std::uint64_t packets_sent_ = 0;
   int open_pushes_ = 0;

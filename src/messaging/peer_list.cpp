@@ -16,10 +16,11 @@ PeerList::PeerList(std::vector<int> peers) : size_(static_cast<int>(peers.size()
   }
 }
 
-PeerList PeerList::range(int first, int size) {
+PeerList PeerList::range(int first, int size, int stride) {
   PeerList list;
   list.size_ = size;
   list.first_ = size > 0 ? first : 0;
+  list.stride_ = size > 1 ? stride : 1;
   return list;
 }
 
@@ -37,6 +38,13 @@ std::optional<int> PeerList::rank_of(int peer) const {
   });
   const auto found = std::partition_point(ranks.begin(), ranks.end(), [&](int rank) { return peers[rank] < peer; });
   return found != ranks.end() && peers[*found] == peer ? std::optional(*found) : std::nullopt;
+}
+
+PeerList PeerList::at(const PeerList& ranks) const {
+  if (ranks.is_consecutive() && ranks.size() == size_) return *this;
+  std::vector<int> peers = ranks.to_vector();
+  for (int& rank : peers) rank = (*this)[rank];
+  return PeerList(std::move(peers));
 }
 
 std::vector<int> PeerList::to_vector() const {

@@ -13,13 +13,18 @@ class PeerList {
  public:
   PeerList() = default;
   explicit PeerList(std::vector<int> peers);
-  static PeerList range(int first, int size);
+  static PeerList range(int first, int size, int stride = 1);
 
   int size() const { return size_; }
   int operator[](int rank) const { return listed_ ? listed_->peers[rank] : first_ + rank * stride_; }
   // Takes constant time for evenly spaced peers. Other lists are sorted by the first call, and then searched.
   std::optional<int> rank_of(int peer) const;
   std::vector<int> to_vector() const;
+  // Zero unless they are evenly spaced.
+  int stride() const { return listed_ ? 0 : stride_; }
+  bool is_consecutive() const { return stride() == 1; }
+  // Those with these ranks, in their order.
+  PeerList at(const PeerList& ranks) const;
   bool operator==(const PeerList& other) const;
 
  private:

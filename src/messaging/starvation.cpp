@@ -31,7 +31,8 @@ bool StarvationRelief::relieve(std::span<Lane* const> lanes, const diagnosis::Ne
   std::int64_t held = 0;
   bool has_granted = false;
   for (Lane* lane : lanes) {
-    for (const auto [peer, window] : lane->starved_senders()) {
+    for (const auto [peer, granted] : lane->starved_senders()) {
+      const std::int64_t window = std::max(granted, least_grant);
       const bool is_awaited = std::ranges::count(needs.first(), peer, &diagnosis::Need::peer) > 0;
       const std::int64_t wanted = is_awaited ? window : take_allowance(std::min(window, largest_slow_grant));
       if (wanted == 0) continue;

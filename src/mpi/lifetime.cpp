@@ -10,6 +10,7 @@
 #include "base/settings.hpp"
 #include "base/signals.hpp"
 #include "bootstrap/environment.hpp"
+#include "collective/choice.hpp"
 #include "collective/collectives.hpp"
 #include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
@@ -51,6 +52,7 @@ void reach_launcher(std::shared_ptr<bootstrap::Launcher>& launcher) {
 void check_settings(bool speaks_for_job) {
   for (const settings::Setting* setting : settings::all)
     if (setting->reach != settings::Reach::command) setting->check();
+  collective::check_chosen_algorithms();
   if (!speaks_for_job) return;
   for (const std::string& sentence : settings::mistyped_names())
     std::fputs(text("weft: {}\n", sentence).c_str(), stderr);
@@ -188,7 +190,8 @@ void initialize(Process& process, ThreadLevel level) {
 
 }  // namespace
 
-Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, bool is_threaded)
+Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, bool is_threaded,
+                 std::unique_ptr<transport::Network> network)
     : launcher(std::move(started_by)),
       profiling(process, launcher->identity()),
       engine(
@@ -199,7 +202,7 @@ Runtime::Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_
       send_space(engine),
       remote_access(collectives, process.gpus()) {
   try {
-    engine.open_network();
+    engine.open_network(std::move(network));
   } catch (const std::exception& error) {
     fail_to_start(*launcher, &engine.node(), error);
   }

@@ -18,7 +18,8 @@ namespace weft::mpi {
 
 class Runtime {
  public:
-  Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, bool is_threaded);
+  Runtime(Process& process, std::shared_ptr<bootstrap::Launcher> started_by, bool is_threaded,
+          std::unique_ptr<transport::Network> network = nullptr);
 
   int world_rank() const { return launcher->identity().rank; }
   int world_size() const { return launcher->identity().size; }

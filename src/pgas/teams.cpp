@@ -1,6 +1,6 @@
 #include "pgas/teams.hpp"
 
-#include "collective/collectives.hpp"
+#include "collective/split.hpp"
 #include "pgas/personas.hpp"
 #include "pgas/runtime.hpp"
 
@@ -150,23 +150,17 @@ namespace detail {
 
 team_view split_team(team_core* parent, intrank_t color, intrank_t key) noexcept {
   return guard("team::split", [&](Runtime& runtime) {
-    struct SplitEntry {
-      int color, key, peer;
-      weft::messaging::Context context;
-    };
-    const SplitEntry own{color, key, job.rank_me, runtime.engine.new_context().on_lane(pgas_context.lane())};
-    std::vector<SplitEntry> entries(active(parent).members->size());
-    const weft::collective::Blocks places(Buffer::of(entries[0]), sizeof own);
+    PeerList members;
+    weft::messaging::Context context = runtime.engine.new_context().on_lane(pgas_context.lane());
+    run_collective(runtime, active(parent), progress_level::user, [&](weft::collective::Call call) {
+      return weft::collective::split(call, {color, key}, members);
+    });
+    // The new teams have no ranks in common, and so can share a context.
     run_collective(runtime, *parent, progress_level::user, [&](weft::collective::Call call) {
-      return weft::collective::allgather(call, Buffer::of(own), places);
+      return weft::collective::broadcast(call, Buffer::of(context), 0);
     });
     if (color < 0) return team_view{};
-    std::erase_if(entries, [&](const SplitEntry& entry) { return entry.color != color; });
-    std::ranges::stable_sort(entries, {}, &SplitEntry::key);
-    std::vector<int> peers(entries.size());
-    std::ranges::transform(entries, peers.begin(), &SplitEntry::peer);
-    const int rank = std::ranges::find(peers, job.rank_me) - peers.begin();
-    return (new team_core(runtime.teams.make(entries[0].context, PeerList(std::move(peers)), rank)))->view();
+    return (new team_core(runtime.teams.make(context, members, members.rank_of(job.rank_me).value_or(0))))->view();
   });
 }
 

@@ -5,7 +5,7 @@
 namespace weft::remote {
 
 Owner Target::owner() const {
-  if (is_opaque || (!key && !control)) return {rank, peer};
+  if (!is_described || is_opaque || (!key && !control)) return {rank, peer};
   if (!key) return {rank, peer, Owner::Shortcut::kernel, {}, control};
   const auto low = reinterpret_cast<std::uintptr_t>(base);
   return {rank, peer, Owner::Shortcut::known_key, {low, low + size, true, *key}};

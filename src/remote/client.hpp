@@ -9,17 +9,17 @@
 namespace weft::remote {
 
 // One rank's part of a window, as another rank sees it.
-struct Target {
+struct Target : Description {
+  // What this rank's epochs have done with it.
+  enum class State : std::uint8_t { closed, open, locked_shared, locked_exclusive };
+
   Owner owner() const;
 
-  std::byte* base;  // in this process if it is mapped, and otherwise in its owner
-  std::int64_t size, unit;
-  Control* control;  // null unless the two ranks share memory
-  std::optional<transport::RemoteRegion> key;
-  int rank, peer;
-  bool is_mapped;
-  // Only its owner can tell whether an access is in bounds, or whether it goes to a GPU.
-  bool is_opaque;
+  Control* control = nullptr;  // null unless the two ranks share memory
+  int rank = 0, peer = 0;
+  bool is_mapped = false;
+  std::atomic<bool> is_described = false;  // until then the description must not be read
+  mutable std::atomic<State> state = State::closed;
 };
 
 // Safe for threads.
@@ -32,6 +32,7 @@ class Client {
   AccessPtr accumulate(const Target& target, const Place& place, const Accumulate& accumulate, const Buffer& operand,
                        const Buffer& before);
 
+  Description describe(const Target& target) { return requester_.describe({target.rank, target.peer}); }
   void lock(const Target& target, LockMode mode);
   // Also completes the accesses to that part.
   void unlock(const Target& target, LockMode mode);

@@ -28,6 +28,7 @@ class Exposure {
 
   // For memory whose keys are fetched on demand: the key of the range round an address. It gives the same each time.
   std::function<Key(std::uintptr_t)> find_key;
+  Description description;  // of a window's part, for origins on other nodes
   Control& control;
   std::span<Control> controls;                              // the array that it is in, if the part can be locked
   std::shared_ptr<const messaging::Membership> membership;  // the same

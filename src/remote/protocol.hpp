@@ -46,6 +46,15 @@ struct Key {
   transport::RemoteRegion region;
 };
 
+// What an origin must know of a rank's part of a window. It can be sent.
+struct Description {
+  std::byte* base = nullptr;  // in this process if it is mapped, and otherwise in its owner
+  std::int64_t size = 0, unit = 1;
+  std::optional<transport::RemoteRegion> key;
+  // Only its owner can tell whether an access is in bounds, or whether it goes to a GPU.
+  bool is_opaque = false;
+};
+
 // Some bytes of a target's memory.
 struct Place {
   // In the target's own process: the bytes on their GPU, if they are on one.
@@ -65,7 +74,7 @@ struct Place {
 };
 
 struct Request {
-  enum class Kind : std::uint8_t { put, get, accumulate, get_accumulate, find_key, lock, unlock, flush };
+  enum class Kind : std::uint8_t { put, get, accumulate, get_accumulate, find_key, describe, lock, unlock, flush };
 
   std::uint64_t window;
   Kind kind;

@@ -114,6 +114,17 @@ Key Requester::key_for(const Owner& target, std::uintptr_t address) {
   return key;
 }
 
+Description Requester::describe(const Owner& target) {
+  const Request request{.window = window_, .kind = Request::Kind::describe, .tag = service_.next_tag()};
+  post(target.peer, Buffer::of(request));
+  Description description;
+  const AccessPtr access = new_access(target, request.tag);
+  access->receive(Buffer::of(description));
+  access->wait();
+  access->check();
+  return description;
+}
+
 Request Requester::request_for(Request::Kind kind, const Place& place, bool is_confirmed) {
   return {.window = window_,
           .kind = kind,

@@ -38,6 +38,8 @@ class Requester {
   AccessPtr accumulate_by_card(const Owner& target, std::uintptr_t address, transport::AtomicAccess atomic);
   // A thread that asks for a lock must wait for it.
   AccessPtr ask(const Owner& target, Request::Kind kind, LockMode mode = {});
+  // Waits for the target's server.
+  Description describe(const Owner& target);
 
   bool has_rma() const { return has_rma_; }
 

@@ -67,6 +67,7 @@ class Server::Job {
 
   Task perform() {
     if (request_.kind == Request::Kind::find_key) return tell_key();
+    if (request_.kind == Request::Kind::describe) return describe();
     return request_.kind >= Request::Kind::lock ? synchronize() : access();
   }
 
@@ -74,6 +75,8 @@ class Server::Job {
     const Key key = exposure_->find_key(request_.low);
     co_await answer(Buffer::of(key));
   }
+
+  Task describe() { co_await answer(Buffer::of(exposure_->description)); }
 
   Task synchronize() {
     TicketLock& lock = exposure_->control.lock;
@@ -142,7 +145,8 @@ class Server::Job {
 
 Server::Server(messaging::Engine& engine, datatype::Gpus& gpus)
     : engine_(engine), gpus_(gpus), lane_(engine.open_lane(service_context)) {
-  if (!engine.progress_thread()) fail(ErrorClass::other, "cannot start the thread that serves one-sided access");
+  if (!engine.progress_thread() && !engine.transports().simulation())
+    fail(ErrorClass::other, "cannot start the thread that serves one-sided access");
   // A request counts against its origin's credit until it has begun, so a flood cannot pile up here.
   returns_credit = true;
   lane_.hand_over(request_envelope(0).context, *this);

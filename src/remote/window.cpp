@@ -15,52 +15,74 @@ constexpr std::int64_t least_large_block = 1 << 20;
 constexpr std::int64_t least_mapped_alone = 32 << 20;
 constexpr std::int64_t largest_part = std::int64_t{1} << 46;  // keeps sums from overflowing
 
-template <class T>
-std::vector<T> from_everyone(collective::Team& team, const T& own) {
-  std::vector<T> all(team.size());
-  const collective::Blocks places(Buffer::of(all[0]), sizeof own);
-  team.run([&](collective::Call call) { return collective::allgather(call, Buffer::of(own), places); });
-  return all;
-}
-
 }  // namespace
 
-// Ranks tell each other what they want, where their blocks are, and how their parts are reached. A rank that fails goes
-// on to the last of these steps, where all learn of it.
+// The ranks that share memory tell each other what they want, where their block is, and where their parts are. A rank
+// that fails goes on to the last step, where all ranks learn of it.
 class Window::Builder {
  public:
   Builder(Window& window, collective::Team& parent, const Contribution& own)
-      : window_(window), parent_(parent), own_(own), node_(window.engine_.node()) {}
+      : window_(window), parent_(parent), own_(own), node_(window.engine_.node()), sharers_(find_sharers()) {}
 
   void build() {
     const bool is_large = is_allocated() && own_.size >= least_large_block;
     const bool is_opaque =
         own_.kind == Contribution::Kind::attached || window_.service_.gpus.locate(own_.base, own_.size).device();
-    proposals_ = from_everyone(
-        parent_, Proposal{own_.size, own_.unit, own_.alignment, is_opaque, is_large ? memory_headroom() : INFINITY,
-                          parent_.rank() == 0 ? window_.engine_.new_context() : messaging::Context()});
-    window_.team_.emplace(window_.service_.collectives, proposals_[0].context, messaging::Traffic::collective, 0,
-                          parent_.members(), parent_.rank());
+    window_.has_far_origins_ = (sharers_ ? sharers_->size() : 1) < parent_.size();
+    proposals_ = from_sharers(Proposal{own_.size, own_.unit, own_.alignment, parent_.rank(), is_opaque,
+                                       is_large ? memory_headroom() : INFINITY,
+                                       parent_.rank() == 0 ? window_.engine_.new_context() : messaging::Context()});
+    messaging::Context context = proposals_[0].context;
+    if (window_.has_far_origins_)
+      parent_.run([&](collective::Call call) { return collective::broadcast(call, Buffer::of(context), 0); });
+    window_.team_.emplace(window_.service_.collectives, context, messaging::Traffic::collective, 0, parent_.members(),
+                          parent_.rank());
     list_targets();
-    if (sharers_[0] == parent_.rank()) attempt([&] { allocate(); });
-    const memory::Offset block = from_everyone(parent_, window_.block_)[sharers_[0]];
+    if (place() == 0) attempt([&] { allocate(); });
+    const memory::Offset block = from_sharers(window_.block_)[0];
     if (block) attempt([&] { settle_in(block); });
-    const Target& target = window_.targets_[parent_.rank()];
-    conclude(from_everyone(parent_, Outcome{target.base, target.key, failure_.has_value()}));
+    const Target& target = window_.near_[place()];
+    conclude(from_sharers(Outcome{target.base, failure_ ? parent_.rank() : INT_MAX, target.key.has_value()}));
   }
 
  private:
   struct Proposal {
     std::int64_t size, unit, alignment;
+    int rank;
     bool is_opaque;
     double headroom;
     messaging::Context context;
   };
   struct Outcome {
     std::byte* base;
-    std::optional<transport::RemoteRegion> key;
-    bool has_failed;
+    int failed_rank;
+    bool is_registered;
   };
+
+  // Null if this rank shares memory with no other.
+  collective::Team* find_sharers() const {
+    if (own_.kind != Contribution::Kind::shared)
+      return parent_.shape() == collective::Shape::one_node       ? &parent_
+             : parent_.shape() == collective::Shape::hierarchical ? &parent_.node_team()
+                                                                  : nullptr;
+    for (int rank = 0; rank < parent_.size(); ++rank)
+      if (!node_.placement().is_local(parent_.members()[rank]))
+        fail(ErrorClass::rma_shared, "rank {} shares no memory with this one: split with MPI_COMM_TYPE_SHARED first",
+             rank);
+    return &parent_;
+  }
+  int place() const { return sharers_ ? sharers_->rank() : 0; }
+
+  template <class T>
+  std::vector<T> from_sharers(const T& own) {
+    if (!sharers_) return {own};
+    std::vector<T> all(sharers_->size());
+    const collective::Blocks places(Buffer::of(all[0]), sizeof own);
+    parent_.run([&](collective::Call call) {
+      return collective::allgather({call.run, *sharers_}, Buffer::of(own), places);
+    });
+    return all;
+  }
 
   bool is_allocated() const {
     return own_.kind == Contribution::Kind::allocated || own_.kind == Contribution::Kind::shared;
@@ -74,44 +96,33 @@ class Window::Builder {
   }
 
   void list_targets() {
-    window_.targets_.reserve(parent_.size());
-    for (int rank = 0; rank < parent_.size(); ++rank) {
-      const int peer = parent_.members()[rank];
-      const bool shares =
-          own_.kind == Contribution::Kind::shared ? node_.placement().is_local(peer) : node_.reaches(peer);
-      if (own_.kind == Contribution::Kind::shared && !shares)
-        fail(ErrorClass::rma_shared, "rank {} shares no memory with this one: split with MPI_COMM_TYPE_SHARED first",
-             rank);
-      if (shares) sharers_.push_back(rank);
-      const bool is_mapped = rank == parent_.rank() || (shares && is_allocated());
-      if (is_mapped) window_.mapped_ranks_.push_back(rank);
-      window_.targets_.push_back({nullptr,
-                                  proposals_[rank].size,
-                                  proposals_[rank].unit,
-                                  nullptr,
-                                  {},
-                                  rank,
-                                  peer,
-                                  is_mapped,
-                                  proposals_[rank].is_opaque});
+    window_.near_ = std::vector<Target>(proposals_.size());
+    window_.first_near_rank_ = proposals_[0].rank;
+    for (int index = 0; const Proposal& proposal : proposals_) {
+      Target& target = window_.near_[index];
+      static_cast<Description&>(target) = {
+          .size = proposal.size, .unit = proposal.unit, .is_opaque = proposal.is_opaque};
+      target.rank = proposal.rank;
+      target.peer = parent_.members()[proposal.rank];
+      target.is_mapped = index == place() || is_allocated();
+      target.is_described = true;
+      if (proposal.rank == proposals_[0].rank + index++) ++window_.consecutive_near_ranks_;
     }
-    window_.has_far_origins_ = std::ssize(sharers_) < parent_.size();
   }
 
-  std::int64_t controls_size() const { return std::ssize(sharers_) * sizeof(Control); }
+  std::int64_t controls_size() const { return std::ssize(proposals_) * sizeof(Control); }
   std::int64_t block_size() const {
     std::int64_t size = controls_size();
-    for (const int rank : sharers_)
-      size += is_allocated() ? std::min(proposals_[rank].size, largest_part) + proposals_[rank].alignment - 1 : 0;
+    for (const Proposal& proposal : proposals_)
+      size += is_allocated() ? std::min(proposal.size, largest_part) + proposal.alignment - 1 : 0;
     return size;
   }
 
   void check_headroom() const {
     double wanted = 0, headroom = INFINITY;
-    for (const Target& target : window_.targets_) {
-      if (!node_.placement().is_local(target.peer)) continue;
-      wanted += static_cast<double>(target.size);
-      headroom = std::min(headroom, proposals_[target.rank].headroom);
+    for (const Proposal& proposal : proposals_) {
+      wanted += static_cast<double>(proposal.size);
+      headroom = std::min(headroom, proposal.headroom);
     }
     constexpr double page_tables = 1.01;
     if (wanted * page_tables > headroom)
@@ -134,7 +145,7 @@ class Window::Builder {
       window_.block_ = arena.reserve_unmapped(size);
       arena.populate(window_.block_, controls_size());
     }
-    std::uninitialized_default_construct_n(reinterpret_cast<Control*>(address_of(window_.block_)), sharers_.size());
+    std::uninitialized_default_construct_n(reinterpret_cast<Control*>(address_of(window_.block_)), proposals_.size());
   } catch (const Error&) {
     window_.free_block();
     throw;
@@ -142,17 +153,17 @@ class Window::Builder {
 
   void settle_in(memory::Offset block) {
     memory::Arena& arena = node_.arena();
-    Target& own = window_.targets_[parent_.rank()];
+    Target& own = window_.near_[place()];
     own.base = static_cast<std::byte*>(own_.base);
     std::byte* const first = address_of(block);
     auto* control = reinterpret_cast<Control*>(first);
-    window_.controls_ = {control, sharers_.size()};
+    window_.controls_ = {control, proposals_.size()};
     memory::Offset next = block + controls_size();
-    for (const int rank : sharers_) {
-      Target& target = window_.targets_[rank];
+    for (std::size_t index = 0; index < proposals_.size(); ++index) {
+      Target& target = window_.near_[index];
       target.control = control++;
       if (!is_allocated()) continue;
-      next += -next % proposals_[rank].alignment;
+      next += -next % proposals_[index].alignment;
       target.base = first + (next - block);
       // Pages lie near the core that allocates them.
       if (&target == &own && block_size() >= least_large_block) arena.populate(next, target.size);
@@ -167,7 +178,11 @@ class Window::Builder {
     window_.exposure_->membership = window_.team_->membership();
     window_.service_.server().add(window_.name(), *window_.exposure_, window_.has_far_origins_);
     window_.client_ = std::make_unique<Client>(window_.service_, window_.name());
-    if (!window_.has_far_origins_ || own.is_opaque || own.size == 0) return;
+    if (window_.has_far_origins_ && !own.is_opaque && own.size > 0) register_part(own);
+    window_.exposure_->description = own;
+  }
+
+  void register_part(Target& own) {
     if (is_allocated()) {
       window_.stable_part_ = own.base;
       window_.engine_.transports().add_stable_memory({own.base, own.size});
@@ -180,25 +195,32 @@ class Window::Builder {
   }
 
   void conclude(const std::vector<Outcome>& outcomes) {
-    window_.has_registered_block_ =
-        is_allocated() && std::ranges::any_of(outcomes, [](const Outcome& outcome) { return outcome.key.has_value(); });
-    for (Target& target : window_.targets_) {
-      if (outcomes[target.rank].has_failed) {
-        window_.give_memory_back();
-        fail(ErrorClass::no_mem, "{}", failure_.value_or(text("rank {} could not get the memory for it", target.rank)));
-      }
-      if (target.is_mapped) continue;
-      target.base = outcomes[target.rank].base;
-      if (!target.control && node_.placement().is_in_job(target.peer)) target.key = outcomes[target.rank].key;
+    struct {
+      int failed_rank = INT_MAX, is_none_registered = true;
+    } least;
+    for (int index = 0; const Outcome& outcome : outcomes) {
+      least = {std::min(least.failed_rank, outcome.failed_rank), least.is_none_registered && !outcome.is_registered};
+      if (Target& target = window_.near_[index++]; !target.is_mapped) target.base = outcome.base;
     }
+    const datatype::Reducer minimum{sizeof(int),
+                                    datatype::find_kernel(datatype::Reduction::min, datatype::Representation::int32)};
+    if (window_.has_far_origins_)
+      parent_.run([&](collective::Call call) {
+        return collective::allreduce(call, Buffer::of(least), Buffer::of(least), minimum);
+      });
+    window_.has_registered_block_ = is_allocated() && !least.is_none_registered;
+    if (least.failed_rank == INT_MAX) return;
+    window_.give_memory_back();
+    fail(ErrorClass::no_mem, "{}",
+         failure_.value_or(text("rank {} could not get the memory for it", least.failed_rank)));
   }
 
   Window& window_;
   collective::Team& parent_;
   const Contribution& own_;
   transport::shm::Node& node_;
-  std::vector<Proposal> proposals_;
-  std::vector<int> sharers_;  // the ranks that share memory with this one, which is among them
+  collective::Team* const sharers_;
+  std::vector<Proposal> proposals_;  // of the sharers
   std::optional<std::string> failure_;
 };
 
@@ -255,6 +277,31 @@ void Window::free_block() {
     arena.free(block, block_size_);
 }
 
+Target& Window::find_target(int rank) {
+  if (const auto near = std::ranges::lower_bound(near_, rank, {}, &Target::rank);
+      near != near_.end() && near->rank == rank)
+    return *near;
+  const std::lock_guard lock(mutex_);
+  const auto [place, is_new] = far_.try_emplace(rank);
+  if (is_new) {
+    place->second.rank = rank;
+    place->second.peer = team_->members()[rank];
+  }
+  return place->second;
+}
+
+const Target& Window::describe(int rank) {
+  Target& target = find_target(rank);
+  Description description = client_->describe(target);
+  // The card reaches only this job's ranks, and not those that shared memory does.
+  if (!engine_.node().placement().is_in_job(target.peer) || engine_.node().reaches(target.peer))
+    description.key.reset();
+  const std::lock_guard lock(mutex_);
+  if (!target.is_described) static_cast<Description&>(target) = description;
+  target.is_described.store(true, std::memory_order_release);
+  return target;
+}
+
 // Of this rank's own part, since no other that is opaque is mapped.
 Buffer Window::examine(Place place) const {
   if (exposure_ && !exposure_->contains(place.low, place.high, !place.data.layout)) fail_not_attached(team_->rank());
@@ -266,7 +313,7 @@ void Window::lock(const Target& target, LockMode mode) {
   TicketLock& lock = target.control->lock;
   const TicketLock::Ticket ticket = lock.ask(mode);
   if (lock.is_granted(ticket)) return;
-  const LockWait wait(controls_, *targets_[team_->rank()].control, engine_.node().self(), *target.control, ticket);
+  const LockWait wait(controls_, *this->target(team_->rank()).control, engine_.node().self(), *target.control, ticket);
   team_->wait([&] { return lock.is_granted(ticket); },
               [&](diagnosis::Needs& needs) {
                 needs.add({diagnosis::Need::Kind::window, team_->context().value, team_->members()[target.rank]});

@@ -2,6 +2,9 @@
 //
 // A part in the node's arena is mapped, and is reached by loads, stores and atomic instructions. So is a rank's own.
 // Any other goes through the Client.
+//
+// A rank knows the parts of those that it shares memory with, and asks for another's when it first needs it. So neither
+// the making of a window nor its memory grows with the number of nodes.
 #pragma once
 
 #include "remote/client.hpp"
@@ -33,9 +36,20 @@ class Window {
   void close();
 
   collective::Team& team() { return *team_; }
-  const Target& target(int rank) const { return targets_[rank]; }
-  int size() const { return static_cast<int>(targets_.size()); }
-  const std::vector<int>& mapped_ranks() const { return mapped_ranks_; }
+  int size() const { return team_->size(); }
+  // The parts of the ranks that share memory with this one, in their order.
+  std::span<const Target> near_targets() const { return near_; }
+  // The quick way to one of those. It finds all if their ranks are consecutive.
+  const Target* near_target(int rank) const {
+    const std::size_t index = static_cast<unsigned>(rank) - static_cast<unsigned>(first_near_rank_);
+    return index < consecutive_near_ranks_ ? &near_[index] : nullptr;
+  }
+  // It stays in place.
+  const Target& target(int rank) { return near_target(rank) ? *near_target(rank) : find_target(rank); }
+  const Target& described_target(int rank) {
+    const Target& found = target(rank);
+    return found.is_described.load(std::memory_order_acquire) ? found : describe(rank);
+  }
   // Only if the memory is `attached`.
   Exposure& exposure() { return *exposure_; }
 
@@ -95,6 +109,8 @@ class Window {
     return target.is_opaque ? examine(place) : place.data;
   }
   Buffer examine(Place place) const;
+  Target& find_target(int rank);
+  const Target& describe(int rank);
   std::uint64_t name() const { return team_->context().value; }
   void or_abandon(const std::function<void()>& step);
   void deregister();
@@ -105,8 +121,11 @@ class Window {
   messaging::Engine& engine_;
   mutable std::atomic<std::uint8_t> calls_ = 0;
   bool has_far_origins_ = false, has_registered_block_ = false;
-  std::vector<Target> targets_;
-  std::vector<int> mapped_ranks_;
+  int first_near_rank_ = 0;
+  std::size_t consecutive_near_ranks_ = 0;
+  std::vector<Target> near_;
+  std::mutex mutex_;  // guards `far_`, and the writing of descriptions
+  std::unordered_map<int, Target> far_;
   std::optional<collective::Team> team_;
   // Both are null if every part is mapped by every rank, unless the memory is attached.
   std::unique_ptr<Client> client_;

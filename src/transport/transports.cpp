@@ -10,10 +10,11 @@ Transports::Transports(bootstrap::Launcher& launcher, std::function<void()> ask_
 
 Transports::~Transports() = default;
 
-void Transports::open_network() {
+void Transports::open_network(std::unique_ptr<Network> given) {
   const Placement& placement = node_.placement();
-  if (placement.size() == 1 || (placement.node_count() == 1 && node_.is_connected())) return;
-  network_ = std::make_unique<ofi::Network>(launcher_, placement, ask_for_poll_);
+  if (!given && (placement.size() == 1 || (placement.node_count() == 1 && node_.is_connected()))) return;
+  network_ = given ? std::move(given) : std::make_unique<ofi::Network>(launcher_, placement, ask_for_poll_);
+  if (network_->is_simulated()) simulation_ = network_.get();
   has_endpoints_ = true;
 }
 

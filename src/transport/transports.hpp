@@ -4,28 +4,14 @@
 
 #include <mutex>
 
-#include "transport/endpoint.hpp"
+#include "transport/network.hpp"
 #include "transport/shm/kernel_copy.hpp"
 
 namespace weft::transport {
 
-namespace ofi {
-class Network;
-}
 namespace socket {
 class Links;
 }
-
-struct FrameCounts {
-  std::uint64_t sent = 0, received = 0;
-};
-
-// What a thread that slept on the endpoints' descriptors could count on, from the best to the worst.
-enum class Readiness {
-  will_wake,
-  unknown,  // something may need a poll without a descriptor's showing it
-  has_work,
-};
 
 // Safe for threads, apart from its collective calls.
 class Transports {
@@ -38,8 +24,12 @@ class Transports {
   shm::KernelCopy& kernel() { return kernel_; }
 
   // Collective over the job, before any lane is opened. Does nothing if shared memory reaches every peer.
-  void open_network();
+  // It opens libfabric unless it is given another.
+  void open_network(std::unique_ptr<Network> given);
   bool has_network() const { return network_ != nullptr; }
+  Costs costs() const { return network_ ? network_->costs() : costs_of_sockets; }
+  // Null in a real job.
+  Network* simulation() const { return simulation_; }
   // From now on peers may leave, and failures are ignored.
   void wind_down();
 
@@ -79,7 +69,8 @@ class Transports {
   const std::function<void()> ask_for_poll_;
   shm::Node node_;
   shm::KernelCopy kernel_;
-  std::unique_ptr<ofi::Network> network_;
+  std::unique_ptr<Network> network_;
+  Network* simulation_ = nullptr;
   std::once_flag has_opened_links_;
   std::unique_ptr<socket::Links> owned_links_;
   std::array<std::unique_ptr<Endpoint>, lane_count> link_endpoints_;

@@ -14,7 +14,7 @@ foreach(sanitizer thread address)
   endif()
   set(target core_under_${sanitizer})
   add_executable(${target} core_test.cpp ${source}/memory/arena.cpp ${source}/memory/free_map.cpp
-                 ${source}/messaging/matcher.cpp)
+                 ${source}/memory/numa.cpp ${source}/messaging/matcher.cpp)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
   target_compile_options(${target} PRIVATE -fsanitize=${sanitizer},undefined -fno-sanitize-recover=all
                          -Wno-subobject-linkage)

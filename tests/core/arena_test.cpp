@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 #include <linux/filter.h>
+#include <linux/mempolicy.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -236,6 +237,25 @@ void refuse(std::initializer_list<unsigned> calls, unsigned least, unsigned acti
 }
 
 // The ballast moves the loop across the border of a segment, and leaves it many idle pages.
+TEST(Arena, ABlockThatIsUsedAgainLiesOnItsNewUsersNumaNode) {
+  if (access("/sys/devices/system/node/node1", F_OK) != 0) GTEST_SKIP() << "this machine has one NUMA node";
+  constexpr std::size_t size = 1 * MiB;
+  Arena arena(Arena::create(unit));
+  for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); ++cpu)
+    std::jthread([&] {
+      cpu_set_t only{};
+      CPU_SET(cpu, &only);
+      unsigned here = 0, there = 0;
+      if (sched_setaffinity(0, sizeof only, &only) != 0 || syscall(SYS_getcpu, nullptr, &here, nullptr) != 0) return;
+      const Offset block = arena.allocate(size);
+      for (Offset offset = block + page; offset < block + size - page; offset += 16 * page) {
+        ASSERT_EQ(syscall(SYS_get_mempolicy, &there, nullptr, 0, arena.at(offset), MPOL_F_NODE | MPOL_F_ADDR), 0);
+        ASSERT_EQ(there, here);
+      }
+      arena.free(block, size);
+    });
+}
+
 TEST_F(SharedArena, ASteadyLoopMakesNoSystemCall) {
   for (int ballast = 0; ballast < 5; ++ballast) {
     const int status = in_child([&] {

@@ -9,7 +9,7 @@
 #include <numeric>
 #include <thread>
 
-#include "collective/single_step.hpp"
+#include "collective/board/single_step.hpp"
 
 // Every rank is given the first one's mapping of a segment, which stays. The sanitizer calls this before it is ready.
 extern "C" [[gnu::no_sanitize_thread]] void* mmap(void* address, std::size_t size, int protection, int flags, int file,

@@ -116,6 +116,18 @@ endforeach()
 # With no rank wrapped round, each host has a run of ranks, and even a non-commutative operation goes host by host.
 add_mpi_runs(reduction_order_on_hosts PROGRAM reduction_order RANKS 6 UNDER ${on_three_hosts} FLAGS -hosts a:2,b:1,c:3)
 
+# Few ranks would never choose some of the algorithms.
+set(trees bcast=two_trees,gather=binomial,scatter=binomial,allgather=bruck,alltoall=bruck,reduce=two_trees)
+string(APPEND trees ,allreduce=recursive_halving,reduce_scatter=recursive_halving,scan=chain)
+set(rings bcast=scatter_allgather,gather=by_node,scatter=by_node,allgather=ring,alltoall=by_node)
+string(APPEND rings ,allreduce=rabenseifner,reduce_scatter=pairwise)
+foreach(choice trees rings)
+  foreach(subject collectives reduction_order)
+    add_mpi_runs(${subject}_in_${choice} PROGRAM ${subject} RANKS 7 UNDER ${on_three_hosts} WEFT_ALGORITHMS=${${choice}}
+                 FLAGS -hosts a:2,b:1,c:2,d:1,e:1 ARGUMENTS --gtest_filter=-Disagreement.*:*Nonblocking*:*Persistent*)
+  endforeach()
+endforeach()
+
 add_mpi_program(generalised generalised_test.cpp harness)
 add_mpi_runs(generalised RANKS 1 2 ABI_RANKS 1 ARGUMENTS --thread-multiple)
 add_mpi_runs(generalised_without_shm PROGRAM generalised RANKS 2 UNDER ${without_shm} ARGUMENTS --thread-multiple)

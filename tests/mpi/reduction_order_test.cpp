@@ -140,10 +140,18 @@ TEST_F(ErrorsReturn, EveryRankOfAWideTeamLearnsOfAMismatch) {
   }
 }
 
-// `collective(input, output, count)` is called with counts on both sides of the switches between algorithms. No rank
-// may hang, and the next collective must be right. `notices` is whether this rank must get an error.
+bool is_one_node() {
+  const Comm node(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL);
+  const char* const shm = std::getenv("WEFT_SHM");
+  return ask(MPI_Comm_size, node) == ranks && (!shm || shm != std::string_view("off"));
+}
+
+// `collective(input, output, count)` is called with counts on both sides of the switches between a node's algorithms.
+// Between nodes, different algorithms end in a deadlock report. No rank may hang here, and the next collective must be
+// right. `notices` is whether this rank must get an error.
 void disagree_on_count(bool notices, const std::function<int(const int*, int*, int)>& collective) {
-  constexpr std::array<std::pair<int, int>, 5> pairs{{{0, 1}, {2, 5000}, {7000, 9000}, {20'000, 40'000}, {3, 140'000}}};
+  std::vector<std::pair<int, int>> pairs{{0, 1}, {2, 5}};
+  if (is_one_node() || ranks == 2) pairs.insert(pairs.end(), {{2, 5000}, {7000, 9000}, {20'000, 40'000}, {3, 140'000}});
   for (const auto& [fewer, more] : pairs) {
     const Ints input(more * ranks, 1);
     Ints output = input;
@@ -211,7 +219,9 @@ TEST_F(Disagreement, OnWhetherThereIsAnyData) {
   int value = 1;
   const int count = rank > 0, last = ranks - 1;
   const int scanned = MPI_Scan(MPI_IN_PLACE, &value, count, MPI_INT, MPI_SUM, world);
-  EXPECT_CLASS(scanned, rank > 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+  if (is_one_node() || rank == 1) {
+    EXPECT_CLASS(scanned, rank > 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+  }
   const int broadcast = MPI_Bcast(&value, count, MPI_INT, 0, world);
   EXPECT_CLASS(broadcast, rank > 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
   const Comm both = uneven_intercommunicator();

@@ -147,6 +147,28 @@ TEST(DistributedGraph, AdjacentEdgesKeepTheirOrderAndWeights) {
   EXPECT_EQ(found.destination_weights, destination_weights);
 }
 
+// Each rank is tied to the one half the world away, which is on another host if there is one.
+TEST(DistributedGraph, ReorderingKeepsTheEdgesAndPutsNoMoreBetweenHosts) {
+  const auto partner_of = [](int process) {
+    return process < ranks / 2 * 2 ? (process + ranks / 2) % (ranks / 2 * 2) : process;
+  };
+  const Comm node(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL);
+  int host = rank;
+  MPI_Bcast(&host, 1, MPI_INT, 0, node);
+  Ints crossings;
+  for (const int reorders : {0, 1}) {
+    const int partner = partner_of(rank);
+    const Comm graph(MPI_Dist_graph_create_adjacent, world, 1, &partner, MPI_UNWEIGHTED, 1, &partner, MPI_UNWEIGHTED,
+                     MPI_INFO_NULL, reorders);
+    const Ints own{ask(MPI_Comm_rank, graph), host};
+    Ints theirs(2);
+    MPI_Neighbor_allgather(own.data(), 2, MPI_INT, theirs.data(), 2, MPI_INT, graph);
+    EXPECT_EQ(theirs[0], partner_of(own[0]));
+    crossings.push_back(sum_over(world, theirs[1] != host));
+  }
+  EXPECT_LE(crossings[1], crossings[0] - (crossings[0] > 0 && ranks > 3));
+}
+
 TEST(DistributedGraph, OneRankCanDescribeEveryEdge) {
   const Ints from = sequence(0, ranks), degrees(ranks, 1), weights = sequence(10, ranks);
   const Ints to = map_each(from, [](int process) { return (process + 1) % ranks; });

@@ -150,3 +150,32 @@ class Ending(ToolTest):
         for pid in pids:
             self.assertNotIn("/dev/shm/", Path(f"/proc/{pid}/maps").read_text())
             self.assertNotIn("/dev/shm/", self.run_command("ls", "-l", f"/proc/{pid}/fd").stdout)
+
+
+class Containers(ToolTest):
+    """The runtimes are doubles, which show what they were given and start the program with or without it."""
+
+    def test_apptainer_is_told_of_the_tree_and_the_loaders_variables(self) -> None:
+        runtime = self.write("apptainer", '#!/bin/sh\necho "$APPTAINER_BIND $APPTAINERENV_LD_AUDIT"\nexec "$3"', 0o755)
+        env = {"APPTAINER_BIND": "/scratch", "WEFT_REDIRECT": "audit"}
+        self.assertEqual(self.lines(MPIEXEC, "-n", 2, runtime, "exec", "image.sif", PROBE, env=env),
+                         [f"/scratch,{TREE} {TREE}/lib/libweft_redirect.so"] * 2 + PAIR)
+
+    def test_ranks_that_never_reach_weft_are_remarked_on_once(self) -> None:
+        runtime = self.write("podman", '#!/bin/sh\nexec env -i "$3"', 0o755)
+        self.assert_one_message(self.run_command(MPIEXEC, "-n", 3, runtime, "run", "image", PROBE), 0, "the image's")
+        self.output(MPIEXEC, "-n", 1, runtime, "run", "image", PROBE, env={"WEFT_REDIRECT": "off"})
+
+
+class Algorithms(ToolTest):
+    APART = {"WEFT_SHM": "off", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo", "WEFT_SHOW_ALGORITHMS": "on"}
+
+    def test_the_choice_is_shown_and_can_be_overruled(self) -> None:
+        for choice, name in (("", "recursive_doubling"), (" Allreduce = Rabenseifner,", "rabenseifner")):
+            result = self.run_command(MPIEXEC, "-n", 2, PROBE, env=self.APART | {"WEFT_ALGORITHMS": choice})
+            self.assertEqual(sorted(result.stdout.splitlines()), PAIR)
+            self.assertIn(f"weft: allreduce of 4 bytes among 2 ranks: {name}\n", result.stderr)
+
+    def test_a_wrong_name_gets_the_right_ones(self) -> None:
+        result = self.run_command(MPIEXEC, "-n", 2, PROBE, env={"WEFT_ALGORITHMS": "bcast=ring"})
+        self.assert_one_message(result, 1, '"bcast=ring"', "binomial, scatter_allgather, two_trees")

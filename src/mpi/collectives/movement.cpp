@@ -1,5 +1,5 @@
 // The collectives that move data without combining it.
-#include "collective/linear.hpp"
+#include "collective/algorithms/linear.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/collectives/launch.hpp"
 #include "mpi/collectives/role.hpp"
@@ -35,14 +35,19 @@ class Operand {
       const Buffer first = single();
       return {first, count_ * type_->extent()};
     }
-    std::vector<Buffer> blocks(count);
+    // In a large team most are empty, and a list of all would be larger than the data.
+    constexpr int most_listed_whole = 256;
+    const bool is_sparse = count > most_listed_whole;
+    std::vector<int> partners;
+    std::vector<Buffer> blocks;
+    if (!is_sparse) blocks.reserve(count);
     for (int i = 0; i < count; ++i) {
-      if (is_untyped((*counts_)[i])) continue;
-      const Datatype& type = types_ ? *(*types_)[i] : *type_;
-      const Count shift = (*displacements_)[i] * (types_ ? 1 : type.extent());
-      blocks[i] = type.buffer(address_ == in_place ? address_ : datatype::displace(address_, shift), (*counts_)[i]);
+      if (is_sparse && (*counts_)[i] == 0) continue;
+      if (is_sparse) partners.push_back(i);
+      blocks.push_back(listed_block(i));
     }
-    return Blocks(std::move(blocks));
+    return is_sparse && std::ssize(blocks) < count ? Blocks(std::move(partners), std::move(blocks))
+                                                   : Blocks(std::move(blocks));
   }
 
   // These two must outlive the collective.
@@ -55,6 +60,13 @@ class Operand {
   }
 
  private:
+  Buffer listed_block(int i) const {
+    if (is_untyped((*counts_)[i])) return {};
+    const Datatype& type = types_ ? *(*types_)[i] : *type_;
+    const Count shift = (*displacements_)[i] * (types_ ? 1 : type.extent());
+    return type.buffer(address_ == in_place ? address_ : datatype::displace(address_, shift), (*counts_)[i]);
+  }
+
   // Programs leave the type of an empty block null, or unset in a list of types.
   bool is_untyped(Count count) const { return count == 0 && type_.is_null(); }
 

@@ -2,6 +2,7 @@
 #include "mpi/calls.hpp"
 #include "mpi/communicators/balanced_factors.hpp"
 #include "mpi/communicators/communicator.hpp"
+#include "mpi/communicators/reordering.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -69,6 +70,13 @@ std::vector<Axis> read_axes(const Communicator& parent, int ndims, const Array<i
   return axes;
 }
 
+messaging::PeerList ranks_for(const Grid& grid, Communicator& parent, bool may_reorder) {
+  if (!may_reorder || !can_reorder(parent, grid.size())) return messaging::PeerList::range(0, grid.size());
+  std::vector<int> extents(grid.dimensions());
+  std::ranges::transform(grid.axes, extents.begin(), &Axis::extent);
+  return order_for_grid(parent, extents);
+}
+
 void require_room(const Grid& grid, int maxdims) {
   if (maxdims < grid.dimensions())
     fail(ErrorClass::arg, "maxdims is {} but the grid has {} dimensions", maxdims, grid.dimensions());
@@ -79,32 +87,36 @@ void require_room(const Grid& grid, int maxdims) {
 namespace call {
 
 void cart_create(Process& process, Handle<Communicator> comm, int ndims, Array<int> dims, Array<int> periods,
-                 int /*reorder*/, Out<Handle<Communicator>> result) {
+                 int reorder, Out<Handle<Communicator>> result) {
   result.set({});  // as in MPICH, a grid that does not fit leaves MPI_COMM_NULL
   Communicator& parent = topology_parent(comm);
   const auto grid = std::make_shared<Grid>(read_axes(parent, ndims, dims, periods));
-  const int rank = rank_in_topology(parent, grid->size());
-  if (rank != undefined) grid->find_neighbours(rank);
-  result.set(publish_with_topology(process, parent, rank == undefined ? undefined : 0, grid));
+  const messaging::PeerList ranks = ranks_for(*grid, parent, reorder);
+  if (const int rank = rank_in_topology(parent, ranks); rank != undefined) grid->find_neighbours(rank);
+  result.set(publish_with_topology(process, parent, ranks, grid));
 }
 
 void cart_map(Process&, Handle<Communicator> comm, int ndims, Array<int> dims, Array<int> periods, Out<int> rank) {
-  const Communicator& parent = topology_parent(comm);
-  rank.set(rank_in_topology(parent, Grid(read_axes(parent, ndims, dims, periods)).size()));
+  Communicator& parent = topology_parent(comm);
+  rank.set(rank_in_topology(parent, ranks_for(Grid(read_axes(parent, ndims, dims, periods)), parent, true)));
 }
 
 void cart_sub(Process& process, Handle<Communicator> comm, Array<int> remain_dims, Out<Handle<Communicator>> result) {
   const Grid& grid = grid_of(comm);
   std::vector<Axis> kept;
-  int subgrid = 0, rank = 0;
+  std::vector<int> ranks{0};
   for (int axis = 0; axis < grid.dimensions(); ++axis) {
-    if (remain_dims[axis]) kept.push_back(grid.axes[axis]);
-    int& number = remain_dims[axis] ? rank : subgrid;
-    number = number * grid.axes[axis].extent + grid.coordinate(comm->rank(), axis);
+    const bool remains = remain_dims[axis];
+    const int own = grid.coordinate(comm->rank(), axis);
+    if (remains) kept.push_back(grid.axes[axis]);
+    for (const int start : std::exchange(ranks, {}))
+      for (int coordinate = remains ? 0 : own; coordinate < (remains ? grid.axes[axis].extent : own + 1); ++coordinate)
+        ranks.push_back(start + coordinate * grid.stride(axis));
   }
+  const messaging::PeerList members(std::move(ranks));
   const auto part = std::make_shared<Grid>(std::move(kept));
-  part->find_neighbours(rank);
-  result.set(publish_with_topology(process, *comm, subgrid, part));
+  part->find_neighbours(rank_in_topology(*comm, members));
+  result.set(publish_with_topology(process, *comm, members, part));
 }
 
 void cartdim_get(Process&, Handle<Communicator> comm, Out<int> ndims) { ndims.set(grid_of(comm).dimensions()); }

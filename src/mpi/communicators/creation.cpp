@@ -4,10 +4,11 @@
 #include <cstdlib>
 
 #include "base/units.hpp"
-#include "collective/between_groups.hpp"
-#include "collective/binomial.hpp"
+#include "collective/algorithms/between_groups.hpp"
+#include "collective/algorithms/binomial.hpp"
+#include "collective/algorithms/linear.hpp"
 #include "collective/collectives.hpp"
-#include "collective/linear.hpp"
+#include "collective/split.hpp"
 #include "collective/within_group.hpp"
 #include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
@@ -31,7 +32,6 @@ using messaging::Traffic;
 
 // Communicators that are made by one call have no ranks in common, and so can share a context.
 Context propose_context(const Team& team) { return team.rank() == 0 ? team.engine().new_context() : Context(); }
-Context choose(Context ours, Context theirs) { return {std::min(ours.value, theirs.value)}; }
 
 // A rank must say so while it still has the memory to take part in a collective.
 bool is_short_of_memory() {
@@ -93,20 +93,15 @@ void duplicate(Process& process, Communicator& parent, const Info* hints, Out<Ha
   result.set(handle);
 }
 
-struct SplitEntry {
-  Count color, key;
-  Context context;
-  Count is_short_of_memory;
-};
-
-// The peers that chose `color`, in the order of their keys.
-PeerList peers_with(Count color, const std::vector<SplitEntry>& entries, const PeerList& peers) {
-  std::vector<int> chosen;
-  for (int rank = 0; rank < peers.size(); ++rank)
-    if (entries[rank].color == color) chosen.push_back(rank);
-  std::stable_sort(chosen.begin(), chosen.end(), [&](int a, int b) { return entries[a].key < entries[b].key; });
-  for (int& rank : chosen) rank = peers[rank];
-  return PeerList(std::move(chosen));
+// Every rank of both groups sees all choices.
+void split_both_groups(Communicator& parent, collective::SplitChoice own, PeerList& members, PeerList& remote) {
+  std::vector<collective::SplitChoice> ours(parent.size()), theirs(parent.partners().size());
+  const Blocks places(Buffer::of(ours[0]), sizeof own);
+  parent.team().run([&](Call call) { return collective::within_group::allgather(call, Buffer::of(own), places); });
+  parent.team().run(
+      [&](Call call) { return collective::between_groups::swap(call, Buffer::of_all(ours), Buffer::of_all(theirs)); });
+  remote = collective::peers_with(own.color, theirs, parent.partners());
+  if (remote.size() > 0) members = collective::peers_with(own.color, ours, parent.members());
 }
 
 void require_subset(const Group& group, const Communicator& comm) {
@@ -155,42 +150,40 @@ std::shared_ptr<Communicator> make_child(const Communicator& parent, PeerList me
   return child;
 }
 
-std::shared_ptr<Communicator> split(Communicator& parent, Count color, int key) {
-  Team& team = parent.team();
-  const SplitEntry entry{color, key, propose_context(team), is_short_of_memory()};
-  std::vector<SplitEntry> ours(parent.size()), theirs(parent.is_inter() ? parent.partners().size() : 0);
-  const Blocks places(Buffer::of(ours[0]), sizeof entry);
-  team.run([&](Call call) { return collective::within_group::allgather(call, Buffer::of(entry), places); });
-  if (parent.is_inter())
-    team.run([&](Call call) {
-      return collective::between_groups::swap(call, Buffer::of_all(ours), Buffer::of_all(theirs));
-    });
-
-  if (std::ranges::any_of(ours, &SplitEntry::is_short_of_memory) ||
-      std::ranges::any_of(theirs, &SplitEntry::is_short_of_memory))
-    fail(ErrorClass::no_mem, short_of_memory);
-  if (color == undefined) return nullptr;
-  const PeerList members = peers_with(color, ours, parent.members());
-  const PeerList remote = parent.is_inter() ? peers_with(color, theirs, parent.partners()) : PeerList();
-  if (parent.is_inter() && remote.size() == 0) return nullptr;
-  auto child = make_child(parent, members, members.rank_of(team.engine().self()).value_or(0), remote);
-  child->open(choose(ours[0].context, (parent.is_inter() ? theirs : ours)[0].context));
+std::shared_ptr<Communicator> create(Communicator& parent, const PeerList& members, const PeerList& remote) {
+  std::shared_ptr<Communicator> child;
+  try {
+    if (const auto rank = members.rank_of(parent.runtime().engine.self()))
+      child = make_child(parent, members, *rank, remote);
+  } catch (const std::bad_alloc&) {
+    open(parent, nullptr, true);
+  }
+  open(parent, child.get());
   return child;
 }
 
-std::vector<std::vector<int>> exchange_lists(Communicator& comm, const std::vector<std::vector<int>>& lists) {
-  std::vector<std::size_t> lengths(comm.size());
-  for (int rank = 0; rank < comm.size(); ++rank) lengths[rank] = lists[rank].size();
+std::shared_ptr<Communicator> split(Communicator& parent, Count color, int key) {
+  static_assert(undefined < 0);
+  PeerList members, remote;
+  if (parent.is_inter())
+    split_both_groups(parent, {color, key}, members, remote);
+  else
+    parent.team().run([&](Call call) { return collective::split(call, {color, key}, members); });
+  return create(parent, members, remote);
+}
+
+Lists exchange_lists(Communicator& comm, const Lists& lists) {
+  std::vector<int> lengths(comm.size());
+  for (const auto& [rank, list] : lists) lengths[rank] = std::ssize(list);
   const Blocks each_length(Buffer::of(lengths[0]), sizeof lengths[0]);
   comm.team().run([&](Call call) { return collective::alltoall_in_place(call, each_length); });
 
-  std::vector<std::vector<int>> received(comm.size());
+  Lists received;
   std::vector<collective::linear::Edge> outgoing, incoming;
-  for (int rank = 0; rank < comm.size(); ++rank) {
-    received[rank].resize(lengths[rank]);
-    if (!lists[rank].empty()) outgoing.push_back({rank, Buffer::of_all(lists[rank])});
-    if (!received[rank].empty()) incoming.push_back({rank, Buffer::of_all(received[rank])});
-  }
+  for (const auto& [rank, list] : lists)
+    if (!list.empty()) outgoing.push_back({rank, Buffer::of_all(list)});
+  for (int rank = 0; rank < comm.size(); ++rank)
+    if (lengths[rank] > 0) incoming.push_back({rank, Buffer::of_all(received[rank] = std::vector<int>(lengths[rank]))});
   comm.team().run([&](Call call) { return collective::linear::along_edges(call, outgoing, incoming); });
   return received;
 }
@@ -227,9 +220,7 @@ void comm_create(Process& process, Handle<Communicator> comm, Handle<Group> grou
   require_subset(*group, parent);
   const bool is_member = group->rank != undefined;
   if (parent.is_inter()) return result.set(process.publish(split(parent, is_member ? 0 : undefined, group->rank)));
-  const auto child = is_member ? make_child(parent, group->members, group->rank) : nullptr;
-  open(parent, child.get());
-  result.set(process.publish(child));
+  result.set(process.publish(create(parent, group->members)));
 }
 
 void comm_create_group(Process& process, Handle<Communicator> comm, Handle<Group> group, int tag,

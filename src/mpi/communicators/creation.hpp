@@ -11,10 +11,14 @@ namespace weft::mpi {
 std::shared_ptr<Communicator> make_child(const Communicator& parent, messaging::PeerList members, int rank,
                                          messaging::PeerList remote = {});
 
+// Collective over `parent`, whose ranks know their new groups. Null for one that is not among its `members`.
+std::shared_ptr<Communicator> create(Communicator& parent, const messaging::PeerList& members,
+                                     const messaging::PeerList& remote = {});
 // As MPI_Comm_split. Null where `color` is `undefined`.
 std::shared_ptr<Communicator> split(Communicator& parent, Count color, int key);
 
 // Sends lists[r] to rank r of an intracommunicator, and returns the list that each rank sent here.
-std::vector<std::vector<int>> exchange_lists(Communicator& comm, const std::vector<std::vector<int>>& lists);
+using Lists = std::map<int, std::vector<int>>;
+Lists exchange_lists(Communicator& comm, const Lists& lists);
 
 }  // namespace weft::mpi

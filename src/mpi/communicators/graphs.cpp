@@ -1,8 +1,10 @@
 // Graph topologies, which every rank knows whole, and distributed ones, of which a rank knows its own edges.
 #include <span>
 
+#include "collective/collectives.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/creation.hpp"
+#include "mpi/communicators/reordering.hpp"
 #include "mpi/info.hpp"
 
 namespace weft::mpi {
@@ -86,26 +88,78 @@ struct EdgeNotice {
   int neighbour, weight;
 };
 
+std::shared_ptr<DistributedGraph> graph_from(const Lists& notices, bool is_weighted) {
+  auto graph = std::make_shared<DistributedGraph>(is_weighted);
+  for (const auto& [sender, list] : notices) {
+    for (std::size_t i = 0; i < list.size(); i += EdgeNotice::length) {
+      const auto notice = EdgeNotice::at(list, i);
+      if (notice.is_outgoing)
+        graph->add_destination(notice.neighbour, notice.weight);
+      else
+        graph->add_source(notice.neighbour, notice.weight);
+    }
+  }
+  return graph;
+}
+
+std::vector<int> notices_of(const DistributedGraph& graph) {
+  std::vector<int> list;
+  for (std::size_t i = 0; i < graph.sources.size(); ++i)
+    EdgeNotice{false, graph.sources[i], graph.is_weighted ? graph.source_weights[i] : 1}.append_to(list);
+  for (std::size_t i = 0; i < graph.destinations.size(); ++i)
+    EdgeNotice{true, graph.destinations[i], graph.is_weighted ? graph.destination_weights[i] : 1}.append_to(list);
+  return list;
+}
+
+messaging::PeerList ranks_for(const Graph& graph, Communicator& parent, bool may_reorder) {
+  if (!may_reorder || !can_reorder(parent, graph.size())) return messaging::PeerList::range(0, graph.size());
+  std::vector<WeightedEdge> edges;
+  for (int rank = 0; rank < graph.size(); ++rank)
+    for (const int neighbour : graph.neighbours(rank)) edges.push_back({rank, neighbour, 1});
+  return order_for_graph(parent, edges);
+}
+
+// The first rank sees the whole graph and finds the order. Each rank then hands its edges to the one that gets its
+// number.
+Handle<Communicator> publish_distributed(Process& process, Communicator& parent,
+                                         std::shared_ptr<DistributedGraph> graph, bool may_reorder, const Info* hints) {
+  if (!may_reorder || !can_reorder(parent, parent.size()))
+    return publish_with_topology(process, parent, messaging::PeerList::range(0, parent.size()), graph, hints);
+  const std::vector<int> own = notices_of(*graph);
+  std::vector<WeightedEdge> edges;
+  for (const auto& [rank, list] : exchange_lists(parent, {{0, own}}))
+    for (std::size_t i = 0; i < list.size(); i += EdgeNotice::length)
+      if (const auto notice = EdgeNotice::at(list, i); notice.is_outgoing)
+        edges.push_back({rank, notice.neighbour, notice.weight});
+  std::vector<int> ranks =
+      parent.rank() == 0 ? order_for_graph(parent, edges).to_vector() : std::vector<int>(parent.size());
+  parent.team().run(
+      [&](collective::Call call) { return collective::broadcast(call, datatype::Buffer::of_all(ranks), 0); });
+  graph = graph_from(exchange_lists(parent, {{ranks[parent.rank()], own}}), graph->is_weighted);
+  return publish_with_topology(process, parent, messaging::PeerList(std::move(ranks)), graph, hints);
+}
+
 }  // namespace
 
 namespace call {
 
 void graph_create(Process& process, Handle<Communicator> comm, int nnodes, Array<int> index, Array<int> edges,
-                  int /*reorder*/, Out<Handle<Communicator>> result) {
+                  int reorder, Out<Handle<Communicator>> result) {
   Communicator& parent = topology_parent(comm);
   const auto graph = read_graph(parent, nnodes, index, edges);
-  const int rank = rank_in_topology(parent, nnodes);
+  const messaging::PeerList ranks = ranks_for(*graph, parent, reorder);
+  const int rank = rank_in_topology(parent, ranks);
   if (rank != undefined) {
     const auto neighbours = graph->neighbours(rank);
     graph->sources.assign(neighbours.begin(), neighbours.end());
     graph->destinations = graph->sources;
   }
-  result.set(publish_with_topology(process, parent, rank == undefined ? undefined : 0, graph));
+  result.set(publish_with_topology(process, parent, ranks, graph));
 }
 
 void graph_map(Process&, Handle<Communicator> comm, int nnodes, Array<int> index, Array<int> edges, Out<int> rank) {
-  const Communicator& parent = topology_parent(comm);
-  rank.set(rank_in_topology(parent, read_graph(parent, nnodes, index, edges)->size()));
+  Communicator& parent = topology_parent(comm);
+  rank.set(rank_in_topology(parent, ranks_for(*read_graph(parent, nnodes, index, edges), parent, true)));
 }
 
 void graphdims_get(Process&, Handle<Communicator> comm, Out<int> nnodes, Out<int> nedges) {
@@ -131,7 +185,7 @@ void graph_neighbors(Process&, Handle<Communicator> comm, int rank, int maxneigh
 
 void dist_graph_create_adjacent(Process& process, Handle<Communicator> comm, int indegree, Array<int> sources,
                                 Weights source_weights, int outdegree, Array<int> destinations,
-                                Weights destination_weights, Handle<Info> info, int /*reorder*/,
+                                Weights destination_weights, Handle<Info> info, int reorder,
                                 Out<Handle<Communicator>> result) {
   Communicator& parent = topology_parent(comm);
   const Info* hints = info.or_null();
@@ -145,16 +199,16 @@ void dist_graph_create_adjacent(Process& process, Handle<Communicator> comm, int
   for (int i = 0; i < outdegree; ++i)
     graph->add_destination(checked_node(destinations[i], parent.size(), "a destination"),
                            weight_of(destination_weights, i));
-  result.set(publish_with_topology(process, parent, 0, graph, hints));
+  result.set(publish_distributed(process, parent, graph, reorder, hints));
 }
 
 void dist_graph_create(Process& process, Handle<Communicator> comm, int n, Array<int> sources, Array<int> degrees,
-                       Array<int> destinations, Weights weights, Handle<Info> info, int /*reorder*/,
+                       Array<int> destinations, Weights weights, Handle<Info> info, int reorder,
                        Out<Handle<Communicator>> result) {
   Communicator& parent = topology_parent(comm);
   const Info* hints = info.or_null();
   require_not_negative(n, "n");
-  std::vector<std::vector<int>> notices(parent.size());
+  Lists notices;
   for (Count i = 0, edge = 0; i < n; ++i) {
     const int source = checked_node(sources[i], parent.size(), "a source");
     require_not_negative(degrees[i], "a degree");
@@ -166,17 +220,8 @@ void dist_graph_create(Process& process, Handle<Communicator> comm, int n, Array
     }
   }
   // Both ends see duplicate edges in the same order, which is how the neighbourhood collectives pair them.
-  const auto graph = std::make_shared<DistributedGraph>(weights.has_value());
-  for (const std::vector<int>& list : exchange_lists(parent, notices)) {
-    for (std::size_t i = 0; i < list.size(); i += EdgeNotice::length) {
-      const auto notice = EdgeNotice::at(list, i);
-      if (notice.is_outgoing)
-        graph->add_destination(notice.neighbour, notice.weight);
-      else
-        graph->add_source(notice.neighbour, notice.weight);
-    }
-  }
-  result.set(publish_with_topology(process, parent, 0, graph, hints));
+  const auto graph = graph_from(exchange_lists(parent, notices), weights.has_value());
+  result.set(publish_distributed(process, parent, graph, reorder, hints));
 }
 
 void dist_graph_neighbors_count(Process&, Handle<Communicator> comm, Out<int> indegree, Out<int> outdegree,

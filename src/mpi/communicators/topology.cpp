@@ -31,16 +31,20 @@ Communicator& topology_parent(Handle<Communicator> comm) {
   return *comm;
 }
 
-int rank_in_topology(const Communicator& parent, int size) { return parent.rank() < size ? parent.rank() : undefined; }
+int rank_in_topology(const Communicator& parent, const messaging::PeerList& ranks) {
+  for (int rank = 0; rank < ranks.size(); ++rank)
+    if (ranks[rank] == parent.rank()) return rank;
+  return undefined;
+}
 
 int checked_node(int rank, int size, const char* name) {
   if (rank < 0 || rank >= size) fail(ErrorClass::rank, "{} is {} but the topology has {} ranks", name, rank, size);
   return rank;
 }
 
-Handle<Communicator> publish_with_topology(Process& process, Communicator& parent, int color,
+Handle<Communicator> publish_with_topology(Process& process, Communicator& parent, const messaging::PeerList& ranks,
                                            std::shared_ptr<const Topology> topology, const Info* hints) {
-  const auto comm = split(parent, color, parent.rank());
+  const auto comm = create(parent, parent.members().at(ranks));
   if (comm) comm->topology = std::move(topology);
   if (comm) comm->add_hints(hints);
   return process.publish(comm);

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "messaging/peer_list.hpp"
 #include "mpi/process.hpp"
 
 namespace weft::mpi {
@@ -22,14 +23,14 @@ const Topology& topology_of(const Communicator& comm, TopologyKind kind);
 // Fails if `comm` is an intercommunicator, which can have no topology.
 Communicator& topology_parent(Handle<Communicator> comm);
 
-// This process's rank in a topology of `size` nodes, or `undefined`. Ranks are never reordered.
-int rank_in_topology(const Communicator& parent, int size);
+// This process's rank in a topology that has these ranks of the parent, or `undefined`.
+int rank_in_topology(const Communicator& parent, const messaging::PeerList& ranks);
 
 // Returns `rank`, the value of the argument called `name`, if a topology of `size` nodes has it.
 int checked_node(int rank, int size, const char* name);
 
-// Collective over `parent`: makes a communicator for each color, and gives this process's the topology.
-Handle<Communicator> publish_with_topology(Process& process, Communicator& parent, int color,
+// Collective over `parent`: makes a communicator of these of its ranks, with the topology.
+Handle<Communicator> publish_with_topology(Process& process, Communicator& parent, const messaging::PeerList& ranks,
                                            std::shared_ptr<const Topology> topology, const Info* hints = nullptr);
 
 }  // namespace weft::mpi

@@ -129,7 +129,7 @@ void file_open(Process& process, Handle<Communicator> parent, std::string_view f
                Handle<Info> info, Out<Handle<File>> fh) {
   fh.set({});
   parent->require_intra();
-  const auto comm = split(*parent, 0, 0);
+  const auto comm = create(*parent, parent->members());
   collective::Team& team = comm->team();
   int flags = 0;
   struct {

@@ -35,7 +35,7 @@ Count SharedState::move_pointer(Count distance) {
 Count SharedState::replace_pointer(Count value) { return update_pointer({Kind::replace, pointer_size}, value); }
 
 Count SharedState::update_pointer(const remote::Accumulate& accumulate, Count operand) {
-  const remote::Target& part = memory_.target(0);
+  const remote::Target& part = memory_.described_target(0);
   const auto address = reinterpret_cast<std::uintptr_t>(part.base);
   const remote::Place place{Buffer::contiguous(part.base, pointer_size), address, address + pointer_size};
   Count before = 0;

@@ -1,7 +1,7 @@
 // Barriers and small reductions within a node.
 #pragma once
 
-#include "collective/single_step.hpp"
+#include "collective/board/single_step.hpp"
 #include "mpi/datatypes/op.hpp"
 #include "mpi/quick/plain.hpp"
 

@@ -11,12 +11,10 @@ namespace weft::mpi::quick {
 
 // The target's part, if that is mapped host memory and an epoch is open for it.
 inline const remote::Target* part_at_hand(const Window* window, int rank) {
-  if (!window || rank < 0 || rank >= window->memory.size() || !window->epochs.is_open(rank)) [[unlikely]]
+  const remote::Target* target = window ? window->memory.near_target(rank) : nullptr;
+  if (!target || !Epochs::is_open(*target) || !target->is_mapped || target->is_opaque) [[unlikely]]
     return nullptr;
-  const remote::Target& target = window->memory.target(rank);
-  if (!target.is_mapped || target.is_opaque) [[unlikely]]
-    return nullptr;
-  return &target;
+  return target;
 }
 
 // Where the target has the counterpart of a plain buffer. Null if that is not at hand, or lies outside the window.
@@ -60,7 +58,7 @@ inline bool fetch_and_op(Process& process, const void* address, void* result, co
   if (!basic || basic->category != Category::integer) [[unlikely]]
     return false;
   window->memory.poll_now_and_then();
-  return remote::try_fetch_add(process.runtime().engine.node(), *window->memory.target(rank).control, there,
+  return remote::try_fetch_add(process.runtime().engine.node(), *window->memory.near_target(rank)->control, there,
                                type->size(), static_cast<const std::byte*>(address), static_cast<std::byte*>(result));
 }
 

@@ -34,6 +34,7 @@ class TargetBuffer {
     if (process.recorder) [[unlikely]]
       profile::note_message(memory.team().members()[rank], place.data.size);
     if (place.data.size == 0) return;
+    if (!owner->is_described.load(std::memory_order_acquire)) window.described_target(rank);
     Count start = displacement;
     if (window.flavor != Flavor::dynamic &&
         (displacement < 0 || __builtin_mul_overflow(displacement, owner->unit, &start) || span.low < -start ||

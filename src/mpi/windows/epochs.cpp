@@ -54,24 +54,24 @@ void explain_signals(const collective::Team& team, const std::list<messaging::Re
 
 void Epochs::open(const Target& target) {
   const std::lock_guard lock(mutex_);
-  if (states_[target.rank] != State::closed) return;
+  if (target.state != State::closed) return;
   if (access_ != AccessEpoch::lock_all && (access_ != AccessEpoch::none || !is_fenced_))
     fail(ErrorClass::rma_sync, "no epoch is open for rank {}: lock it, or call MPI_Win_fence or MPI_Win_start",
          target.rank);
   opened_.push_back(target.rank);
   if (access_ == AccessEpoch::lock_all && checks_all_) return open_locked(target, LockMode::shared);
-  states_[target.rank].store(State::open, std::memory_order_release);
+  target.state.store(State::open, std::memory_order_release);
 }
 
 void Epochs::open_locked(const Target& target, LockMode mode) {
   memory_.lock(target, mode);
-  states_[target.rank].store(mode == LockMode::shared ? State::locked_shared : State::locked_exclusive,
-                             std::memory_order_release);
+  target.state.store(mode == LockMode::shared ? State::locked_shared : State::locked_exclusive,
+                     std::memory_order_release);
 }
 
 void Epochs::close(const Target& target) {
-  const State state = states_[target.rank].load(std::memory_order_relaxed);
-  states_[target.rank].store(State::closed, std::memory_order_relaxed);
+  const State state = target.state.load(std::memory_order_relaxed);
+  target.state.store(State::closed, std::memory_order_relaxed);
   if (state == State::open) return memory_.finish_there(&target);
   memory_.unlock(target, state == State::locked_shared ? LockMode::shared : LockMode::exclusive);
 }
@@ -80,8 +80,9 @@ void Epochs::close_opened() {
   LateFailure failure;
   failure.attempt([&] { memory_.finish_there(nullptr); });
   for (const int rank : opened_) {
-    if (states_[rank] == State::locked_shared) failure.attempt([&] { close(memory_.target(rank)); });
-    states_[rank].store(State::closed, std::memory_order_relaxed);
+    const Target& target = memory_.target(rank);
+    if (target.state == State::locked_shared) failure.attempt([&] { close(target); });
+    target.state.store(State::closed, std::memory_order_relaxed);
   }
   opened_.clear();
   access_ = AccessEpoch::none;
@@ -131,8 +132,8 @@ void Epochs::lock(const Target& target, LockMode mode, bool checks) {
   {
     const std::lock_guard lock(mutex_);
     if (access_ != AccessEpoch::lock) begin(AccessEpoch::lock);
-    if (states_[target.rank] != State::closed) fail(ErrorClass::rma_sync, "rank {} is locked already", target.rank);
-    states_[target.rank].store(State::open, std::memory_order_release);
+    if (target.state != State::closed) fail(ErrorClass::rma_sync, "rank {} is locked already", target.rank);
+    target.state.store(State::open, std::memory_order_release);
     ++locks_;
   }
   try {
@@ -160,7 +161,8 @@ void Epochs::lock_all(bool checks) {
     begin(AccessEpoch::lock_all);
     checks_all_ = checks;
   }
-  for (const int rank : memory_.mapped_ranks()) open(memory_.target(rank));
+  for (const Target& target : memory_.near_targets())
+    if (target.is_mapped) open(target);
 }
 
 void Epochs::unlock_all() {
@@ -210,7 +212,7 @@ void Epochs::start(const messaging::PeerList& targets, bool checks) {
   std::vector<int> ranks = ranks_of(targets);
   std::unique_lock lock(mutex_);
   begin(AccessEpoch::start);
-  for (const int rank : ranks) states_[rank].store(State::open, std::memory_order_relaxed);
+  for (const int rank : ranks) memory_.target(rank).state.store(State::open, std::memory_order_relaxed);
   opened_ = std::move(ranks);
   if (!checks) return;
   std::list<messaging::Receive> posts = expect(posted, opened_);

@@ -11,19 +11,20 @@ namespace weft::mpi {
 // Safe for threads that work on different targets, or within one epoch.
 class Epochs {
  public:
-  explicit Epochs(remote::Window& memory) : memory_(memory), states_(memory.size()) {}
+  explicit Epochs(remote::Window& memory) : memory_(memory) {}
 
-  bool is_open(int rank) const { return states_[rank].load(std::memory_order_acquire) != State::closed; }
+  static bool is_open(const remote::Target& target) {
+    return target.state.load(std::memory_order_acquire) != State::closed;
+  }
   // Before each access. An epoch for all targets opens each when it is first used, so its cost follows their number.
   void require_open(const remote::Target& target) {
-    if (!is_open(target.rank)) open(target);
+    if (!is_open(target)) open(target);
   }
   // For a flush of one target or, if that is null, of all.
   void require_passive(const remote::Target* target) const {
     const AccessEpoch access = access_.load(std::memory_order_relaxed);
     if (access != AccessEpoch::lock_all &&
-        (access != AccessEpoch::lock ||
-         (target && states_[target->rank].load(std::memory_order_relaxed) == State::closed)))
+        (access != AccessEpoch::lock || (target && target->state.load(std::memory_order_relaxed) == State::closed)))
       fail_not_locked(target);
   }
   void require_all_closed();
@@ -46,7 +47,7 @@ class Epochs {
 
  private:
   enum class AccessEpoch : std::uint8_t { none, start, lock, lock_all };
-  enum class State : std::uint8_t { closed, open, locked_shared, locked_exclusive };
+  using State = remote::Target::State;
   enum Signal { posted, completed };
 
   void open(const remote::Target& target);
@@ -62,7 +63,6 @@ class Epochs {
   std::list<messaging::Receive> expect(Signal signal, const std::vector<int>& ranks);
 
   remote::Window& memory_;
-  std::vector<std::atomic<State>> states_;  // by rank
   std::atomic<AccessEpoch> access_ = AccessEpoch::none;
 
   std::mutex mutex_;  // guards the rest

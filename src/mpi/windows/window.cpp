@@ -160,10 +160,11 @@ void win_detach(Process&, Win window, const void* base) { attachments_of(*window
 
 void win_shared_query(Process&, Win window, int rank, Out<Count> size, Out<Count> unit, Out<void*> base) {
   if (window->flavor == Flavor::dynamic) fail(ErrorClass::rma_flavor, "a dynamic window has no memory to share");
-  const transport::Placement& placement = window->memory.team().engine().node().placement();
-  for (int next = 0; rank == proc_null && next < window->memory.size(); ++next)
-    if (window->target(next).size > 0 && placement.is_local(window->target(next).peer)) rank = next;
-  const remote::Target& target = window->target(rank == proc_null ? 0 : rank);
+  const collective::Team& team = window->memory.team();
+  for (int next = 0; rank == proc_null && next < team.size(); ++next)
+    if (team.engine().node().placement().is_local(team.members()[next]) && window->described_target(next).size > 0)
+      rank = next;
+  const remote::Target& target = window->described_target(rank == proc_null ? 0 : rank);
   size.set(target.is_mapped ? target.size : 0);
   unit.set(target.unit);
   // An empty part has a place only where it marks the start of the next.

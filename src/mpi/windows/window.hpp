@@ -12,10 +12,8 @@ class Window final : public HandlerOwner {
   // Collective over `comm`.
   Window(Communicator& comm, Flavor flavor, const remote::Contribution& own);
 
-  const remote::Target& target(int rank) const {
-    if (rank < 0 || rank >= memory.size()) fail_target(rank);
-    return memory.target(rank);
-  }
+  const remote::Target& target(int rank) { return memory.target(checked(rank)); }
+  const remote::Target& described_target(int rank) { return memory.described_target(checked(rank)); }
 
   // The value of a predefined attribute.
   AttributeValue describe(const Keyval& keyval, const Abi& abi) const;
@@ -32,6 +30,10 @@ class Window final : public HandlerOwner {
   Attributes attributes;
 
  private:
+  int checked(int rank) const {
+    if (rank < 0 || rank >= memory.size()) fail_target(rank);
+    return rank;
+  }
   [[noreturn]] void fail_target(int rank) const;
 
   const remote::Target& own_;

@@ -5,25 +5,25 @@
 
 namespace weft::transport::ofi {
 
-// Safe for threads. Transports has the meaning of each function.
-class Network {
+class Network final : public transport::Network {
  public:
   // Collective over the job.
   Network(bootstrap::Launcher& launcher, const Placement& placement, std::function<void()> ask_for_poll);
 
-  Endpoint& endpoint(int lane) { return *endpoints_[lane]; }
-  unsigned lanes_with_events() const;
+  Endpoint& endpoint(int lane) override { return *endpoints_[lane]; }
+  Costs costs() const override { return shared_.traits.uses_ip ? costs_of_sockets : costs_of_cards; }
+  unsigned lanes_with_events() const override;
 
-  void add_stable_memory(const Region& block);
-  void remove_stable_memory(std::byte* first);
+  void add_stable_memory(const Region& block) override;
+  void remove_stable_memory(std::byte* first) override;
 
-  bool is_busy() const;
-  FrameCounts count_frames() const;
-  void check_peers();
-  void abandon(int peer);
-  std::chrono::milliseconds check_period() const { return check_period_; }
-  Readiness prepare_to_sleep(std::vector<int>& descriptors);
-  void wind_down() { shared_.is_winding_down = true; }
+  bool is_busy() const override;
+  FrameCounts count_frames() const override;
+  void check_peers() override;
+  void abandon(int peer) override;
+  std::chrono::milliseconds check_period() const override { return check_period_; }
+  Readiness prepare_to_sleep(std::vector<int>& descriptors) override;
+  void wind_down() override { shared_.is_winding_down = true; }
 
  private:
   Device* open_device(int lane);

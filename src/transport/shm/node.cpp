@@ -11,26 +11,17 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/settings.hpp"
-#include "bootstrap/handover.hpp"
 
 namespace weft::transport::shm {
 
 Descriptor Node::share_arena(bootstrap::Launcher& launcher, const Placement& placement) {
   const int size = std::ssize(placement.local_ranks());
   if (size > UINT16_MAX) fail(ErrorClass::other, "a node has {} ranks but may have at most {}", size, UINT16_MAX);
-  if (!placement.is_leader()) {
-    launcher.fence();
-    return bootstrap::Handover::fetch(launcher, launcher.get(placement.local_ranks()[0], "arena"));
-  }
-  Descriptor file = memory::Arena::create(sizeof(Shared) + size * sizeof(LocalRank));
+  Descriptor file =
+      placement.is_leader() ? memory::Arena::create(sizeof(Shared) + size * sizeof(LocalRank)) : Descriptor();
   if (placement.self() == 0) launcher.put("job", std::to_string(random_number()));
-  if (placement.size() > 1) {
-    const bootstrap::Handover handover(launcher);
-    launcher.put("arena", handover.ticket());
-    launcher.fence();
-    handover.serve(file.number(), size - 1);
-  }
-  return file;
+  return placement.size() == 1 ? std::move(file)
+                               : launcher.share_file(std::move(file), placement.local_ranks()[0], size - 1);
 }
 
 Node::Node(bootstrap::Launcher& launcher)

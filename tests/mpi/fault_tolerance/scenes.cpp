@@ -146,8 +146,8 @@ void windows() {
   lose_victim(comm);
   CHECK(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window) == MPIX_ERR_PROC_FAILED);
   MPI_Win_lock(MPI_LOCK_SHARED, victim(), MPI_MODE_NOCHECK, window);
-  MPI_Accumulate(&one, 1, MPI_INT, victim(), 0, 1, MPI_INT, MPI_SUM, window);
-  CHECK(MPI_Win_unlock(victim(), window) == MPIX_ERR_PROC_FAILED);
+  const int accessed = MPI_Accumulate(&one, 1, MPI_INT, victim(), 0, 1, MPI_INT, MPI_SUM, window);
+  CHECK(MPI_Win_unlock(victim(), window) == MPIX_ERR_PROC_FAILED || accessed == MPIX_ERR_PROC_FAILED);
   CHECK(MPI_Win_fence(0, window) == MPIX_ERR_PROC_FAILED);
   MPI_Group all = MPI_GROUP_NULL;
   MPI_Comm_group(comm, &all);

@@ -118,6 +118,25 @@ TEST_F(FileSystems, SequentialFilesNeedNoLocks) {
   EXPECT_EQ(contents(), expected);
 }
 
+// The ranks write at once, among each other and past the file's end. The last int of each turn is nobody's.
+TEST_F(FileSystems, AStridedWriteTakesFewCallsAndLeavesTheGaps) {
+  constexpr int count = 40'000;
+  const int turn = ranks + 1;
+  const Type every_turn(MPI_Type_create_resized, MPI_INT, 0, 4 * turn);
+  const Ints places = sequence(rank, count, turn);
+  Ints expected = sequence(0, count * turn - 1);
+  for (int gap = ranks; gap < std::ssize(expected); gap += turn) expected[gap] = gap < count ? -7 : 0;
+  for (const auto write : {MPI_File_write_at, MPI_File_write_at_all}) {
+    fill(Ints(count, -7));
+    const File file = open(MPI_MODE_WRONLY);
+    MPI_File_set_view(file, 4 * rank, MPI_INT, every_turn, "native", MPI_INFO_NULL);
+    file_system.writes.clear();
+    EXPECT_SUCCESS(write(file, 0, places.data(), count, MPI_INT, no_status));
+    EXPECT_INTS(contents(), expected);
+    EXPECT_LT(file_system.writes.size(), count / 100);
+  }
+}
+
 TEST_F(FileSystems, InterleavedBlocksBecomeWholeWindows) {
   const int window = 8192, count = 10 * window / 4;
   const Hints hints{{"cb_buffer_size", std::to_string(window)}, {"romio_cb_read", ranks > 4 ? "automatic" : "enable"}};
@@ -151,7 +170,7 @@ TEST_F(FileSystems, OnLustreAnOldFileKeepsItsStripes) {
   const File file = open(create_mode, {{"striping_unit", "65536"}, {"cb_buffer_size", "300000"}});
   EXPECT_EQ(hint_of(file, "striping_unit"), "1048576");
   EXPECT_EQ(hint_of(file, "cb_buffer_size"), "262144");
-  EXPECT_EQ(hint_of(file, "cb_nodes"), "1");
+  EXPECT_EQ(hint_of(file, "cb_nodes"), std::to_string(ranks));
 }
 
 // Linux writes a little less than 2 GiB in one call. The memory is never touched but for its end, and so costs nothing.

@@ -101,6 +101,27 @@ TEST_F(Files, RankZerosHintsCountAndCanChange) {
   EXPECT_EQ(status.st_mode & 0777, 0600);
 }
 
+TEST_F(Files, AJobScriptsHintsGoUnderAndOverTheProgramsOwn) {
+  const std::string_view saved =
+      "\xef\xbb\xbf# tuned\r\n\r\n  CB_BUFFER_SIZE\t 5000 \r\nromio_cb_read Enable\r\ncb_nodes 1";
+  fill(std::vector(saved.begin(), saved.end()));
+  setenv("ROMIO_HINTS", path.c_str(), 1);
+  setenv("MPICH_MPIIO_HINTS", "other:cb_buffer_size=1, */data:romio_cb_write=disable", 1);
+  {
+    const File file = open(MPI_MODE_RDONLY, {{"romio_cb_read", "disable"}, {"romio_cb_write", "enable"}});
+    EXPECT_EQ(hint_of(file, "cb_buffer_size"), "5000");
+    EXPECT_EQ(hint_of(file, "cb_nodes"), "1");
+    EXPECT_EQ(hint_of(file, "romio_cb_read"), "disable");
+    EXPECT_EQ(hint_of(file, "romio_cb_write"), "disable");
+  }
+  fill(std::vector{'\n', 'k', 'e', 'y'});
+  MPI_File file = MPI_FILE_NULL;
+  const std::string refusal = error_text(MPI_File_open(world, path.c_str(), MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
+  EXPECT_NE(refusal.find("line 2 of"), std::string::npos) << refusal;
+  unsetenv("ROMIO_HINTS");
+  unsetenv("MPICH_MPIIO_HINTS");
+}
+
 TEST_F(Files, InfoObjectsKeepExactlyTheirKeys) {
   const Info original = info_with({{"unknown", "value"}}), copy(MPI_Info_dup, original);
   const Comm comm(MPI_Comm_dup_with_info, world, copy);
