@@ -6,6 +6,11 @@ execute_process(
   COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/api/generator/generate.py ${PROJECT_BINARY_DIR} ${PROJECT_VERSION}
   COMMAND_ERROR_IS_FATAL ANY)
 
+# The kernels for AMD's GPUs, as a string.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS datatype/gpu/hip_kernels.hpp)
+file(READ datatype/gpu/hip_kernels.hpp hip_kernels)
+file(CONFIGURE OUTPUT ${generated}/hip_kernels.inc CONTENT "R\"hip(@hip_kernels@)hip\"" @ONLY)
+
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 # Calls within a library and between libraries go straight to their targets.

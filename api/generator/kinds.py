@@ -38,6 +38,7 @@ KINDS = {
     "int": plain("int", "int"),
     "logical": plain("int", "int"),
     "index": plain("int", "int"),  # into an array, so that Fortran counts it from 1
+    "stream": plain("MPIX_Stream", "int"),
     "double": Kind("double"),
     "fint": Kind("MPI_Fint"),
     "count": number("int", "MPI_Count"),

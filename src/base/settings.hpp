@@ -67,6 +67,10 @@ inline constexpr Setting gpu{"WEFT_GPU", "on", "Accept buffers in GPU memory; of
 inline constexpr Setting gpu_ipc{
     "WEFT_GPU_IPC", "on", "Let a node's ranks map each other's GPU memory; off passes all messages through the host"};
 
+inline constexpr Setting gpu_direct{
+    "WEFT_GPU_DIRECT", "on",
+    "Let the network card read and write GPU memory, where it can; off stages it in host memory"};
+
 inline constexpr Setting pmi{"WEFT_PMI", "auto",
                              "How a rank reaches its launcher: wire, pmix, pmi2 (the library), auto to detect it, or "
                              "off to run each task alone",
@@ -134,11 +138,33 @@ inline constexpr Setting fortran_modules{
     "installed tree",
     Reach::command};
 
-inline constexpr std::array all{
-    &kernel_copy, &shared_memory, &libfabric,    &registration_cache, &algorithms,     &show_algorithms, &reorder,
-    &gpu,         &gpu_ipc,       &pmi,          &pmix_library,       &pmi2_library,   &initial_handler, &memory_kinds,
-    &profile,     &timeline,      &redirect,     &end_deadlocks,      &remote_shell,   &launch_template, &host_timeout,
-    &fan_out,     &c_compiler,    &cxx_compiler, &fortran_compiler,   &fortran_modules};
+inline constexpr std::array all{&kernel_copy,
+                                &shared_memory,
+                                &libfabric,
+                                &registration_cache,
+                                &algorithms,
+                                &show_algorithms,
+                                &reorder,
+                                &gpu,
+                                &gpu_ipc,
+                                &gpu_direct,
+                                &pmi,
+                                &pmix_library,
+                                &pmi2_library,
+                                &initial_handler,
+                                &memory_kinds,
+                                &profile,
+                                &timeline,
+                                &redirect,
+                                &end_deadlocks,
+                                &remote_shell,
+                                &launch_template,
+                                &host_timeout,
+                                &fan_out,
+                                &c_compiler,
+                                &cxx_compiler,
+                                &fortran_compiler,
+                                &fortran_modules};
 
 // A sentence for each WEFT_ variable that is no setting. What Weft's own processes tell each other starts with _WEFT_.
 std::vector<std::string> mistyped_names();

@@ -10,7 +10,7 @@ bool share_from_gpu(memory::Arena& arena, const datatype::Buffer& data, memory::
   if (!gpu.shares_memory) return false;
   const Gpu::Use use(gpu.context);
   if (gpu.is_adjacent(data) && gpu.sharing.share(arena, data.base, data.size, shared)) {
-    gpu.context.wait_for_default_stream();
+    gpu.context.wait();
     return true;
   }
   auto workspace = std::make_unique<Gpu::Lease>(gpu.context, data.size);
@@ -20,13 +20,37 @@ bool share_from_gpu(memory::Arena& arena, const datatype::Buffer& data, memory::
   return true;
 }
 
-bool copy_between_gpus(memory::Arena& arena, const memory::gpu::Shared& shared, std::int64_t length,
-                       const datatype::Buffer& space) {
+std::shared_ptr<memory::gpu::Milestone> start_copy_between_gpus(memory::Arena& arena, const memory::gpu::Shared& shared,
+                                                                std::int64_t length, const datatype::Buffer& space) {
   Gpu& gpu = *Gpu::of(space);
-  if (!gpu.shares_memory) return false;
-  const Gpu::Use use(gpu.context);
+  if (!gpu.shares_memory) return nullptr;
+  const Gpu::Use use(gpu.context, Gpu::Order::as_posted);
   const std::byte* const first = gpu.sharing.open(arena, shared);
-  return first && gpu.copy(gpu.adjacent(first, length), space);
+  if (!first) return nullptr;
+  gpu.start_transfer(datatype::Direction::unpack, space, 0, length, first);
+  return std::make_shared<memory::gpu::Milestone>(gpu.context);
+}
+
+std::optional<transport::Region> region_on_gpu(const datatype::Buffer& buffer, Range range) {
+  Gpu& gpu = *Gpu::of(buffer);
+  if (!gpu.is_adjacent(buffer)) return std::nullopt;
+  memory::gpu::Driver& driver = gpu.context.driver;
+  std::byte* const first = buffer.base + range.begin;
+  const auto allocation = driver.find(first);
+  if (!allocation || allocation->is_managed || !gpu.context.tells_apart(*allocation)) return std::nullopt;
+  const Gpu::Use use(gpu.context);
+  std::byte* base = nullptr;
+  std::size_t size = 0;
+  if (!driver.succeeds(driver.common.find_range(&base, &size, first)) || first + range.length() > base + size ||
+      !driver.open_to_cards(base))
+    return std::nullopt;
+  return transport::Region{first,
+                           range.length(),
+                           {&gpu.context, allocation->id, base, static_cast<std::int64_t>(size), allocation->ordinal}};
+}
+
+transport::Region region_of(const Gpu& gpu, const memory::gpu::Chunk& chunk, std::int64_t length) {
+  return {chunk.bytes(), length, {&gpu.context, gpu.context.id_of_chunks(), chunk.bytes(), memory::gpu::Chunk::size}};
 }
 
 }  // namespace weft::messaging

@@ -7,12 +7,12 @@
 
 namespace weft::messaging {
 
-Incoming::Incoming() = default;
+Incoming::Incoming(Outbox& outbox) : outbox_(outbox) {}
 Incoming::~Incoming() = default;
 
 OperationId Incoming::expect(int peer, Receive& receive, std::int64_t length) {
   assert(length > 0 && length <= receive.space.size);
-  const OperationId id = entries_.add({peer, &receive, receive.space, length});
+  const OperationId id = entries_.add({peer, &receive, receive.space, length, length});
   missing_bytes_ += length;
   receive.add(1);
   return id;
@@ -23,7 +23,7 @@ OperationId Incoming::expect_in_buffer(int peer, std::int64_t length) {
   const Buffer space = Buffer::contiguous(buffer.get(), length);
   buffered_bytes_ += length;
   missing_bytes_ += length;
-  return entries_.add({peer, nullptr, space, length, std::move(buffer)});
+  return entries_.add({peer, nullptr, space, length, length, std::move(buffer)});
 }
 
 void Incoming::claim(OperationId id, Receive& receive) {
@@ -56,7 +56,7 @@ void Incoming::write(OperationId id, std::int64_t position, const std::byte* byt
   Entry& entry = entries_[id];
   assert(position + length <= entry.space.size);
   if (entry.space.device()) {
-    if (!entry.upload) entry.upload = std::make_unique<datatype::Upload>(entry.space, 0, entry.missing);
+    if (!entry.upload) entry.upload = std::make_shared<datatype::Upload>(entry.space, position, entry.length);
     assert(entry.upload->position() == position);
     entry.upload->write(bytes, length);
   } else {
@@ -74,10 +74,28 @@ void Incoming::count(OperationId id, std::int64_t length) {
   if (entry.buffer) buffered_bytes_ -= entry.space.size;
   if (receive && entry.is_lost)
     receive->spoil(Ending::peer_failed);
+  else if (receive && entry.buffer && receive->space.device())
+    upload(*receive, entry.buffer.get(), std::min(entry.space.size, receive->space.size));
   else if (receive && entry.buffer)
     receive->space.unpack(0, std::min(entry.space.size, receive->space.size), entry.buffer.get());
+  if (receive && entry.upload) hold_until_landed(*receive, entry.upload);
   entries_.take(id);
   if (receive) receive->count(1);
+}
+
+void Incoming::upload(Receive& receive, const std::byte* bytes, std::int64_t length) {
+  auto upload = std::make_shared<datatype::Upload>(receive.space, 0, length);
+  upload->write(bytes, length);
+  hold_until_landed(receive, std::move(upload));
+}
+
+void Incoming::hold_until_landed(Receive& receive, std::shared_ptr<datatype::Upload> upload) {
+  receive.add(1);
+  outbox_.poll_until([&receive, upload = std::move(upload)] {
+    if (!upload->has_landed()) return false;
+    receive.count(1);
+    return true;
+  });
 }
 
 }  // namespace weft::messaging

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/id_table.hpp"
-#include "messaging/protocol.hpp"
+#include "messaging/outbox.hpp"
 
 namespace weft::datatype {
 class Upload;
@@ -14,7 +14,7 @@ namespace weft::messaging {
 // A receive that is given to it counts one more unit, which is done when the receive has its bytes.
 class Incoming {
  public:
-  Incoming();
+  explicit Incoming(Outbox& outbox);
   ~Incoming();
 
   // For at least one byte, which all fit.
@@ -23,6 +23,9 @@ class Incoming {
   // One of these for each buffer, before or after it has filled.
   void claim(OperationId id, Receive& receive);
   void discard(OperationId id);
+
+  // For bytes that are all here, and a receive that is on a GPU.
+  void upload(Receive& receive, const std::byte* bytes, std::int64_t length);
 
   // Where the bytes go.
   const Buffer& space_of(OperationId id) { return entries_[id].space; }
@@ -45,13 +48,16 @@ class Incoming {
     int peer;
     Receive* receive;
     Buffer space;
-    std::int64_t missing;
+    std::int64_t length, missing;
     std::unique_ptr<std::byte[]> buffer;
-    std::unique_ptr<datatype::Upload> upload;
+    std::shared_ptr<datatype::Upload> upload;
     std::int64_t in_transfer = 0;  // of the missing bytes
     bool is_lost = false, is_discarded = false;
   };
 
+  void hold_until_landed(Receive& receive, std::shared_ptr<datatype::Upload> upload);
+
+  Outbox& outbox_;
   IdTable<Entry> entries_;
   std::int64_t missing_bytes_ = 0, buffered_bytes_ = 0;
 };

@@ -49,6 +49,7 @@ void Lane::return_credit(int peer, std::int64_t size) {
 }
 
 void Lane::start(Send& send) {
+  note_posted(send.data);
   const std::lock_guard lock(lock_);
   send.expect(1);
   send.withdrawal = {};
@@ -93,6 +94,7 @@ transport::shm::ChannelReader* Lane::await_packet(int spins) {
 }
 
 void Lane::start(Receive& receive, const Arrival& taken) {
+  note_posted(receive.space);
   const std::lock_guard lock(lock_);
   receive.expect(1);
   deliver(receive, taken.packet);
@@ -363,6 +365,8 @@ void Lane::deliver(Receive& receive, const Packet& message) {
     const std::int64_t length = std::min(message.length, receive.space.size);
     if (receive.space.is_contiguous())
       move_bytes(receive.space.base, message.payload, length);
+    else if (receive.space.device())
+      incoming_.upload(receive, message.payload, length);
     else
       receive.space.unpack(0, length, message.payload);
     outbox_.owe_credit(message.peer, message.length);

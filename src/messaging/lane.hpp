@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/lock.hpp"
+#include "datatype/device.hpp"
 #include "messaging/failures.hpp"
 #include "messaging/rendezvous_receiver.hpp"
 #include "messaging/statistics.hpp"
@@ -69,6 +70,7 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
 
   void start(Send& send);
   void start(Receive& receive) {
+    note_posted(receive.space);
     const std::lock_guard lock(lock_);
     receive.expect(1);
     if (matcher_.has_arrivals() && deliver_arrival(receive)) return;
@@ -130,6 +132,10 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   std::int64_t relieve(int peer, std::int64_t bytes, std::int64_t most_credit);
 
  private:
+  static void note_posted(const Buffer& buffer) {
+    if (buffer.device()) [[unlikely]]
+      buffer.device()->note_posted();
+  }
   bool has_nothing_in_hand() const { return !matcher_.has_posted() && !matcher_.has_arrivals() && !has_backlog(); }
   bool is_receiving() const { return matcher_.has_posted() || !incoming_.is_idle(); }
   void update_sign() {
@@ -179,7 +185,7 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   transport::Port port_;
   Callbacks callbacks_;
   Outbox outbox_;
-  Incoming incoming_;
+  Incoming incoming_{outbox_};
   RendezvousSender sender_;
   RendezvousReceiver receiver_;
   Matcher matcher_;

@@ -128,7 +128,7 @@ void Outbox::lose(int peer) {
   const auto backlog = std::move(to.backlog);
   if (!backlog) return;
   std::erase(backlogged_, peer);
-  sign_.has_backlog = !backlogged_.empty();
+  sign_.has_backlog = !backlogged_.empty() || !errands_.empty();
   for (const Pending& pending : *backlog) {
     if (!pending.send) continue;
     pending.send->spoil(Ending::peer_failed);
@@ -147,6 +147,8 @@ void Outbox::submit(int peer, Pending&& pending) {
     sign_.has_backlog = true;
     if (to.route.is_local()) to.route.outlet->note_blocked();
   }
+  if (pending.send && pending.send->data.device() && !pending.download)
+    pending.download = std::make_shared<datatype::Download>(pending.send->data, pending.range.begin, pending.range.end);
   to.backlog->push_back(std::move(pending));
 }
 
@@ -158,12 +160,10 @@ bool Outbox::transmit(Account& to, Pending& pending) {
   Range& range = pending.range;
   do {
     const std::int64_t length = std::min(range.length(), limits.largest_payload);
+    if (pending.download && !pending.download->has(range.begin, length)) return false;
     const auto fill = [&](std::byte* packed) {
-      if (!pending.download) return to.writer.pack(payload, range.begin, length, packed);
-      // An endpoint may refuse a packet after it was filled, and a download cannot go back.
-      if (pending.download->position() != range.begin)
-        pending.download = std::make_shared<datatype::Download>(payload, range.begin, range.end);
-      pending.download->read(packed, length);
+      pending.download ? pending.download->read(range.begin, length, packed)
+                       : to.writer.pack(payload, range.begin, length, packed);
     };
     const OperationId id = length > limits.largest_instant ? callbacks_.add([send] { send->count(1); }) : 0;
     if (!to.route.try_send(kind_of(pending.kind), pending.header, length, fill, id)) {
@@ -185,6 +185,7 @@ bool Outbox::transmit(Account& to, Pending& pending) {
 
 bool Outbox::flush() {
   const std::uint64_t sent_before = packets_sent_;
+  const bool has_ended_errand = errands_.remove_if([](const auto& step) { return step(); }) > 0;
   std::erase_if(backlogged_, [&](int peer) {
     Account& to = account(peer);
     auto& backlog = to.backlog;
@@ -194,8 +195,8 @@ bool Outbox::flush() {
     if (backlog && to.route.is_local()) to.route.outlet->mark(transport::shm::Outlet::Mark::offer);
     return !backlog;
   });
-  if (backlogged_.empty()) sign_.has_backlog.store(false, std::memory_order_relaxed);
-  return packets_sent_ != sent_before;
+  if (backlogged_.empty() && errands_.empty()) sign_.has_backlog.store(false, std::memory_order_relaxed);
+  return packets_sent_ != sent_before || has_ended_errand;
 }
 
 }  // namespace weft::messaging

@@ -4,6 +4,7 @@
 
 #include <cassert>
 #include <deque>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -100,6 +101,12 @@ class Outbox {
     if (const Account* const found = find_account(peer); found && !found->backlog) accounts_.erase(peer);
   }
 
+  // For work that waits for a GPU. `step` is called in each flush until it returns true, and counts as backlog.
+  void poll_until(std::function<bool()> step) {
+    errands_.push_back(std::move(step));
+    sign_.has_backlog = true;
+  }
+
   // Any thread may ask.
   bool has_backlog() const { return sign_.has_backlog.load(std::memory_order_relaxed); }
   bool has_open_pushes() const { return open_pushes_ > 0; }
@@ -113,7 +120,7 @@ class Outbox {
     Send* send;   // whose data is the payload; null for a control packet
     Range range;  // what is left of the payload
     std::array<std::byte, sizeof(RequestToSend)> payload;
-    std::shared_ptr<datatype::Download> download;  // reads ahead, if the payload is streamed from a GPU
+    std::shared_ptr<datatype::Download> download;  // reads ahead, if the payload is on a GPU and may have to wait
 
     bool is_cancelled() const { return kind == PacketKind::eager && !send; }
   };
@@ -151,6 +158,7 @@ class Outbox {
   SparseTable<Account> accounts_;
   std::int64_t budget_left_;
   std::vector<int> backlogged_;
+  std::list<std::function<bool()>> errands_;
   std::uint64_t packets_sent_ = 0;
   int open_pushes_ = 0;
 };

@@ -1,6 +1,6 @@
 #include "messaging/rendezvous_receiver.hpp"
 
-#include "messaging/gpu_transfers.hpp"
+#include "messaging/gpu_read.hpp"
 #include "messaging/send_record.hpp"
 
 namespace weft::messaging {
@@ -25,9 +25,10 @@ bool RendezvousReceiver::claim(const RequestToSend& request) {
 void RendezvousReceiver::accept(Receive& receive, int peer, const RequestToSend& request) {
   const std::int64_t length = std::min(request.size, receive.space.size);
   const transport::Route& route = outbox_.route_to(peer);
-  if (length == 0 || (receive.space.device() && try_copy_to_gpu(receive, route, request, length)))
-    return outbox_.control(peer, PacketKind::finish, to_header(Pair{request.send}));
-  fetch(incoming_.expect(peer, receive, length), route, request, length);
+  if (length == 0) return outbox_.control(peer, PacketKind::finish, to_header(Pair{request.send}));
+  const bool is_on_gpu = receive.space.device();
+  const OperationId id = incoming_.expect(peer, receive, length);
+  if (!is_on_gpu || !try_copy_to_gpu(id, route, request, length)) fetch(id, route, request, length);
 }
 
 OperationId RendezvousReceiver::accept_into_buffer(int peer, const RequestToSend& request) {
@@ -39,15 +40,32 @@ OperationId RendezvousReceiver::accept_into_buffer(int peer, const RequestToSend
   return id;
 }
 
-bool RendezvousReceiver::try_copy_to_gpu(const Receive& receive, const transport::Route& route,
-                                         const RequestToSend& request, std::int64_t length) {
+bool RendezvousReceiver::try_copy_to_gpu(OperationId id, const transport::Route& route, const RequestToSend& request,
+                                         std::int64_t length) {
   if (!route.is_local()) return false;
+  const Buffer space = incoming_.space_of(id);
+  std::shared_ptr<memory::gpu::Milestone> end;
   if (route.local_rank == node_.self()) {
-    datatype::copy(sender_.data_of(request.send).part(0, length), receive.space);
-    return true;
+    datatype::copy(sender_.data_of(request.send).part(0, length), space);
+  } else {
+    const SendRecord& record = *node_.arena().at<SendRecord>(request.record);
+    if (record.is_on_gpu) end = start_copy_between_gpus(node_.arena(), record.shared, length, space);
+    if (!end) return false;
   }
-  const SendRecord& record = *node_.arena().at<SendRecord>(request.record);
-  return record.is_on_gpu && copy_between_gpus(node_.arena(), record.shared, length, receive.space);
+  finish_when(route.peer, {request.send, id}, length, [end] { return !end || end->is_reached(); });
+  // This rank may leave MPI before the copy ends, and its sender must then know whom to summon.
+  route.outlet->note_blocked();
+  return true;
+}
+
+void RendezvousReceiver::finish_when(int peer, Pair pair, std::int64_t length, std::function<bool()> has_come) {
+  incoming_.begin_transfer(pair.receive, length);
+  outbox_.poll_until([this, peer, pair, length, has_come = std::move(has_come)] {
+    if (!has_come()) return false;
+    outbox_.control(peer, PacketKind::finish, to_header(pair));
+    incoming_.end_transfer(pair.receive, length);
+    return true;
+  });
 }
 
 void RendezvousReceiver::fetch(OperationId id, const transport::Route& route, const RequestToSend& request,
@@ -55,7 +73,8 @@ void RendezvousReceiver::fetch(OperationId id, const transport::Route& route, co
   const Pair pair{request.send, id};
   const Buffer space = incoming_.space_of(id);
   ClearToSend clearance{Method::stream, {0, length}};
-  switch (space.is_contiguous() ? request.method : Method::stream) {
+  const bool is_by_card = request.method == Method::read || request.method == Method::pieces;
+  switch (space.is_contiguous() || (space.device() && is_by_card) ? request.method : Method::stream) {
     case Method::stream: break;
     case Method::read: return read(route.peer, pair, {clearance.range, request.remote_region()});
     case Method::pieces: clearance.method = Method::pieces; break;
@@ -107,6 +126,10 @@ void RendezvousReceiver::on_piece(const transport::Packet& packet) {
 
 void RendezvousReceiver::read(int peer, Pair pair, const Piece& piece) {
   const std::int64_t length = piece.range.length();
+  if (const Buffer& space = incoming_.space_of(pair.receive); space.device()) {
+    const auto read = std::make_shared<GpuRead>(outbox_, callbacks_, peer, space, piece);
+    return finish_when(peer, pair, length, [read] { return read->advance(); });
+  }
   const transport::Region here = region_of(incoming_.space_of(pair.receive)).part(piece.range.begin, length);
   const OperationId done = callbacks_.add([this, peer, pair, length] {
     outbox_.control(peer, PacketKind::finish, to_header(pair));

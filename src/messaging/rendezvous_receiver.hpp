@@ -22,8 +22,10 @@ class RendezvousReceiver {
   void on_piece(const transport::Packet& packet);
 
  private:
-  bool try_copy_to_gpu(const Receive& receive, const transport::Route& route, const RequestToSend& request,
+  bool try_copy_to_gpu(OperationId id, const transport::Route& route, const RequestToSend& request,
                        std::int64_t length);
+  // `has_come` is polled.
+  void finish_when(int peer, Pair pair, std::int64_t length, std::function<bool()> has_come);
   void fetch(OperationId id, const transport::Route& route, const RequestToSend& request, std::int64_t length);
   Range copy(OperationId id, const transport::Route& route, const RequestToSend& request, std::int64_t length);
   void read(int peer, Pair pair, const Piece& piece);

@@ -9,6 +9,21 @@ namespace weft::messaging {
 
 static_assert(sizeof(RequestToSend) <= sizeof(transport::shm::Channel::Slot::payload));
 
+namespace {
+
+// The card may read as soon as the request has left, so the program's earlier work must have ended.
+transport::Lease open_to_card(transport::Endpoint& endpoint, const Buffer& on_gpu) {
+  const auto region = endpoint.capabilities.reaches_gpus ? region_on_gpu(on_gpu, {0, on_gpu.size}) : std::nullopt;
+  transport::Lease lease = region ? endpoint.register_memory(*region, transport::Rights::remote_read) : nullptr;
+  if (!lease) return nullptr;
+  memory::gpu::Context& context = datatype::Gpu::of(on_gpu)->context;
+  const datatype::Gpu::Use use(context, datatype::Gpu::Order::as_posted);
+  context.wait();
+  return lease;
+}
+
+}  // namespace
+
 RendezvousSender::RendezvousSender(transport::Transports& transports, Outbox& outbox, Callbacks& callbacks)
     : node_(transports.node()), kernel_(transports.kernel()), outbox_(outbox), callbacks_(callbacks) {}
 
@@ -59,11 +74,14 @@ void RendezvousSender::prepare_locally(Entry& entry, const transport::Route& rou
 void RendezvousSender::prepare_remotely(Entry& entry, const transport::Route& route) {
   const Send& send = *entry.send;
   const transport::Capabilities& can = *route.capabilities;
-  if (!send.data.is_contiguous() || send.data.size < std::min(least_direct_copy, can.largest_payload)) return;
+  const bool suits_card = send.data.is_contiguous() || (send.data.device() && can.has_rdma);
+  if (!suits_card || send.data.size < std::min(least_direct_copy, can.largest_payload)) return;
   const transport::Region data = region_of(send.data);
   RequestToSend& request = entry.request;
   if (can.has_rdma) {
-    if (!send.is_awaited || data.length <= 2 * can.piece_size || route.endpoint->keeps_registered(data))
+    if (send.data.device())
+      entry.lease = open_to_card(*route.endpoint, send.data);
+    else if (!send.is_awaited || data.length <= 2 * can.piece_size || route.endpoint->keeps_registered(data))
       entry.lease = route.endpoint->register_memory(data, transport::Rights::remote_read);
     request.method = entry.lease ? Method::read : Method::pieces;
     if (!entry.lease) return;
@@ -142,25 +160,43 @@ void RendezvousSender::on_clear_to_send(const transport::Packet& packet) {
   }
 }
 
+// Bytes on a GPU are staged first, and the piece is announced when they have come.
+bool RendezvousSender::try_send_piece(OperationId id) {
+  Entry& entry = entries_[id];
+  Send& send = *entry.send;
+  const transport::Route& route = outbox_.route_to(send.peer);
+  datatype::Gpu* const gpu = datatype::Gpu::of(send.data);
+  const auto chunk = gpu ? std::make_shared<memory::gpu::Chunk>(gpu->context) : nullptr;
+  const std::int64_t length =
+      std::min(entry.unsent.length(), gpu ? memory::gpu::Chunk::size : route.capabilities->piece_size);
+  const Range range{entry.unsent.begin, entry.unsent.begin + length};
+  transport::Lease lease = route.endpoint->register_memory(
+      gpu ? region_of(*gpu, *chunk, length) : region_of(send.data).part(range.begin, length),
+      transport::Rights::remote_read);
+  if (!lease) return false;
+  const Piece piece{range, lease->remote};
+  const Pair pair{
+      entries_.add({.send = &send, .peer = send.peer, .lease = std::move(lease), .whole = id, .staged = chunk}),
+      entry.receive};
+  entry.unsent.begin = range.end;
+  ++entry.open_pieces;
+  const auto announce = [this, peer = send.peer, pair, piece, chunk] {
+    if (chunk && !chunk->is_back()) return false;
+    outbox_.control(peer, PacketKind::piece, to_header(pair), piece);
+    return true;
+  };
+  if (gpu) gpu->stage(datatype::Direction::pack, send.data, range.begin, length, *chunk);
+  if (!announce()) outbox_.poll_until(announce);
+  return true;
+}
+
 // A piece that cannot be registered waits for an earlier one's pages. If there is none, the rest is copied.
 void RendezvousSender::send_pieces(OperationId id) {
   constexpr int most_open_pieces = 4;
   Entry& entry = entries_[id];
   Send& send = *entry.send;
-  const transport::Route& route = outbox_.route_to(send.peer);
-  while (entry.unsent.length() > 0 && entry.open_pieces < most_open_pieces) {
-    const Range range{entry.unsent.begin,
-                      std::min(entry.unsent.end, entry.unsent.begin + route.capabilities->piece_size)};
-    transport::Lease lease = route.endpoint->register_memory(region_of(send.data).part(range.begin, range.length()),
-                                                             transport::Rights::remote_read);
-    if (!lease) break;
-    const Piece piece{range, lease->remote};
-    const OperationId piece_id =
-        entries_.add({.send = &send, .peer = send.peer, .lease = std::move(lease), .whole = id});
-    entry.unsent.begin = range.end;
-    ++entry.open_pieces;
-    outbox_.control(send.peer, PacketKind::piece, to_header(Pair{piece_id, entry.receive}), piece);
-  }
+  while (entry.unsent.length() > 0 && entry.open_pieces < most_open_pieces)
+    if (!try_send_piece(id)) break;
   if (entry.open_pieces > 0) return;
   const Entry last = retire(id);
   last.unsent.length() > 0 ? outbox_.stream(send, last.receive, last.unsent) : send.count(1);

@@ -5,8 +5,9 @@
 #include "messaging/outbox.hpp"
 
 namespace weft::memory::gpu {
+class Chunk;
 class Lease;
-}
+}  // namespace weft::memory::gpu
 
 namespace weft::messaging {
 
@@ -43,7 +44,9 @@ class RendezvousSender {
     RequestToSend request;
     transport::Lease lease;
     std::unique_ptr<memory::gpu::Lease> packed_on_gpu;
-    OperationId whole = 0;  // of a piece
+    // Of a piece.
+    OperationId whole = 0;
+    std::shared_ptr<memory::gpu::Chunk> staged;  // if the send is on a GPU
     // Of a send in pieces.
     OperationId receive = 0;
     Range unsent{};
@@ -55,6 +58,7 @@ class RendezvousSender {
   void prepare_locally(Entry& entry, const transport::Route& route, bool prefers_ring);
   static void prepare_remotely(Entry& entry, const transport::Route& route);
   void send_pieces(OperationId id);
+  bool try_send_piece(OperationId id);
   Entry retire(OperationId id);
   void finish(OperationId id);
 

@@ -10,6 +10,7 @@
 #include "mpi/messages/send_space.hpp"
 #include "mpi/processes/other_jobs.hpp"
 #include "mpi/profiling.hpp"
+#include "mpi/streams/table.hpp"
 #include "mpi/tools/interface.hpp"
 #include "recovery/service.hpp"
 #include "remote/service.hpp"
@@ -41,6 +42,7 @@ class Runtime {
   collective::Resources collectives{engine};
   Requests requests;
   SendSpace send_space;
+  Streams streams;
   remote::Service remote_access;
   OtherJobs other_jobs{engine.node().job()};
   std::shared_ptr<Communicator> world, self;

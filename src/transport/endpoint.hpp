@@ -28,7 +28,8 @@ struct Capabilities {
   std::int64_t largest_push = 0;
   bool has_transfers = false;
   bool has_rma = false;
-  bool has_rdma = false;  // its RMA completes while the target does not poll
+  bool has_rdma = false;      // its RMA completes while the target does not poll
+  bool reaches_gpus = false;  // it may register memory on a GPU
   // Registering this much takes about as long as moving it, so the two can overlap.
   std::int64_t piece_size = 0;
 };
@@ -119,7 +120,8 @@ class Endpoint {
     std::abort();
   }
 
-  // With `has_rma`. It completes when the bytes are in their new place. `here` need not be registered.
+  // With `has_rma`. It completes when the bytes are in their new place. `here` need be registered only if it is
+  // on a GPU.
   virtual void start(const RemoteAccess& /*access*/, OperationId /*id*/) { std::abort(); }
 
   virtual bool has_atomic(Atomic /*atomic*/) { return false; }

@@ -5,12 +5,24 @@
 #include <cstdint>
 #include <memory>
 
+namespace weft::memory::gpu {
+class Context;
+}
+
 namespace weft::transport {
 
-enum class MemoryKind : std::uint8_t { host, cuda, rocm };
+// Memory that a GPU's driver has allocated, on the GPU or pinned on the host. Its addresses may be used again, but its
+// id never is.
+struct GpuAllocation {
+  const memory::gpu::Context* context = nullptr;
+  std::uint64_t id = 0;
+  std::byte* first = nullptr;
+  std::int64_t length = 0;
+  int ordinal = -1;  // of its GPU, unless it is on the host
+};
 
 // What a registration is for.
-enum class Rights : std::uint8_t { send, remote_read, remote_read_and_write };
+enum class Rights : std::uint8_t { send, read_into, remote_read, remote_read_and_write };
 
 // What a peer needs in order to reach registered memory by RDMA. It can be sent.
 struct RemoteRegion {
@@ -33,13 +45,13 @@ using Lease = std::unique_ptr<Registration>;
 
 struct Region {
   Region part(std::int64_t position, std::int64_t size) const {
-    return {first + position, size, kind, device, registration};
+    return {first + position, size, allocation, registration};
   }
+  bool is_on_gpu() const { return allocation.ordinal >= 0; }
 
   std::byte* first;
   std::int64_t length;
-  MemoryKind kind = MemoryKind::host;
-  int device = 0;
+  GpuAllocation allocation{};  // without a context for any other memory
   const Registration* registration = nullptr;
 };
 

@@ -3,7 +3,7 @@
 import os
 
 from fabrics import TRAFFIC, VERBS, WITHOUT_SHM, FabricTest, shim
-from support import MPIEXEC, WEFT, Result, script
+from support import MPIEXEC, TREE, WEFT, Result, script
 
 
 def verbs(*traits: str) -> str:
@@ -86,6 +86,18 @@ class Cards(FabricTest):
         self.assertEqual(self.taken(cards, 4, *alternate), [0, 1, 2, 3])
         self.assertEqual(self.taken(cards, 3, "taskset", "-c", str(cpus[1])), [2, 2, 3])
 
+    def test_ranks_take_the_card_behind_their_gpus_bridge(self) -> None:
+        self.install_cards(2)
+        (self.folder / "sys/bus/pci/devices").mkdir(parents=True)
+        for bridge, bus, vendor in ((1, 1, "0x17db"), (1, 6, "0x1002"), (2, 2, "0x17db"), (2, 5, "0x1002")):
+            device = f"sys/devices/pci0000:00/0000:00:0{bridge}.0/0000:0{bus}:00.0"
+            self.write(f"{device}/class", "0x038000\n")
+            (self.folder / f"sys/bus/pci/devices/0000:0{bus}:00.0").symlink_to(
+                self.write(f"{device}/vendor", vendor).parent)
+        for gpu, cards in (("$((PMI_RANK > 0))", [0, 0, 1]), ("$((PMI_RANK == 0))", [0, 1, 1]), ("0", [0, 0, 1])):
+            wrapper = script(f'ROCR_VISIBLE_DEVICES={gpu} "$0" "$@"')
+            self.assertEqual(self.taken("cxi:bus=1,cxi:bus=2", 3, *wrapper), cards)
+
 
 class Doctor(FabricTest):
     def examine(self, cards: str, status: int, *before: str, **variables: str) -> str:
@@ -93,6 +105,12 @@ class Doctor(FabricTest):
         result = self.run_command(*before, WEFT, "doctor", env=env)
         self.assertEqual(result.returncode, status, result.stdout)
         return result.stdout
+
+    def test_the_way_of_each_gpus_bytes(self) -> None:
+        double = str(TREE / "tests/mpi/gpu/doubles/cuda/libcuda.so.1")
+        for cards, words in (("cxi", "reads and writes GPU 1 itself"), ("efa:no_hmem", "does not offer FI_HMEM"),
+                             (f"{VERBS}:refusing_gpus", "refuses its memory"), ("psm2", "no RDMA in hardware")):
+            self.assertIn(words, self.examine(cards, 0, LD_PRELOAD=double))
 
     def test_every_provider_passes_its_messages(self) -> None:
         for provider in ("cxi", "gni", "opx", "psm2", "psm3", VERBS, "efa"):

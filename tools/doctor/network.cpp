@@ -10,7 +10,7 @@
 #include "base/wording.hpp"
 #include "bootstrap/environment.hpp"
 #include "doctor/card_test.hpp"
-#include "doctor/findings.hpp"
+#include "doctor/gpus.hpp"
 #include "transport/ofi/locked_memory.hpp"
 #include "transport/ofi/provider_setup.hpp"
 #include "transport/ofi/providers.hpp"
@@ -102,7 +102,12 @@ void check_providers(Findings& findings, const ofi::Library& library, Verdict if
   findings.push_back({"network", Verdict::ok,
                       text("of the providers {}, Weft would choose {}: the fastest that {}", join(usable, ", "),
                            usable[0], chosen.empty() ? "opens here" : text("FI_PROVIDER={} allows", chosen))});
-  if (!ofi::uses_ip(usable[0])) return check_cards(findings, providers, usable[0], if_none);
+  if (!ofi::uses_ip(usable[0])) {
+    check_cards(findings, providers, usable[0], if_none);
+    const ofi::Inspection& inspection = providers.inspect(usable[0]);
+    return check_ways_from_gpus(findings, library, *providers.cards_of(inspection)[0].info,
+                                ofi::traits_of(usable[0]).has_hardware_rdma && !inspection.emulates_rdma);
+  }
   // The addresses differ from host to host, so success is not worth a line. A job's links are tested later.
   fi_info& likeliest = providers.at_ip_address(usable[0], providers.ip_addresses(usable[0], true)[0]);
   if (const std::string failure = test_cards(library, likeliest, likeliest); !failure.empty())
@@ -110,6 +115,7 @@ void check_providers(Findings& findings, const ofi::Library& library, Verdict if
                         "Check the firewall, or name another interface in FI_TCP_IFACE."});
   if (problems.empty() && chosen.empty())
     findings.push_back({"network", Verdict::note, "there is no fast network card, so hosts talk over IP"});
+  check_ways_from_gpus(findings, library, likeliest, false);
 }
 
 Findings examine_libfabric(int job_size, Verdict if_none) {

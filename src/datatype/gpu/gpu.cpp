@@ -13,11 +13,29 @@ namespace weft::datatype {
 bool Gpu::is_sharing_enabled() { return settings::gpu_ipc.enabled(); }
 
 void Gpu::pack(const Buffer& data, std::int64_t position, std::int64_t length, std::byte* packed) {
-  Download(data, position, position + length).read(packed, length);
+  const Use use(context);
+  Download download(data, position, position + length);
+  for (std::int64_t done = 0; done < length; done += memory::gpu::Chunk::size)
+    download.read(position + done, std::min(length - done, memory::gpu::Chunk::size), packed + done);
 }
 
 void Gpu::unpack(const Buffer& space, std::int64_t position, std::int64_t length, const std::byte* packed) {
-  Upload(space, position, position + length).write(packed, length);
+  const Use use(context);
+  Upload upload(space, position, position + length);
+  upload.write(packed, length);
+  upload.wait();
+}
+
+void Gpu::note_posted() {
+  const Use use(context);
+  context.follow_default_stream();
+}
+
+void Gpu::stage(Direction direction, const Buffer& buffer, std::int64_t position, std::int64_t length,
+                memory::gpu::Chunk& chunk) {
+  const Use use(context, Order::as_posted);
+  start_transfer(direction, buffer, position, length, chunk.bytes());
+  chunk.lend();
 }
 
 bool Gpu::copy(const Buffer& from, const Buffer& to) {
@@ -71,7 +89,7 @@ void Gpu::start_transfer(Direction direction, const Buffer& buffer, std::int64_t
 
 bool Gpu::start_transfer_kernel(Direction direction, const Step& step, Address base, std::int64_t position,
                                 std::int64_t length, Address packed) {
-  if (!transfer_kernel_) transfer_kernel_ = context.driver.compile(kernels::transfer(), kernels::name);
+  if (!transfer_kernel_) transfer_kernel_ = compile(kernels::transfer(), "weft_transfer");
   if (!*transfer_kernel_) return false;
   const std::optional<StepTable> table = step.body ? tables_.of(*step.body) : StepTable{};
   if (!table) return false;
@@ -86,20 +104,31 @@ bool Gpu::start_transfer_kernel(Direction direction, const Step& step, Address b
   return true;
 }
 
+memory::gpu::Kernel Gpu::compile(const std::string& ptx, const char* name_in_hip) {
+  memory::gpu::Driver& driver = context.driver;
+  if (driver.vendor == memory::gpu::Vendor::cuda) return driver.find_kernel(driver.compile(ptx), kernels::name);
+  if (!hip_module_) hip_module_ = driver.compile(kernels::hip_source);
+  return driver.find_kernel(*hip_module_, name_in_hip);
+}
+
 memory::gpu::Kernel Gpu::reduction_kernel(const Reducer& reducer) {
   if (!reducer.kernel) return nullptr;
   const Use use(context);
   const auto [entry, is_new] = reduction_kernels_.try_emplace({reducer.reduction, reducer.representation});
   if (is_new)
     if (const auto ptx = kernels::reduction(reducer.reduction, reducer.representation))
-      entry->second = context.driver.compile(*ptx, kernels::name);
+      entry->second = compile(*ptx, "weft_reduce");
   return entry->second;
 }
 
 void Gpu::start_reduction(const Reducer& reducer, const std::byte* left, std::byte* right, std::int64_t length) {
   const std::uint64_t threads = length / reducer.element_size;
-  if (threads > 0)
-    context.launch(reduction_kernel(reducer), threads, std::array{threads, address_of(left), address_of(right)});
+  if (threads == 0) return;
+  const kernels::Format format = *kernels::format_of(reducer.representation);
+  context.launch(reduction_kernel(reducer), threads,
+                 std::array<std::uint64_t, 9>{
+                     threads, address_of(left), address_of(right), static_cast<std::uint64_t>(reducer.reduction),
+                     format.bits, format.fraction_bits, format.is_signed, format.scalars, format.new_nan()});
 }
 
 }  // namespace weft::datatype

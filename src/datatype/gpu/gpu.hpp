@@ -13,6 +13,7 @@ namespace weft::datatype {
 class Gpu final : public Device {
  public:
   using Use = memory::gpu::Context::Use;
+  using Order = memory::gpu::Context::Order;
   using Lease = memory::gpu::Lease;
 
   // Work on larger buffers goes in segments of this size, so that several leases fit in the workspace.
@@ -39,6 +40,13 @@ class Gpu final : public Device {
   bool reduce(const Reducer& reducer, const Buffer& in, const Buffer& inout);
   bool can_reduce(const Reducer& reducer) { return reduction_kernel(reducer) != nullptr; }
 
+  // For a send or a receive, as the program starts it. Later work in the order `as_posted` then follows the default
+  // stream's work so far, and not what the program adds there meanwhile.
+  void note_posted() override;
+  // Starts to pack into a chunk, or to unpack from it, in that order.
+  void stage(Direction direction, const Buffer& buffer, std::int64_t position, std::int64_t length,
+             memory::gpu::Chunk& chunk);
+
   // These need a Use of the context, and only put work on its stream. `packed` is device or pinned memory.
   void start_transfer(Direction direction, const Buffer& buffer, std::int64_t position, std::int64_t length,
                       const std::byte* packed);
@@ -54,11 +62,13 @@ class Gpu final : public Device {
   bool start_transfer_kernel(Direction direction, const Step& step, Address base, std::int64_t position,
                              std::int64_t length, Address packed);
   memory::gpu::Kernel reduction_kernel(const Reducer& reducer);
+  memory::gpu::Kernel compile(const std::string& ptx, const char* name_in_hip);
 
   const LayoutPtr byte_ = Layout::bytes(1);
   const Layout& own_byte_ = byte_->on(*this);
   StepTables tables_{context};
   // Compiled when first needed; null where that failed.
+  std::optional<memory::gpu::Module> hip_module_;
   std::optional<memory::gpu::Kernel> transfer_kernel_;
   std::map<std::pair<Reduction, Representation>, memory::gpu::Kernel> reduction_kernels_;
 };

@@ -128,7 +128,11 @@ std::optional<std::string> on_integers(Reduction reduction, int bits, bool is_si
 // are widened for each operation, as on the host.
 class Reals {
  public:
-  Reals(int bits, int fraction_bits) : bits_(bits), wide_(std::max(bits, 32)), fraction_bits_(fraction_bits) {}
+  explicit Reals(const Format& format)
+      : bits_(static_cast<int>(format.bits)),
+        wide_(std::max(bits_, 32)),
+        fraction_bits_(static_cast<int>(format.fraction_bits)),
+        new_nan_(format.new_nan()) {}
 
   std::optional<std::string> on_one(Reduction reduction) const {
     switch (reduction) {
@@ -179,24 +183,16 @@ class Reals {
   // A GPU has one NaN, where the host passes on the left operand's, or else the right one's, or else makes its own.
   // The explicit rounding keeps the driver from fusing a product with a sum.
   std::string apply(const char* operation, const char* to, const char* left, const char* right) const {
-    const std::uint64_t sign = std::uint64_t{1} << (bits_ - 1), quiet = std::uint64_t{1} << (fraction_bits_ - 1);
-    const std::uint64_t new_nan = (sign - quiet) | (host_makes_negative_nans() ? sign : 0);
+    const std::uint64_t quiet = std::uint64_t{1} << (fraction_bits_ - 1);
     const auto if_nan = [&](const char* value) { return text("  setp.nan.f{0} %p, {1}, {1};\n  @%p ", wide_, value); };
     return widen("%x", left) + widen("%y", right) + text("  {}.rn.f{} %z, %x, %y;\n", operation, wide_) + narrow(to) +
-           if_nan("%z") + text("mov.b{} {}, {:#x};\n", wide_, to, new_nan) +          //
+           if_nan("%z") + text("mov.b{} {}, {:#x};\n", wide_, to, new_nan_) +         //
            if_nan("%y") + text("or.b{} {}, {}, {:#x};\n", wide_, to, right, quiet) +  //
            if_nan("%x") + text("or.b{} {}, {}, {:#x};\n", wide_, to, left, quiet);
   }
 
-  static constexpr bool host_makes_negative_nans() {
-#ifdef __x86_64__
-    return true;
-#else
-    return false;
-#endif
-  }
-
   int bits_, wide_, fraction_bits_;
+  std::uint64_t new_nan_;
 };
 
 }  // namespace
@@ -209,24 +205,46 @@ std::string transfer() {
   return kernel({"unit", "unpacks", "packed", "position", "origin", "stride", "size", "table", "count"}, body);
 }
 
-std::optional<std::string> reduction(Reduction reduction, Representation representation) {
+const char* const hip_source =
+#include "hip_kernels.inc"
+    ;
+
+std::uint64_t Format::new_nan() const {
+  if (fraction_bits == 0) return 0;
+  const std::uint64_t sign = std::uint64_t{1} << (bits - 1),
+                      positive = sign - (std::uint64_t{1} << (fraction_bits - 1));
+#ifdef __x86_64__
+  return sign | positive;
+#else
+  return positive;
+#endif
+}
+
+std::optional<Format> format_of(Representation representation) {
   switch (representation) {
-    case Representation::int8: return on_integers(reduction, 8, true);
-    case Representation::int16: return on_integers(reduction, 16, true);
-    case Representation::int32: return on_integers(reduction, 32, true);
-    case Representation::int64: return on_integers(reduction, 64, true);
-    case Representation::uint8: return on_integers(reduction, 8, false);
-    case Representation::uint16: return on_integers(reduction, 16, false);
-    case Representation::uint32: return on_integers(reduction, 32, false);
-    case Representation::uint64: return on_integers(reduction, 64, false);
-    case Representation::float16: return Reals(16, 10).on_one(reduction);
-    case Representation::bfloat16: return Reals(16, 7).on_one(reduction);
-    case Representation::float32: return Reals(32, 23).on_one(reduction);
-    case Representation::float64: return Reals(64, 52).on_one(reduction);
-    case Representation::complex_float32: return Reals(32, 23).on_complex(reduction);
-    case Representation::complex_float64: return Reals(64, 52).on_complex(reduction);
+    case Representation::int8: return Format{8, 0};
+    case Representation::int16: return Format{16, 0};
+    case Representation::int32: return Format{32, 0};
+    case Representation::int64: return Format{64, 0};
+    case Representation::uint8: return Format{8, 0, false};
+    case Representation::uint16: return Format{16, 0, false};
+    case Representation::uint32: return Format{32, 0, false};
+    case Representation::uint64: return Format{64, 0, false};
+    case Representation::float16: return Format{16, 10};
+    case Representation::bfloat16: return Format{16, 7};
+    case Representation::float32: return Format{32, 23};
+    case Representation::float64: return Format{64, 52};
+    case Representation::complex_float32: return Format{32, 23, true, 2};
+    case Representation::complex_float64: return Format{64, 52, true, 2};
     default: return std::nullopt;
   }
+}
+
+std::optional<std::string> reduction(Reduction reduction, Representation representation) {
+  const std::optional<Format> format = format_of(representation);
+  if (!format) return std::nullopt;
+  if (format->fraction_bits == 0) return on_integers(reduction, static_cast<int>(format->bits), format->is_signed);
+  return format->scalars == 1 ? Reals(*format).on_one(reduction) : Reals(*format).on_complex(reduction);
 }
 
 }  // namespace weft::datatype::kernels

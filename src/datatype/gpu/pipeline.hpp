@@ -1,51 +1,49 @@
-// Packed bytes on their way between a GPU and the host. They pass through two pinned chunks in turn, so that the GPU
-// works on one while the CPU works on the other.
+// Packed bytes on their way between a GPU and the host. They pass through pinned chunks, so that the GPU works on one
+// while the CPU works on another. The work is in the order in which it was posted.
 #pragma once
+
+#include <deque>
 
 #include "datatype/gpu/gpu.hpp"
 
 namespace weft::datatype {
 
-class Pipeline {
+// Reads ahead, in packed bytes [begin, end) of a buffer on a GPU.
+class Download {
  public:
-  // For packed bytes [begin, end) of a buffer on a GPU.
-  Pipeline(const Buffer& buffer, std::int64_t begin, std::int64_t end)
-      : buffer_(buffer), begin_(begin), end_(end), position_(begin) {}
+  Download(const Buffer& buffer, std::int64_t begin, std::int64_t end) : buffer_(buffer), first_(begin), end_(end) {}
 
-  std::int64_t position() const { return position_; }
-  bool is_done() const { return position_ == end_; }
-
- protected:
-  using Chunk = memory::gpu::Chunk;
-
-  // For the chunk that holds the packed byte at `position`.
-  Chunk& chunk_at(std::int64_t position) { return (position - begin_) / Chunk::size % 2 == 0 ? even_ : odd_; }
-  std::int64_t start_of(std::int64_t position) const { return position - (position - begin_) % Chunk::size; }
-  std::int64_t end_of(std::int64_t position) const { return std::min(start_of(position) + Chunk::size, end_); }
-  void start_transfer(Direction direction, std::int64_t position);
-
-  const Buffer buffer_;
-  Gpu& gpu_ = *Gpu::of(buffer_);
-  const std::int64_t begin_, end_;
-  std::int64_t position_;
-  std::byte* next_ = nullptr;  // where the byte at `position_` is staged
+  // For at most a chunk's worth. Both give up the bytes before `position`, and `read` waits unless `has` was true.
+  bool has(std::int64_t position, std::int64_t length);
+  void read(std::int64_t position, std::int64_t length, std::byte* to);
 
  private:
-  Chunk even_{gpu_.context}, odd_{gpu_.context};
+  void move_to(std::int64_t position);
+
+  const Buffer buffer_;
+  std::int64_t first_;  // the position of the first chunk
+  const std::int64_t end_;
+  std::deque<memory::gpu::Chunk> chunks_;
 };
 
-// Reads ahead.
-class Download : public Pipeline {
+// Writes behind, in order.
+class Upload {
  public:
-  using Pipeline::Pipeline;
-  void read(std::byte* to, std::int64_t length);
-};
+  Upload(const Buffer& buffer, std::int64_t begin, std::int64_t end) : buffer_(buffer), position_(begin), end_(end) {}
 
-// Writes behind. The last write waits for all.
-class Upload : public Pipeline {
- public:
-  using Pipeline::Pipeline;
+  std::int64_t position() const { return position_; }
   void write(const std::byte* from, std::int64_t length);
+  // Whether the GPU has done all that it was given. It is given the rest with the last byte.
+  bool has_landed() { return !lent_ || lent_->is_back(); }
+  void wait() const {
+    if (lent_) lent_->wait();
+  }
+
+ private:
+  const Buffer buffer_;
+  std::int64_t position_, filled_ = 0;
+  const std::int64_t end_;
+  std::unique_ptr<memory::gpu::Chunk> filling_, lent_;
 };
 
 }  // namespace weft::datatype

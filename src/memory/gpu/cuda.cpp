@@ -1,5 +1,3 @@
-#include <vector>
-
 #include "memory/gpu/cuda_api.hpp"
 #include "memory/gpu/vendors.hpp"
 
@@ -26,7 +24,7 @@ class CudaDriver final : public Driver {
     // Mapped virtual memory may be of the host's type, and yet out of the CPU's reach.
     if (!managed && (type == cuda::MemoryType::none || (type == cuda::MemoryType::host && on_host)))
       return std::nullopt;
-    return Allocation{site ? site : context_for(device), id, managed != 0};
+    return Allocation{site ? site : context_for(device), device, id, managed != 0};
   }
 
   int count_devices() override {
@@ -62,20 +60,19 @@ class CudaDriver final : public Driver {
     return api_.copy_2d(&copy, stream);
   }
 
-  Kernel compile(const std::string& ptx, const char* name) override {
-    cuda::Module module = nullptr;
-    Kernel kernel = nullptr;
-    return api_.load_module(&module, ptx.c_str()) == 0 && api_.find_kernel(&kernel, module, name) == 0 ? kernel
-                                                                                                       : nullptr;
+  // Otherwise cuMemcpy may return while a card could still read the old bytes.
+  bool open_to_cards(const std::byte* base) override {
+    const unsigned is_on = 1;
+    return api_.set_attribute(&is_on, cuda::Attribute::synchronous_operations, base) == 0;
+  }
+  // It fails where the hardware has no such flush.
+  void flush_writes_of_cards() override {
+    if (api_.flush_writes) api_.flush_writes(cuda::in_current_context, cuda::to_owner);
   }
 
-  void launch(Kernel kernel, std::int64_t threads, std::span<const std::uint64_t> arguments, Stream stream) override {
-    std::vector<const void*> places;
-    places.reserve(arguments.size());
-    for (const std::uint64_t& argument : arguments) places.push_back(&argument);
-    const auto blocks = static_cast<unsigned>((threads + threads_per_block - 1) / threads_per_block);
-    require(api_.launch(kernel, blocks, 1, 1, threads_per_block, 1, 1, 0, stream, places.data(), nullptr),
-            "start a kernel");
+  Module compile(const std::string& ptx) override {
+    Module module = nullptr;
+    return common.load_module(&module, ptx.c_str()) == 0 ? module : nullptr;
   }
 
  private:
@@ -109,8 +106,9 @@ std::unique_ptr<Driver> make_cuda_driver(void* library, const Fatal& fatal) {
   cuda::Api api{};
   if (!find_symbols(library, common, api)) return nullptr;
   // From CUDA 11.4 on, this one tells the instances of a partitioned GPU apart.
-  if (void* const newer = dlsym(library, "cuDeviceGetUuid_v2"))
-    common.identify_device = reinterpret_cast<decltype(common.identify_device)>(newer);
+  find_symbol(library, common.identify_device.function, "cuDeviceGetUuid_v2");
+  find_symbol(library, common.exchange_capture_mode.function, "cuThreadExchangeStreamCaptureMode");
+  find_symbol(library, api.flush_writes.function, "cuFlushGPUDirectRDMAWrites");
   return std::make_unique<CudaDriver>(common, api, fatal);
 }
 

@@ -5,9 +5,16 @@
 
 namespace weft::memory::gpu::cuda {
 
-using Module = struct OpaqueModule*;
-
-enum class Attribute { context = 1, memory_type = 2, host_pointer = 4, buffer_id = 7, is_managed = 8, ordinal = 9 };
+enum class Attribute {
+  context = 1,
+  memory_type = 2,
+  host_pointer = 4,
+  synchronous_operations = 6,
+  buffer_id = 7,
+  is_managed = 8,
+  ordinal = 9
+};
+inline constexpr int in_current_context = 0, to_owner = 100;
 enum class MemoryType { none = 0, host = 1, device = 2, unified = 4 };
 
 // CUDA_MEMCPY2D.
@@ -25,23 +32,21 @@ struct Copy2d {
 };
 
 struct Api {
-  Status (*initialize)(unsigned flags);
-  Status (*count_devices)(int*);
-  Status (*name_error)(Status, const char**);
-  Status (*query_pointer)(unsigned count, const Attribute*, void* const* values, const void*);
-  Status (*current_context)(Site*);
-  Status (*current_device)(int*);
-  Status (*push_context)(Site);
-  Status (*pop_context)(Site*);
-  Status (*primary_context_state)(int device, unsigned* flags, int* is_active);
-  Status (*retain_primary_context)(Site*, int device);
-  Status (*release_primary_context)(int device);
-  Status (*copy)(std::byte*, const std::byte*, std::size_t, Stream);
-  Status (*copy_2d)(const Copy2d*, Stream);
-  Status (*load_module)(Module*, const char* ptx);
-  Status (*find_kernel)(Kernel*, Module, const char* name);
-  Status (*launch)(Kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
-                   unsigned block_z, unsigned shared_bytes, Stream, const void** arguments, void** extra);
+  Entry<Status(unsigned flags)> initialize;
+  Entry<Status(int*)> count_devices;
+  Entry<Status(Status, const char**)> name_error;
+  Entry<Status(unsigned count, const Attribute*, void* const* values, const void*)> query_pointer;
+  Entry<Status(Site*)> current_context;
+  Entry<Status(int*)> current_device;
+  Entry<Status(Site)> push_context;
+  Entry<Status(Site*)> pop_context;
+  Entry<Status(int device, unsigned* flags, int* is_active)> primary_context_state;
+  Entry<Status(Site*, int device)> retain_primary_context;
+  Entry<Status(int device)> release_primary_context;
+  Entry<Status(std::byte*, const std::byte*, std::size_t, Stream)> copy;
+  Entry<Status(const Copy2d*, Stream)> copy_2d;
+  Entry<Status(const void* value, Attribute, const void*)> set_attribute;
+  Entry<Status(int target, int scope)> flush_writes;  // from CUDA 11.3
 };
 
 // Calls `bind(entry point, symbol)` for each.
@@ -61,6 +66,12 @@ void for_each_symbol(Driver::Common& common, Api& api, Bind bind) {
   bind(common.export_memory, "cuIpcGetMemHandle");
   bind(common.open_memory, "cuIpcOpenMemHandle_v2");
   bind(common.close_memory, "cuIpcCloseMemHandle");
+  bind(common.query_event, "cuEventQuery");
+  bind(common.wait_in_stream, "cuStreamWaitEvent");
+  bind(common.add_callback, "cuStreamAddCallback");
+  bind(common.load_module, "cuModuleLoadData");
+  bind(common.find_kernel, "cuModuleGetFunction");
+  bind(common.launch, "cuLaunchKernel");
   bind(api.initialize, "cuInit");
   bind(api.count_devices, "cuDeviceGetCount");
   bind(api.name_error, "cuGetErrorName");
@@ -74,9 +85,7 @@ void for_each_symbol(Driver::Common& common, Api& api, Bind bind) {
   bind(api.release_primary_context, "cuDevicePrimaryCtxRelease_v2");
   bind(api.copy, "cuMemcpyAsync");
   bind(api.copy_2d, "cuMemcpy2DAsync_v2");
-  bind(api.load_module, "cuModuleLoadData");
-  bind(api.find_kernel, "cuModuleGetFunction");
-  bind(api.launch, "cuLaunchKernel");
+  bind(api.set_attribute, "cuPointerSetAttribute");
 }
 
 }  // namespace weft::memory::gpu::cuda

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/signals.hpp"
+
 namespace weft::memory::gpu {
 namespace {
 
@@ -31,14 +33,46 @@ bool Sharing::share(Arena& arena, const std::byte* first, std::int64_t length, S
   return true;
 }
 
-void Sharing::list(std::uint64_t id, const std::byte* first) {
-  Driver& driver = context_.driver;
+void Sharing::strike_off_freed() {
   std::erase_if(listed_, [&](const Listed& listed) {
-    const auto allocation = driver.find(listed.base);
-    const bool is_gone = !allocation || allocation->id != listed.id;
+    const bool is_gone = !context_.has(listed.base, listed.id);
     if (is_gone) words_[listed.word] = 0;
     return is_gone;
   });
+}
+
+void Sharing::drop_stale() {
+  std::erase_if(mapped_, [&](const Mapped& mapped) {
+    const bool is_stale = mapped.is_stale();
+    if (is_stale) unmap(mapped);
+    return is_stale;
+  });
+}
+
+void Sharing::start_tidying() {
+  if (tidier_.joinable()) return;
+  stop_ = {};
+  tidier_ = start_thread([this, stop = stop_.get_future()] {
+    while (stop.wait_for(std::chrono::milliseconds(250)) == std::future_status::timeout) {
+      const auto lock = context_.lock();
+      strike_off_freed();
+      if (std::ranges::none_of(mapped_, &Mapped::is_stale) || !context_.is_alive()) continue;
+      const Context::Use use(context_, Context::Order::as_posted);
+      drop_stale();
+    }
+  });
+}
+
+void Sharing::stop_tidying() {
+  if (!tidier_.joinable()) return;
+  stop_.set_value();
+  tidier_.join();
+}
+
+void Sharing::list(std::uint64_t id, const std::byte* first) {
+  Driver& driver = context_.driver;
+  strike_off_freed();
+  start_tidying();
   if (listed_.size() == most_listed) {
     words_[listed_.back().word] = 0;
     listed_.pop_back();
@@ -56,11 +90,8 @@ void Sharing::list(std::uint64_t id, const std::byte* first) {
 const std::byte* Sharing::open(Arena& arena, const Shared& shared) {
   Driver& driver = context_.driver;
   if (shared.vendor != driver.vendor) return nullptr;
-  std::erase_if(mapped_, [&](const Mapped& mapped) {
-    const bool is_stale = *mapped.listing != mapped.id;
-    if (is_stale) unmap(mapped);
-    return is_stale;
-  });
+  drop_stale();
+  start_tidying();
   const Word* const listing = arena.at<Word>(shared.listing);
   if (!move_to_front(mapped_, [&](const Mapped& old) { return old.listing == listing && old.id == shared.id; })) {
     if (mapped_.size() == most_mapped) {
@@ -77,16 +108,19 @@ const std::byte* Sharing::open(Arena& arena, const Shared& shared) {
 }
 
 void Sharing::unmap(const Mapped& mapped) {
-  if (mapped.base) context_.driver.succeeds(context_.driver.common.close_memory(mapped.base));
+  if (!mapped.base) return;
+  // A copy from it may still be under way.
+  context_.wait();
+  context_.driver.succeeds(context_.driver.common.close_memory(mapped.base));
 }
 
 void Sharing::withdraw() {
+  stop_tidying();
   for (const Listed& listed : listed_) words_[listed.word] = 0;
   listed_.clear();
 }
 
 void Sharing::close() {
-  withdraw();
   for (const Mapped& mapped : mapped_) unmap(mapped);
   mapped_.clear();
   words_ = nullptr;

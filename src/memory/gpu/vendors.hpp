@@ -13,14 +13,20 @@ namespace weft::memory::gpu {
 std::unique_ptr<Driver> make_cuda_driver(void* library, const Fatal& fatal);
 std::unique_ptr<Driver> make_hip_driver(void* library, const Fatal& fatal);
 
+// Returns whether the library has it. If not, the function stays as it was.
+template <class Function>
+bool find_symbol(void* library, Function*& function, const char* symbol) {
+  void* const found = dlsym(library, symbol);
+  if (found) function = reinterpret_cast<Function*>(found);
+  return found != nullptr;
+}
+
 // Returns whether the library has all of the vendor's entry points.
 template <class Api>
 bool find_symbols(void* library, Driver::Common& common, Api& api) {
   bool has_all = true;
-  for_each_symbol(common, api, [&]<class Function>(Function*& function, const char* symbol) {
-    function = reinterpret_cast<Function*>(dlsym(library, symbol));
-    has_all &= function != nullptr;
-  });
+  for_each_symbol(common, api,
+                  [&](auto& entry, const char* symbol) { has_all &= find_symbol(library, entry.function, symbol); });
   return has_all;
 }
 

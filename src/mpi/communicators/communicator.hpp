@@ -20,6 +20,7 @@ class Lane;
 namespace weft::mpi {
 
 class SendSpace;
+class Stream;
 
 class Communicator final : public HandlerOwner {
  public:
@@ -72,6 +73,7 @@ class Communicator final : public HandlerOwner {
   std::shared_ptr<Session> session;  // null in the World model
   std::shared_ptr<const Topology> topology;
   std::unique_ptr<SendSpace> send_space;
+  std::shared_ptr<Stream> stream;
   std::uint64_t agreements = 0;  // that have been started
 
  private:

@@ -8,6 +8,7 @@
 #include "base/host.hpp"
 #include "base/random.hpp"
 #include "transport/ofi/address_probe.hpp"
+#include "transport/ofi/gpu_place.hpp"
 #include "transport/ofi/sysfs.hpp"
 
 namespace weft::transport::ofi {
@@ -30,7 +31,7 @@ struct NodeReport {
   std::string host, library, problems;
   int major_version = 0;
   std::vector<Inspection> providers;  // the usable ones, the best first
-  std::vector<int> numa_nodes;        // of its ranks, if it has several cards
+  std::vector<Seat> seats;            // of its ranks, if it has several cards
 
   const Inspection* find(const std::string& provider) const {
     const auto found = std::ranges::find(providers, provider, &Inspection::provider);
@@ -39,7 +40,7 @@ struct NodeReport {
 };
 
 void code_fields(Coder& code, NodeReport& it) {
-  code(it.host, it.library, it.problems, it.major_version, it.providers, it.numa_nodes);
+  code(it.host, it.library, it.problems, it.major_version, it.providers, it.seats);
 }
 
 NodeReport get_report(bootstrap::Launcher& launcher, int rank) {
@@ -52,7 +53,7 @@ NodeReport make_report(bootstrap::Launcher& launcher, const Placement& placement
   NodeReport report{host_name(), providers.library().path(), "", providers.library().major_version()};
   for (const std::string& name : providers.usable(report.problems)) report.providers.push_back(providers.inspect(name));
   if (has_several_cards())
-    for (const int rank : placement.local_ranks()) report.numa_nodes.push_back(get_value<int>(launcher, rank, "numa"));
+    for (const int rank : placement.local_ranks()) report.seats.push_back(get_value<Seat>(launcher, rank, "seat"));
   return report;
 }
 
@@ -171,7 +172,7 @@ std::optional<std::int64_t> find_lowest_verbs_limit(bootstrap::Launcher& launche
 void code_fields(Coder& code, JobTerms& it) { code(it.key, it.shape.number, it.shape.verbs_limit); }
 
 JobTerms agree_on_terms(bootstrap::Launcher& launcher, const Placement& placement) {
-  if (has_several_cards()) put_value(launcher, "numa", own_numa_node());
+  if (has_several_cards()) put_value(launcher, "seat", Seat{own_numa_node(), own_gpu()});
   const std::optional<std::int64_t> verbs_limit = find_lowest_verbs_limit(launcher, placement);
   if (placement.self() == 0)
     put_value(launcher, "terms", JobTerms{random_number(), {.number = random_number(), .verbs_limit = verbs_limit}});
@@ -199,8 +200,8 @@ Choice agree_on_network(bootstrap::Launcher& launcher, const Placement& placemen
   if (cards.empty())
     fail(ErrorClass::other, "{} has no card of {} for this rank, though it has for the node's first",
          providers.library().path(), chosen.provider);
-  report.numa_nodes.resize(placement.local_ranks().size(), -1);
-  return {deal_card(cards, report.numa_nodes, placement.local_rank_of(placement.self())).info, inspection.is_limited,
+  report.seats.resize(placement.local_ranks().size());
+  return {deal_card(cards, report.seats, placement.local_rank_of(placement.self())).info, inspection.is_limited,
           chosen.emulates_rdma};
 }
 

@@ -12,6 +12,7 @@ Capabilities capabilities_of_card(const Device& device) {
           .has_transfers = true,
           .has_rma = has_rma,
           .has_rdma = has_rma && device.shared.traits.has_hardware_rdma,
+          .reaches_gpus = (selection.info().caps & FI_HMEM) != 0,
           .piece_size = piece_size_for(selection.pinning_budget())};
 }
 
@@ -29,8 +30,11 @@ bool CardEndpoint::try_send(int peer, Kind kind, const Header& header, std::int6
 }
 
 void CardEndpoint::start(const RemoteAccess& access, OperationId id) {
-  const std::lock_guard lock(device_->lock);
-  device_->rma.start(device_->peers[{access.peer, access.there.owner}], access, {lane_, id});
+  const auto* const lease = static_cast<const DeviceLease*>(access.here.registration);
+  Device& device = lease ? lease->device : *device_;
+  const std::lock_guard lock(device.lock);
+  device.rma.start(device.peers[{access.peer, access.there.owner}], access, {lane_, id},
+                   lease ? &lease->entry : nullptr);
 }
 
 bool CardEndpoint::has_atomic(Atomic atomic) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <tuple>
@@ -65,16 +66,28 @@ std::string kind_of(const fi_info& entry) {
               is_layered ? entry.tx_attr->inject_size : 0);
 }
 
+// In sysfs, below the bridges that lead to it. Empty if that is not known.
+std::filesystem::path folder_of(const fi_info& entry) {
+  if (!entry.nic || !entry.nic->bus_attr || entry.nic->bus_attr->bus_type != FI_BUS_PCI) return {};
+  const fi_pci_attr& pci = entry.nic->bus_attr->attr.pci;
+  std::error_code absent;
+  return std::filesystem::canonical(in_sysfs(text("bus/pci/devices/{:04x}:{:02x}:{:02x}.{:x}", pci.domain_id,
+                                                  pci.bus_id, pci.device_id, pci.function_id)),
+                                    absent);
+}
+
 // Negative if that is not known.
-int numa_node_of(const fi_info& entry) {
+int numa_node_of(const std::filesystem::path& device) {
   int node = -1;
-  if (entry.nic && entry.nic->bus_attr && entry.nic->bus_attr->bus_type == FI_BUS_PCI) {
-    const fi_pci_attr& pci = entry.nic->bus_attr->attr.pci;
-    std::ifstream(in_sysfs(text("bus/pci/devices/{:04x}:{:02x}:{:02x}.{:x}/numa_node", pci.domain_id, pci.bus_id,
-                                pci.device_id, pci.function_id))) >>
-        node;
-  }
+  if (!device.empty()) std::ifstream(device / "numa_node") >> node;
   return node;
+}
+
+// The PCI bridges that two devices share, their host's included.
+int shared_bridges(const std::filesystem::path& one, const std::filesystem::path& other) {
+  const auto end = std::mismatch(one.begin(), one.end(), other.begin(), other.end()).first;
+  return static_cast<int>(
+      std::count_if(one.begin(), end, [](const auto& name) { return name.string().find(':') != std::string::npos; }));
 }
 
 // libfabric lists a card once for each of its addresses. Only those of the surest class count.
@@ -123,18 +136,24 @@ std::vector<Card> cards_on(const std::vector<Card>& cards, const NetworkName& wa
   return found;
 }
 
-const Card& deal_card(const std::vector<Card>& cards, const std::vector<int>& numa_nodes, int local_rank) {
-  std::vector<int> homes(cards.size()), loads(cards.size());
-  std::ranges::transform(cards, homes.begin(), [](const Card& card) { return numa_node_of(*card.info); });
+const Card& deal_card(const std::vector<Card>& cards, const std::vector<Seat>& seats, int local_rank) {
+  std::vector<std::filesystem::path> folders(cards.size());
+  std::vector<int> homes(cards.size()), loads(cards.size()), nearness(cards.size());
+  std::ranges::transform(cards, folders.begin(), [](const Card& card) { return folder_of(*card.info); });
+  std::ranges::transform(folders, homes.begin(), numa_node_of);
+  // A batch system that hides the other GPUs calls each rank's the first.
+  const bool heeds_gpus = seats.size() == 1 || std::ranges::count(seats, seats[0].gpu, &Seat::gpu) < std::ssize(seats);
   std::size_t own = 0;
   for (const bool deals_near : {true, false}) {
-    for (int rank = 0; rank < std::ssize(numa_nodes); ++rank) {
-      const int home = numa_nodes[rank];
-      if (deals_near != (home >= 0 && std::ranges::count(homes, home) > 0)) continue;
-      const auto cost = [&](std::size_t card) { return std::pair(deals_near && homes[card] != home, loads[card]); };
+    for (int rank = 0; rank < std::ssize(seats); ++rank) {
+      const std::string gpu = heeds_gpus ? seats[rank].gpu : "";
+      const int home = gpu.empty() ? seats[rank].numa_node : numa_node_of(gpu);
+      for (std::size_t card = 0; card < cards.size(); ++card)
+        nearness[card] = (home >= 0 && homes[card] == home) + shared_bridges(folders[card], gpu);
+      if (deals_near != (std::ranges::max(nearness) > 0)) continue;
       std::size_t best = 0;
       for (std::size_t card = 1; card < cards.size(); ++card)
-        if (cost(card) < cost(best)) best = card;
+        if (std::pair(-nearness[card], loads[card]) < std::pair(-nearness[best], loads[best])) best = card;
       ++loads[best];
       if (rank == local_rank) own = best;
     }

@@ -32,9 +32,17 @@ std::vector<Card> list_cards(const std::vector<fi_info*>& entries);
 // Those on the `wanted` network. Failing that, those on the best of its kind, or on the best of all.
 std::vector<Card> cards_on(const std::vector<Card>& cards, const NetworkName& wanted);
 
-// Ranks are dealt out evenly among the cards on their memory node, and then the others among all cards.
-// `numa_nodes` has one for each local rank, negative if it is not bound to any.
-const Card& deal_card(const std::vector<Card>& cards, const std::vector<int>& numa_nodes, int local_rank);
+// Where a rank's data lies.
+struct Seat {
+  int numa_node = -1;  // negative if it is not bound to any
+  std::string gpu;     // see `own_gpu`
+};
+
+inline void code_fields(Coder& code, Seat& it) { code(it.numa_node, it.gpu); }
+
+// Ranks are dealt out evenly among the cards nearest their GPU, or else those on their memory node, and then the others
+// among all cards. There is a seat for each local rank.
+const Card& deal_card(const std::vector<Card>& cards, const std::vector<Seat>& seats, int local_rank);
 
 // Empty if the entry has none.
 std::string ip_address_of(const fi_info& entry);

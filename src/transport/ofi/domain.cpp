@@ -69,11 +69,18 @@ fi_addr_t Domain::insert(const std::string& address) {
   return entry;
 }
 
-Owned<fid_mr> Domain::register_memory(const void* first, std::size_t size, std::uint64_t access) {
+Owned<fid_mr> Domain::register_memory(const void* first, std::size_t size, std::uint64_t access, fi_hmem_iface kind,
+                                      int gpu) {
+  const iovec bytes{const_cast<void*>(first), size};
+  fi_mr_attr on_gpu{.mr_iov = &bytes, .iov_count = 1, .access = access, .iface = kind};
+  if (kind == FI_HMEM_CUDA) on_gpu.device.cuda = gpu;
   auto region = open<fid_mr>(library_, "register memory (is the limit of `ulimit -l` too low?)", [&](auto made) {
     int result = -FI_ENOKEY;
-    for (int tries = 0; result == -FI_ENOKEY && tries < 1 << 20; ++tries)
-      result = fi_mr_reg(get(), first, size, access, 0, next_key_++ % (1U << 31), 0, made, nullptr);
+    for (int tries = 0; result == -FI_ENOKEY && tries < 1 << 20; ++tries) {
+      const std::uint64_t key = on_gpu.requested_key = next_key_++ % (1U << 31);
+      result = kind == FI_HMEM_SYSTEM ? fi_mr_reg(get(), first, size, access, 0, key, 0, made, nullptr)
+                                      : fi_mr_regattr(get(), &on_gpu, 0, made);
+    }
     return result;
   });
   if (binds_memory()) {

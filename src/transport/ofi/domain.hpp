@@ -34,7 +34,8 @@ class Domain {
   bool may_sleep();
 
   // In a job, only the Registry calls it.
-  Owned<fid_mr> register_memory(const void* first, std::size_t size, std::uint64_t access);
+  Owned<fid_mr> register_memory(const void* first, std::size_t size, std::uint64_t access,
+                                fi_hmem_iface kind = FI_HMEM_SYSTEM, int gpu = 0);
 
   // Ends all operations. Registrations must be closed before this if it `binds_memory`, and otherwise after.
   void close_endpoint() { endpoint_.reset(); }

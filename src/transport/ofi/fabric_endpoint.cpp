@@ -14,27 +14,12 @@ constexpr unsigned polls_for_shared_device = 16;
 // EFA carries out a large put by reading into the window, which it may do only with FI_RECV.
 std::uint64_t flags_of(Rights access) {
   return access == Rights::send          ? FI_SEND
+         : access == Rights::read_into   ? FI_READ
          : access == Rights::remote_read ? FI_REMOTE_READ
                                          : FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE;
 }
 
 }  // namespace
-
-class FabricEndpoint::DeviceLease final : public Registration {
- public:
-  DeviceLease(Device& device, Registry::Entry& entry) : device(device), entry(entry), alive_(device.weak_from_this()) {}
-  ~DeviceLease() override {
-    if (alive_.expired()) return;
-    const std::lock_guard lock(device.lock);
-    device.registry.release(entry);
-  }
-
-  Device& device;
-  Registry::Entry& entry;
-
- private:
-  const std::weak_ptr<Device> alive_;
-};
 
 FabricEndpoint::FabricEndpoint(const Capabilities& capabilities, Device& shared_device, int lane,
                                OpenDevice open_device)
@@ -150,7 +135,7 @@ Lease FabricEndpoint::register_memory(const Region& region, Rights access) {
   Registry::Entry* const entry = device_->registry.acquire(region, flags_of(access));
   if (!entry) return nullptr;
   auto lease = std::make_unique<DeviceLease>(*device_, *entry);
-  if (access != Rights::send) lease->remote = device_->registry.remote(*entry, region.first);
+  if (access >= Rights::remote_read) lease->remote = device_->registry.remote(*entry, region.first);
   lease->remote.owner = device_->lane;
   lock.unlock();
   return lease->remote.key == FI_KEY_NOTAVAIL ? nullptr : std::move(lease);

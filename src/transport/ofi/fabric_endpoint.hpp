@@ -11,6 +11,22 @@
 
 namespace weft::transport::ofi {
 
+class DeviceLease final : public Registration {
+ public:
+  DeviceLease(Device& device, Registry::Entry& entry) : device(device), entry(entry), alive_(device.weak_from_this()) {}
+  ~DeviceLease() override {
+    if (alive_.expired()) return;
+    const std::lock_guard lock(device.lock);
+    device.registry.release(entry);
+  }
+
+  Device& device;
+  Registry::Entry& entry;
+
+ private:
+  const std::weak_ptr<Device> alive_;
+};
+
 class FabricEndpoint : public Endpoint {
  public:
   // Returns null if the lane may have no device of its own.
@@ -66,8 +82,6 @@ class FabricEndpoint : public Endpoint {
   const int lane_;
 
  private:
-  class DeviceLease;
-
   void poll_device(Device& device) const;
   void take_frame(std::span<const std::byte> frame, Handler& handler);
 

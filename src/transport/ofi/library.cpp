@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "transport/ofi/gpu_place.hpp"
 #include "transport/ofi/traits.hpp"
 
 namespace weft::transport::ofi {
@@ -48,9 +49,16 @@ Library::Library()
 
 Library::InfoList Library::find_endpoints(const std::string& provider) const {
   InfoList found(nullptr, freeinfo_);
-  if (provider == "efa" && version_() >= efa_api_version) found = ask_for_endpoints(provider, efa_api_version, FI_RMA);
-  if (traits_of(provider).has_hardware_atomics) found = ask_for_endpoints(provider, api_version, FI_RMA | FI_ATOMIC);
-  if (!found && !provider.empty()) found = ask_for_endpoints(provider, api_version, FI_RMA);
+  const Traits& traits = traits_of(provider);
+  // A host without GPUs does not ask for them, since some providers then inject less.
+  const auto ask_for = [&](std::uint32_t version, std::uint64_t caps) {
+    if (!found && traits.may_reach_gpus && may_move_gpu_memory())
+      found = ask_for_endpoints(provider, version, caps | FI_HMEM);
+    if (!found) found = ask_for_endpoints(provider, version, caps);
+  };
+  if (provider == "efa" && version_() >= efa_api_version) ask_for(efa_api_version, FI_RMA);
+  if (traits.has_hardware_atomics) ask_for(api_version, FI_RMA | FI_ATOMIC);
+  if (!provider.empty()) ask_for(api_version, FI_RMA);
   if (!found) found = ask_for_endpoints(provider, api_version, 0);
   return found;
 }
@@ -68,6 +76,7 @@ Library::InfoList Library::ask_for_endpoints(const std::string& provider, std::u
   hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
   hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
   hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+  if (more_caps & FI_HMEM) hints->domain_attr->mr_mode |= FI_MR_HMEM;
   fi_info* found = nullptr;
   const int result = getinfo_(version, nullptr, nullptr, 0, hints.get(), &found);
   if (result != -FI_ENODATA) check(result, "list the networks");

@@ -97,6 +97,7 @@ void Network::check_peers() {
     // Its lane may be polled too seldom to send a probe in time.
     device.poll(-1);
     device.peers.check();
+    device.registry.drop_freed();
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/settings.hpp"
+#include "memory/gpu/context.hpp"
 
 namespace weft::transport::ofi {
 namespace {
@@ -15,6 +16,14 @@ constexpr std::uint64_t remote_access = FI_REMOTE_READ | FI_REMOTE_WRITE;
 memory::MappingWatch::Range range_of(const Region& region) {
   const auto begin = reinterpret_cast<std::uintptr_t>(region.first);
   return {begin, begin + region.length};
+}
+
+std::int64_t host_bytes_of(const Region& region) { return region.is_on_gpu() ? 0 : region.length; }
+
+// A provider's own cache may keep these. It checks GPU memory by itself.
+bool is_allowed_in_cache(const Registry::Entry& entry) {
+  return entry.life == Registry::Entry::Life::stable ||
+         (entry.life == Registry::Entry::Life::of_gpu && !entry.region.is_on_gpu());
 }
 
 }  // namespace
@@ -53,7 +62,9 @@ Registry::Registry(Domain& domain, Selection& selection, MemoryFacts& facts)
 
 Registry::Entry* Registry::acquire(const Region& region, std::uint64_t access) {
   using enum Entry::Life;
-  assert(region.kind == MemoryKind::host && region.length > 0);
+  assert(region.length > 0);
+  if (entries_of_gpus_ > 0 || region.allocation.context) drop_other_allocations(region);
+  if (region.allocation.context) return acquire_of_gpu(region, access);
   const bool is_needed = domain_.needs_local_registration() || (access & remote_access);
   if (!is_needed && selection_.traits().cache_use != CacheUse::needed) return &unregistered_;
   if (Entry* const hit = find(region, access)) return hit;
@@ -67,6 +78,33 @@ Registry::Entry* Registry::acquire(const Region& region, std::uint64_t access) {
   if (!block && !(access & FI_REMOTE_WRITE) && can_watch(region))
     if (Entry* const entry = try_add(region, access | usual_access_, watched)) return entry;
   return try_add(region, access, one_use);
+}
+
+// The caller has just asked the driver for the allocation, so a hit is of that one. A card may see only a part of a
+// GPU's memory at a time.
+Registry::Entry* Registry::acquire_of_gpu(const Region& region, std::uint64_t access) {
+  if (Entry* const hit = find(region, access)) return hit;
+  if (selection_.provider_cache().may_be_stale() && !region.is_on_gpu()) return nullptr;
+  drop_freed();
+  const Region whole{region.allocation.first, region.allocation.length, region.allocation};
+  Entry* const entry = try_add(stable_part_for(region, whole), access | usual_access_, Entry::Life::of_gpu);
+  return entry ? entry : try_add(region, access | usual_access_, Entry::Life::of_gpu);
+}
+
+void Registry::drop_other_allocations(const Region& region) {
+  const Range range = range_of(region);
+  for (auto next = first_overlapping(range); next != cached_.end() && next->first < range.end;) {
+    const Region& old = next++->second->region;
+    if (old.allocation.id != region.allocation.id || old.allocation.context != region.allocation.context)
+      uncache(range_of(old));
+  }
+}
+
+void Registry::drop_freed() {
+  for (auto next = cached_.begin(); entries_of_gpus_ > 0 && next != cached_.end();) {
+    const Region& old = next++->second->region;
+    if (old.allocation.context && !old.allocation.context->has(old.first, old.allocation.id)) uncache(range_of(old));
+  }
 }
 
 // Registering allocates the pages and holds up the device, so a huge block is registered only as far as it is used.
@@ -121,9 +159,9 @@ Registry::Entry* Registry::find(const Region& region, std::uint64_t access) {
 
 Registry::Entry* Registry::try_add(const Region& region, std::uint64_t access, Entry::Life life) {
   const bool is_kept = life != Entry::Life::one_use;
-  if (region.length > selection_.pinning_budget()) return nullptr;
+  if (host_bytes_of(region) > selection_.pinning_budget()) return nullptr;
   if (is_kept) uncache(range_of(region));
-  if (!make_room_for(region.length)) return nullptr;
+  if (!make_room_for(host_bytes_of(region))) return nullptr;
   for (;;) {
     try {
       Entry& entry = add(region, access, life);
@@ -141,10 +179,14 @@ Registry::Entry* Registry::try_add(const Region& region, std::uint64_t access, E
 Registry::Entry& Registry::add(const Region& region, std::uint64_t access, Entry::Life life) {
   Entry& entry = used_.emplace_back(Entry{region, access, life});
   entry.place = std::prev(used_.end());
-  pinned_ += region.length;
-  if (life == Entry::Life::stable) selection_.provider_cache().allow(region.first, region.length);
+  pinned_ += host_bytes_of(region);
+  entries_of_gpus_ += life == Entry::Life::of_gpu;
+  const fi_hmem_iface kind = !region.is_on_gpu()                                                     ? FI_HMEM_SYSTEM
+                             : region.allocation.context->driver.vendor == memory::gpu::Vendor::cuda ? FI_HMEM_CUDA
+                                                                                                     : FI_HMEM_ROCR;
+  if (is_allowed_in_cache(entry)) selection_.provider_cache().allow(region.first, region.length);
   try {
-    entry.handle = domain_.register_memory(region.first, region.length, access);
+    entry.handle = domain_.register_memory(region.first, region.length, access, kind, region.allocation.ordinal);
   } catch (const Error&) {
     close(entry);
     throw;
@@ -210,8 +252,9 @@ void Registry::uncache(Range range) {
 void Registry::close(Entry& entry) {
   assert(!entry.is_cached);
   entry.handle.reset();
-  if (entry.life == Entry::Life::stable) selection_.provider_cache().forbid(entry.region.first, entry.region.length);
-  pinned_ -= entry.region.length;
+  if (is_allowed_in_cache(entry)) selection_.provider_cache().forbid(entry.region.first, entry.region.length);
+  pinned_ -= host_bytes_of(entry.region);
+  entries_of_gpus_ -= entry.life == Entry::Life::of_gpu;
   used_.erase(entry.place);
 }
 

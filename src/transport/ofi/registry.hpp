@@ -1,7 +1,8 @@
 // The one owner of a domain's registrations.
 //
 // Memory whose life Weft controls is stable: a block is registered once, and never checked. Other memory stays
-// registered only if a MappingWatch can vouch for its pages at each use. All else is registered for one use.
+// registered only if a MappingWatch can vouch for its pages at each use, or a GPU's driver for its allocation. All else
+// is registered for one use.
 #pragma once
 
 #include <list>
@@ -38,7 +39,7 @@ class MemoryFacts {
 class Registry {
  public:
   struct Entry {
-    enum class Life { one_use, watched, stable };
+    enum class Life { one_use, watched, stable, of_gpu };
 
     void* descriptor() const { return handle ? fi_mr_desc(handle.get()) : nullptr; }
 
@@ -69,6 +70,8 @@ class Registry {
   void drop_unmapped() {
     if (watch_ && watch_->has_changes(cursor_)) read_changes();
   }
+  // Lets go of the GPU memory that the program has freed. It asks the driver for each.
+  void drop_freed();
   void close_all();
 
  private:
@@ -79,6 +82,8 @@ class Registry {
   Cache::const_iterator first_overlapping(Range range) const;
   bool make_room_for(std::int64_t length);
   bool can_watch(const Region& region);
+  Entry* acquire_of_gpu(const Region& region, std::uint64_t access);
+  void drop_other_allocations(const Region& region);
   Entry* find(const Region& region, std::uint64_t access);
   Entry* try_add(const Region& region, std::uint64_t access, Entry::Life life);
   Entry& add(const Region& region, std::uint64_t access, Entry::Life life);
@@ -97,7 +102,8 @@ class Registry {
   std::list<Entry> used_, idle_;  // the idle ones are all cached, the least recently used first
   Cache cached_;                  // by their starts. No two overlap.
   Entry unregistered_{};
-  std::int64_t pinned_ = 0;
+  std::int64_t pinned_ = 0;  // of host memory
+  std::size_t entries_of_gpus_ = 0;
 };
 
 }  // namespace weft::transport::ofi

@@ -38,6 +38,7 @@ struct Rma::Job {
 
   std::variant<RemoteAccess, AtomicAccess> access;
   Claim claim;
+  Registry::Entry* registered;
   std::list<Job>::iterator place;
   std::int64_t position = 0;       // where the next piece starts
   std::int64_t refused_until = 0;  // the end of bytes that could not be registered
@@ -149,10 +150,11 @@ bool Rma::has(Atomic atomic) const {
   return fi_query_atomic(device_.domain.get(), type_of(atomic), action_of(atomic), &found, form) == 0;
 }
 
-void Rma::start(Peer& peer, const std::variant<RemoteAccess, AtomicAccess>& access, Claim claim) {
+void Rma::start(Peer& peer, const std::variant<RemoteAccess, AtomicAccess>& access, Claim claim,
+                Registry::Entry* registered) {
   std::unique_ptr<Queue>& queue = queues_[&peer];
   if (!queue) queue = std::make_unique<Queue>();
-  queue->waiting.push_back({access, claim});
+  queue->waiting.push_back({access, claim, registered});
   queue->waiting.back().place = std::prev(queue->waiting.end());
   device_.count_underway(1);
   advance(peer, *queue);
@@ -189,8 +191,10 @@ bool Rma::try_start_piece(Peer& peer, Queue& queue, Job& job) {
   constexpr std::int64_t largest_small_piece = 16 * KiB - sizeof(Preamble);
   std::int64_t length = std::min({job.length() - job.position, device_.domain.largest_message(),
                                   piece_size_for(device_.shared.selection.pinning_budget())});
-  Registry::Entry* entry = nullptr;
-  if (length > largest_small_piece && job.position >= job.refused_until) {
+  Registry::Entry* entry = job.registered;
+  if (entry) {
+    ++entry->users;
+  } else if (length > largest_small_piece && job.position >= job.refused_until) {
     const auto& access = std::get<RemoteAccess>(job.access);
     entry = device_.registry.acquire(access.here.part(job.position, length),
                                      access.direction == RemoteAccess::Direction::get ? FI_READ : FI_WRITE);

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "transport/ofi/operation.hpp"
+#include "transport/ofi/registry.hpp"
 
 namespace weft::transport::ofi {
 
@@ -22,7 +23,9 @@ class Rma {
   ~Rma();
 
   bool has(Atomic atomic) const;
-  void start(Peer& peer, const std::variant<RemoteAccess, AtomicAccess>& access, Claim claim);
+  // With `registered`, which outlives it, no piece is registered or copied.
+  void start(Peer& peer, const std::variant<RemoteAccess, AtomicAccess>& access, Claim claim,
+             Registry::Entry* registered = nullptr);
   // Ends the peer's accesses.
   void abandon(Peer& peer);
   // Starts the pieces for which there is room now.

@@ -17,6 +17,7 @@ struct Traits {
   bool uses_ip = false;                // it runs over the kernel's sockets
   bool has_hardware_rdma = false;      // a read or a write completes while its target does not poll
   bool has_hardware_atomics = false;   // which are not atomic with the target's CPU
+  bool may_reach_gpus = false;         // with FI_HMEM, if its build and the kernel allow
   bool allows_more_endpoints = false;  // a rank may open further domains and endpoints after the set-up
   bool has_wait_descriptor = false;    // FI_WAIT_FD and fi_trywait work, and cost no thread
   // Register a whole block even without FI_MR_LOCAL, if it is `needed`: calls within the block then pin nothing.

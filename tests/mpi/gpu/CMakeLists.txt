@@ -3,6 +3,11 @@ set(doubles ${CMAKE_CURRENT_BINARY_DIR}/doubles)
 add_library(gpu_machine OBJECT double/machine.cpp)
 set_target_properties(gpu_machine PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
+add_library(hip_kernels OBJECT double/hip_kernels.cpp)
+set_target_properties(hip_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(hip_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(hip_kernels PRIVATE -O2 -ffp-contract=off)
+
 function(add_gpu_double folder name version)
   add_library(double_${folder} SHARED ${ARGN})
   set_target_properties(double_${folder} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
@@ -12,14 +17,15 @@ endfunction()
 add_gpu_double(cuda cuda 1 double/cuda.cpp double/ptx.cpp $<TARGET_OBJECTS:gpu_machine>)
 set_source_files_properties(double/ptx.cpp PROPERTIES COMPILE_OPTIONS -O2)
 foreach(major 5 6 7)
-  add_gpu_double(rocm${major} amdhip64 ${major} double/hip.cpp $<TARGET_OBJECTS:gpu_machine>)
+  add_gpu_double(rocm${major} amdhip64 ${major} double/hip.cpp $<TARGET_OBJECTS:gpu_machine>
+                 $<TARGET_OBJECTS:hip_kernels>)
   target_compile_definitions(double_rocm${major} PRIVATE ROCM_MAJOR=${major})
 endforeach()
 set_target_properties(double_rocm5 double_rocm6 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_gpu_double(incomplete_cuda cuda 1 double/incomplete.c)
 add_gpu_double(incomplete_rocm amdhip64 6 double/incomplete.c)
 
-add_mpi_program(gpu gpu_test.cpp harness)
+add_mpi_program(gpu "gpu_test.cpp;streams_test.cpp" harness)
 add_mpi_program(host_only host_only.cpp support)
 add_executable(gpu_bench ${PROJECT_SOURCE_DIR}/bench/gpu.cpp)
 target_link_libraries(gpu_bench PRIVATE support_mpi)
@@ -44,6 +50,28 @@ add_gpu_runs(rocm7 2 ${on_rocm7} LD_PRELOAD=$<TARGET_FILE:double_rocm7>)
 foreach(fault no_ipc no_compiler)
   add_gpu_runs(${fault} 2 ${on_cuda} GPU_DOUBLE_FAULT=${fault})
 endforeach()
+add_gpu_runs(no_hiprtc 2 ${on_rocm6} GPU_DOUBLE_FAULT=no_compiler)
+
+# TEST_WAY is how the bytes must travel. The library is loaded at the start, since there is no device to show a GPU.
+function(add_card_runs double card way)
+  string(REGEX MATCH "^[a-z]+" provider "${card}")
+  string(REPLACE ";" "$<SEMICOLON>" card "${card}")
+  set(name ${double}_through_${provider}_${way})
+  set(under ${on_${double}} LD_PRELOAD=$<TARGET_FILE:double_${double}> ${without_shm} FI_PROVIDER=${provider}
+      WEFT_LIBFABRIC=$<TARGET_FILE:fabric_shim> SHIM_CARDS=${card} TEST_WAY=${way})
+  add_mpi_runs(gpu_${name} PROGRAM gpu RANKS 2 UNDER ${under}
+               ARGUMENTS --gtest_filter=*AllKinds*:*Card*:*Freed*:*DefaultStream*:*Reset*:*Windows*)
+  add_mpi_runs(random_datatypes_on_${name} PROGRAM random_datatypes RANKS 2 UNDER ${under} TEST_SEEDS=6)
+endfunction()
+foreach(double cuda rocm6)
+  add_card_runs(${double} cxi direct)
+  add_card_runs(${double} "verbs;ofi_rxm" direct)
+  add_card_runs(${double} efa direct)
+endforeach()
+add_card_runs(cuda "verbs;ofi_rxm:no_hmem" staged)
+add_card_runs(rocm7 cxi:refusing_gpus staged)
+add_mpi_runs(gpu_fault PROGRAM gpu RANKS 1 ARGUMENTS --gtest_also_run_disabled_tests --gtest_filter=*AfterAFault UNDER
+             ${on_rocm7} ${CMAKE_CURRENT_SOURCE_DIR}/../jobs/fails_with.sh "HIP returned hipErrorIllegalAddress")
 add_mpi_runs(gpu_no_buffer_ids PROGRAM gpu RANKS 2 UNDER ${on_rocm5} GPU_DOUBLE_FAULT=no_buffer_ids
              ARGUMENTS --gtest_filter=*FreedMemory*)
 
@@ -80,6 +108,9 @@ add_mpi_runs(gpu_failure PROGRAM gpu RANKS 2 ARGUMENTS --gtest_filter=*AllKinds*
 set(with_toolkits ${CMAKE_CURRENT_SOURCE_DIR}/with_toolkits.sh)
 add_mpi_command(gpu_headers ${with_toolkits} headers ${PROJECT_SOURCE_DIR}/src)
 add_mpi_command(gpu_ptx ${with_toolkits} ptx ${on_cuda} $<TARGET_FILE:gpu_mpi> --gtest_filter=*Reductions*:*OffTheHost)
+add_executable(compile_hip_kernels compile_hip_kernels.cpp)
+target_link_libraries(compile_hip_kernels PRIVATE weft ${CMAKE_DL_LIBS})
+add_mpi_command(gpu_hiprtc compile_hip_kernels gfx90a:sramecc+:xnack- gfx942)
 # For the linter, which needs the flags of every source.
 add_library(vendor_headers OBJECT EXCLUDE_FROM_ALL vendor_headers.cpp)
 target_include_directories(vendor_headers PRIVATE ${PROJECT_SOURCE_DIR}/src)

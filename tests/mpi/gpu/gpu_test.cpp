@@ -55,8 +55,82 @@ TEST(Gpus, LargeMessagesStayOffTheHost) {
   pass_on(sent.at(), received.at(), 1, halo);
   EXPECT_LE(gpu::count_of("copies") + gpu::count_of("kernels"), calls + 2);
   MPI_Bcast(received.at(), large_count, MPI_INT, 0, world);
-  if (vendor() == Vendor::cuda) MPI_Allreduce(sent.at(), received.at(), large_count, MPI_INT, MPI_SUM, world);
+  MPI_Allreduce(sent.at(), received.at(), large_count, MPI_INT, MPI_SUM, world);
   EXPECT_EQ(gpu::count_of("host bytes"), before);
+}
+
+TEST(Gpus, ACardMovesTheBytesWithNoCopyOrOne) {
+  if (!std::getenv("TEST_WAY")) GTEST_SKIP();
+  constexpr long count = 300'000, bytes = count * sizeof(int);
+  const bool is_direct = std::getenv("TEST_WAY") == std::string_view("direct");
+  const Memory sent(Kind::device, pattern(rank, count)), received(Kind::device, blank(count));
+  const Win window(MPI_Win_create, received.at(), bytes, 1, MPI_INFO_NULL, world);
+  const auto put = [&] {
+    MPI_Win_fence(0, window);
+    MPI_Put(sent.at(), count, MPI_INT, right, 0, count, MPI_INT, window);
+    MPI_Win_fence(0, window);
+  };
+  const auto send = [&] { pass_on(sent.at(), received.at(), count); };
+  for (const auto& move : std::initializer_list<std::function<void()>>{send, put}) {
+    received.assign(blank(count));
+    MPI_Barrier(world);
+    const long copied = gpu::count_of("host bytes"), moved = gpu::count_of("card bytes"),
+               waits = gpu::count_of("cuEventSynchronize");
+    MPI_Barrier(world);
+    move();
+    EXPECT_EQ(gpu::count_of("host bytes") - copied, is_direct ? 0 : 2 * bytes);
+    // The shim's odd limit on a message leaves a few bytes of each chunk to a bounce buffer.
+    EXPECT_NEAR(gpu::count_of("card bytes") - moved, 2 * bytes, 16);
+    EXPECT_EQ(gpu::count_of("cuEventSynchronize"), waits);
+    EXPECT_INTS(received.contents(), pattern(left, count));
+  }
+  // The chunks in use at once depend on the timing, and each is registered once.
+  const long registered = gpu::count_of("registrations");
+  for (int round = 0; round < 10; ++round) send();
+  EXPECT_LE(gpu::count_of("registrations") - registered, is_direct ? 0 : 6);
+}
+
+TEST(Gpus, LaterWorkOnTheDefaultStreamHoldsUpNoMessage) {
+  if (!gpu::is_double() || ranks == 1) GTEST_SKIP();
+  const Memory sent(Kind::device, pattern(rank, large_count)), received(Kind::device, blank(large_count));
+  const Memory flag(Kind::pinned, Ints{0}), one(Kind::device, Ints{1});
+  Requests requests{post(MPI_Irecv, received.at(), large_count, MPI_INT, left, 0, world),
+                    post(MPI_Isend, sent.at(), large_count, MPI_INT, right, 0, world)};
+  gpu::start_copy(flag.at(), one.at(), sizeof(int));
+  wait_for_all(requests);
+  EXPECT_EQ(*flag.at<int>(), 0);
+  EXPECT_INTS(received.contents(), pattern(left, large_count));
+}
+
+TEST(Gpus, TheProgramsPendingErrorStays) {
+  if (vendor() != Vendor::hip) GTEST_SKIP();
+  const Memory sent(Kind::pooled, pattern(rank, large_count)), received(Kind::device, blank(large_count));
+  const int error = reinterpret_cast<int (*)(int)>(gpu::symbol("hipSetDevice"))(1000);
+  pass_on(sent.at(), received.at(), large_count);
+  EXPECT_EQ(reinterpret_cast<int (*)()>(gpu::symbol("hipGetLastError"))(), error);
+  EXPECT_NE(error, 0);
+  EXPECT_INTS(received.contents(), pattern(left, large_count));
+}
+
+// It must end the job with the GPU's error, and not with a crash.
+TEST(Gpus, DISABLED_DeviceMemoryIsNotTouchedAfterAFault) {
+  const Memory sent(Kind::device, Ints{1});
+  int received = 0;
+  reinterpret_cast<void (*)()>(gpu::symbol("gpu_double_fault"))();
+  pass_on(sent.at(), &received, 1);
+  FAIL();
+}
+
+TEST(Gpus, APeersFreedMemoryIsLetGoWithoutAnotherCall) {
+  if (!takes_direct_ways() || ranks == 1) GTEST_SKIP();
+  std::optional<Memory> sent(std::in_place, Kind::device, pattern(rank, large_count));
+  const Memory received(Kind::device, blank(large_count));
+  pass_on(sent->at(), received.at(), large_count);
+  const long mappings = gpu::count_of("mappings");
+  MPI_Barrier(world);
+  sent.reset();
+  for (int waits = 0; waits < 1000 && gpu::count_of("mappings") >= mappings; ++waits) sleep_milliseconds(20);
+  EXPECT_LT(gpu::count_of("mappings"), mappings);
 }
 
 TEST(Gpus, EverySendModeWorks) {

@@ -1,6 +1,9 @@
 // Compiles only if what Weft assumes of a vendor's library agrees with that vendor's header.
 #include <cstddef>
 
+#include "memory/gpu/cuda_api.hpp"
+#include "memory/gpu/hip_api.hpp"
+
 #define SAME(ours, theirs) static_assert(static_cast<long>(ours) == static_cast<long>(theirs))
 #define SAME_FIELD(Ours, ours, Theirs, theirs) SAME(offsetof(Ours, ours), offsetof(Theirs, theirs))
 
@@ -15,10 +18,10 @@ struct Shape<Result (*)(Parameters...)> {
     return digest;
   }();
 };
+template <class Function>
+struct Shape<weft::memory::gpu::Entry<Function>> : Shape<Function*> {};
 #define SAME_CALL(ours, theirs) SAME(Shape<decltype(ours)>::value, Shape<decltype(&(theirs))>::value)
 
-#include "memory/gpu/cuda_api.hpp"
-#include "memory/gpu/hip_api.hpp"
 using namespace weft::memory::gpu;
 using Common = Driver::Common;
 
@@ -72,9 +75,22 @@ SAME_CALL(cuda::Api::retain_primary_context, cuDevicePrimaryCtxRetain);
 SAME_CALL(cuda::Api::release_primary_context, cuDevicePrimaryCtxRelease_v2);
 SAME_CALL(cuda::Api::copy, cuMemcpyAsync);
 SAME_CALL(cuda::Api::copy_2d, cuMemcpy2DAsync_v2);
-SAME_CALL(cuda::Api::load_module, cuModuleLoadData);
-SAME_CALL(cuda::Api::find_kernel, cuModuleGetFunction);
-SAME_CALL(cuda::Api::launch, cuLaunchKernel);
+SAME_CALL(Common::load_module, cuModuleLoadData);
+SAME_CALL(Common::find_kernel, cuModuleGetFunction);
+SAME_CALL(Common::launch, cuLaunchKernel);
+SAME_CALL(Common::query_event, cuEventQuery);
+SAME_CALL(Common::wait_in_stream, cuStreamWaitEvent);
+SAME_CALL(Common::add_callback, cuStreamAddCallback);
+SAME_CALL(Common::exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
+SAME_CALL(cuda::Api::set_attribute, cuPointerSetAttribute);
+SAME_CALL(cuda::Api::flush_writes, cuFlushGPUDirectRDMAWrites);
+SAME(Shape<Driver::Callback*>::value, Shape<CUstreamCallback>::value);
+SAME(unordered, CU_STREAM_NON_BLOCKING);
+SAME(not_ready, CUDA_ERROR_NOT_READY);
+SAME(relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME(cuda::Attribute::synchronous_operations, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS);
+SAME(cuda::in_current_context, CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX);
+SAME(cuda::to_owner, CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER);
 #endif
 
 #if __has_include(<hip/hip_runtime_api.h>)
@@ -112,10 +128,40 @@ SAME_CALL(hip::Api::get_version, hipRuntimeGetVersion);
 SAME_CALL(hip::Api::count_devices, hipGetDeviceCount);
 SAME_CALL(hip::Api::get_device, hipGetDevice);
 SAME_CALL(hip::Api::set_device, hipSetDevice);
-SAME_CALL(hip::Api::take_last_error, hipGetLastError);
-SAME_CALL(hip::Api::name_error, hipGetErrorName);
+SAME_CALL(hip::Errors::take, hipGetLastError);
+SAME_CALL(hip::Errors::name, hipGetErrorName);
 SAME_CALL(hip::Api::query_pointer, hipDrvPointerGetAttributes);
 SAME_CALL(hip::Api::describe_pointer, hipPointerGetAttributes);
 SAME_CALL(hip::Api::copy, hipMemcpyAsync);
 SAME_CALL(hip::Api::copy_2d, hipMemcpy2DAsync);
+SAME_CALL(hip::Api::describe_device, hipGetDeviceProperties);
+SAME_CALL(hip::Errors::peek, hipPeekAtLastError);
+SAME_CALL(Common::query_event, hipEventQuery);
+SAME_CALL(Common::wait_in_stream, hipStreamWaitEvent);
+SAME_CALL(Common::add_callback, hipStreamAddCallback);
+SAME_CALL(Common::load_module, hipModuleLoadData);
+SAME_CALL(Common::find_kernel, hipModuleGetFunction);
+SAME_CALL(Common::launch, hipModuleLaunchKernel);
+SAME_CALL(Common::exchange_capture_mode, hipThreadExchangeStreamCaptureMode);
+SAME(Shape<Driver::Callback*>::value, Shape<hipStreamCallback_t>::value);
+SAME(unordered, hipStreamNonBlocking);
+SAME(not_ready, hipErrorNotReady);
+SAME(relaxed_capture, hipStreamCaptureModeRelaxed);
+static_assert(sizeof(hipDeviceProp_t) <= 4096 &&
+              offsetof(hipDeviceProp_t, gcnArchName) >= sizeof hipDeviceProp_t::name);
+#endif
+
+#if __has_include(<hip/hiprtc.h>)
+#include <hip/hiprtc.h>
+SAME_CALL(hip::Compiler::create, hiprtcCreateProgram);
+SAME_CALL(hip::Compiler::compile, hiprtcCompileProgram);
+SAME_CALL(hip::Compiler::measure, hiprtcGetCodeSize);
+SAME_CALL(hip::Compiler::fetch, hiprtcGetCode);
+SAME_CALL(hip::Compiler::destroy, hiprtcDestroyProgram);
+#endif
+
+#if __has_include(<hsa/hsa_ext_amd.h>)
+#include <hsa/hsa_ext_amd.h>
+SAME_FIELD(hip::HsaPointer, type, hsa_amd_pointer_info_t, type);
+SAME(0, HSA_EXT_POINTER_TYPE_UNKNOWN);
 #endif

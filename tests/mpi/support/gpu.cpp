@@ -128,13 +128,21 @@ std::size_t free_bytes() {
   return free;
 }
 
-void start_copy(void* to, const void* from, std::size_t length) {
-  constexpr int inferred_direction = 4;
-  is_cuda() ? call("cuMemcpyAsync", to, from, length, default_stream)
-            : call("hipMemcpyAsync", to, from, length, inferred_direction, default_stream);
+void* make_stream() {
+  void* stream = nullptr;
+  call_either("cuStreamCreate", "hipStreamCreateWithFlags", &stream, 0U);
+  return stream;
 }
 
-void wait() { call_either("cuStreamSynchronize", "hipStreamSynchronize", default_stream); }
+void start_copy(void* to, const void* from, std::size_t length, void* stream) {
+  constexpr int inferred_direction = 4;
+  is_cuda() ? call("cuMemcpyAsync", to, from, length, stream)
+            : call("hipMemcpyAsync", to, from, length, inferred_direction, stream);
+}
+
+void wait(void* stream) { call_either("cuStreamSynchronize", "hipStreamSynchronize", stream); }
+
+void* symbol(const char* name) { return dlsym(library(), name); }
 
 bool is_double() { return dlsym(library(), "gpu_double_count") != nullptr; }
 

@@ -55,9 +55,12 @@ void use_device(int number);
 void reset_device();
 std::size_t free_bytes();
 
-// On the default stream.
-void start_copy(void* to, const void* from, std::size_t length);
-void wait();
+// Null is the default stream.
+void* make_stream();
+void start_copy(void* to, const void* from, std::size_t length, void* stream = nullptr);
+void wait(void* stream = nullptr);
+// Of the vendor's library. Null if it has none of that name.
+void* symbol(const char* name);
 
 bool is_double();
 // See tests/mpi/gpu/double/machine.hpp. Zero with a real GPU.

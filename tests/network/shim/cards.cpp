@@ -61,9 +61,12 @@ bool is_allowed(std::string_view provider, const fi_info& hints) {
   return fits(variable("FI_PROVIDER")) && fits(hinted ? hinted : "");
 }
 
-bool suits(const Profile& profile, const fi_info& hints) {
-  return (profile.mode & ~hints.mode) == 0 && (profile.mr_mode & ~hints.domain_attr->mr_mode) == 0 &&
-         (profile.has_atomics || !(hints.caps & FI_ATOMIC));
+bool suits(const Card& card, const fi_info& hints) {
+  const Profile& profile = *card.profile;
+  const bool has_hmem = profile.hmem != Hmem::none && !card.has("no_hmem") &&
+                        (profile.hmem == Hmem::classifies_pointers || hints.domain_attr->mr_mode & FI_MR_HMEM);
+  return (has_hmem || !(hints.caps & FI_HMEM)) && (profile.mode & ~hints.mode) == 0 &&
+         (profile.mr_mode & ~hints.domain_attr->mr_mode) == 0 && (profile.has_atomics || !(hints.caps & FI_ATOMIC));
 }
 
 void start_library() {
@@ -161,7 +164,7 @@ int fi_getinfo(std::uint32_t version, const char*, const char*, std::uint64_t, c
   std::call_once(once, start_library);
   fi_info** end = found;
   for (Card& card : cards) {
-    if (!is_allowed(card.profile->provider, *hints) || !suits(*card.profile, *hints)) continue;
+    if (!is_allowed(card.profile->provider, *hints) || !suits(card, *hints)) continue;
     *end = &make_entry(card, version, *hints);
     end = &(*end)->next;
   }

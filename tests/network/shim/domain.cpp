@@ -34,8 +34,10 @@ int enable_region(fid* face, int command, void*) {
   return 0;
 }
 
-int register_memory(fid* face, const void* buffer, std::size_t length, std::uint64_t access, std::uint64_t offset,
-                    std::uint64_t key, std::uint64_t, fid_mr** made, void*) {
+int register_with_attributes(fid* face, const fi_mr_attr* attributes, std::uint64_t, fid_mr** made) {
+  const auto [buffer, length] = *attributes->mr_iov;
+  const std::uint64_t access = attributes->access, offset = attributes->offset;
+  std::uint64_t key = attributes->requested_key;
   static fi_ops operations{sizeof operations, close_region, bind_region, enable_region};
   auto& domain = behind<Domain>(face);
   const Visit visit(domain);
@@ -48,18 +50,34 @@ int register_memory(fid* face, const void* buffer, std::size_t length, std::uint
     demand(key <= UINT32_MAX, "a key must fit in 32 bits");
     for (const Region* other : domain.regions) demand(other->face.key != key, "keys must be unique");
   }
+  // Without the capability, the kind is ignored.
+  const bool is_on_gpu = attributes->iface != FI_HMEM_SYSTEM && domain.caps & FI_HMEM;
+  demand(!is_on_gpu || attributes->iface == (gpus::are_cuda() ? FI_HMEM_CUDA : FI_HMEM_ROCR),
+         "the vendor must be the memory's");
+  if (is_on_gpu && domain.card.has("refusing_gpus")) return -FI_EFAULT;
+  const std::uint64_t allocation = gpus::register_memory(
+      buffer, length, is_on_gpu, domain.profile.hmem == Hmem::needs_synchronous_operations_too && gpus::are_cuda());
   std::shared_ptr<Pin> pin;
-  if (mode & FI_MR_ALLOCATED) {
+  if (mode & FI_MR_ALLOCATED && !is_on_gpu) {
     const bool for_writing = domain.profile.pins_for_writing || access & (FI_RECV | FI_READ | FI_REMOTE_WRITE);
     if (const int error = domain.cache.pin(buffer, length, for_writing, pin)) return error;
     pin->hold_pages();
   }
-  char* const begin = static_cast<char*>(const_cast<void*>(buffer));
+  char* const begin = static_cast<char*>(buffer);
   auto* region = new Region{{}, domain, begin, begin + length, access, !(mode & FI_MR_ENDPOINT), pin};
   region->face = {{FI_CLASS_MR, nullptr, &operations}, region, key};
+  region->allocation = allocation;
+  region->is_on_gpu = is_on_gpu;
   domain.regions.insert(region);
   *made = &region->face;
   return 0;
+}
+
+int register_memory(fid* face, const void* buffer, std::size_t length, std::uint64_t access, std::uint64_t offset,
+                    std::uint64_t key, std::uint64_t flags, fid_mr** made, void*) {
+  const iovec bytes{const_cast<void*>(buffer), length};
+  const fi_mr_attr attributes{&bytes, 1, access, offset, key};
+  return register_with_attributes(face, &attributes, flags, made);
 }
 
 int insert_address(fid_av* face, const void* bytes, std::size_t count, fi_addr_t* entry, std::uint64_t, void*) {
@@ -141,7 +159,7 @@ int open_domain(fid_fabric* face, fi_info* info, fid_domain** made, void* contex
                              .cq_open = open_queue,
                              .endpoint = open_endpoint,
                              .query_atomic = query_atomic};
-  static fi_ops_mr memory_calls{sizeof memory_calls, register_memory};
+  static fi_ops_mr memory_calls{sizeof memory_calls, register_memory, nullptr, register_with_attributes};
   const std::lock_guard lock(the_lock);
   const Card& card = card_of(*info);
   if (card.has("refusing")) return -FI_ENOSYS;
@@ -169,7 +187,7 @@ char* Domain::resolve(const fi_rma_iov& there, std::uint64_t access, const fid* 
         there.addr - (profile.mr_mode & FI_MR_VIRT_ADDR ? reinterpret_cast<std::uintptr_t>(region->begin) : 0);
     if ((region->access & access) != access || offset > size || there.len > size - offset) return nullptr;
     if (region->pin) region->pin->check_use(region->begin + offset, there.len);
-    return region->begin + offset;
+    return gpus::access(region->begin + offset, there.len, region->allocation, access == FI_REMOTE_WRITE);
   }
   return nullptr;
 }

@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "gpus.hpp"
 #include "pins.hpp"
 
 namespace shim {
@@ -49,6 +50,8 @@ struct Region {
   std::shared_ptr<Pin> pin;  // none if the provider copies
   const fid* endpoint = nullptr;
   int operations = 0;
+  std::uint64_t allocation = 0;  // of a GPU's driver
+  bool is_on_gpu = false;
 };
 
 struct AddressTable {

@@ -128,7 +128,7 @@ ssize_t Endpoint::post(Operation wanted) {
 
   // Slingshot ignores descriptors, and pins every buffer that is too long to go with its command.
   const bool is_filled = wanted.direction & (FI_RECV | FI_READ);
-  if (profile.caching != Caching::every_buffer)
+  if (profile.caching != Caching::every_buffer || (wanted.region && wanted.region->is_on_gpu))
     wanted.pin = wanted.region ? wanted.region->pin : nullptr;
   else if (wanted.length > (is_filled ? 0 : profile.inject_size))
     if (const int error = domain.cache.pin(wanted.buffer, wanted.length, true, wanted.pin)) return error;
@@ -213,7 +213,9 @@ void Endpoint::on_packet(Packet packet) {
 void Endpoint::on_done(const Packet& packet) {
   Operation& operation = operations_.at(packet.head.operation);
   operation.error = packet.head.error;
-  if (operation.direction == FI_READ) packet.payload.copy(operation.bytes(), operation.length);
+  const std::uint64_t allocation = operation.region ? operation.region->allocation : 0;
+  if (operation.direction == FI_READ)
+    packet.payload.copy(gpus::access(operation.bytes(), operation.length, allocation, true), operation.length);
   finish(operation);
 }
 

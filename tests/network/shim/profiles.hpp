@@ -11,6 +11,9 @@ namespace shim {
 
 enum class Caching { none, registrations, every_buffer };
 
+// How a provider takes GPU memory. Where it wants a descriptor, the hints must offer FI_MR_HMEM.
+enum class Hmem { none, classifies_pointers, needs_descriptor, needs_synchronous_operations_too };
+
 struct Profile {
   std::string_view provider;
   int mr_mode = 0;
@@ -27,6 +30,7 @@ struct Profile {
   bool has_wait_descriptor = false;
   bool has_one_context = false;  // for each process
   Caching caching = Caching::none;
+  Hmem hmem = Hmem::none;
   const char* uuid_variable = nullptr;
   std::string_view uuid_shape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 };
@@ -47,7 +51,8 @@ inline constexpr Profile profiles[] = {
      .matches_in_card = true,
      .has_atomics = true,
      .has_wait_descriptor = true,
-     .caching = Caching::every_buffer},
+     .caching = Caching::every_buffer,
+     .hmem = Hmem::classifies_pointers},
     {.provider = "gni", .mr_mode = basic_mr | FI_MR_LOCAL, .keeps_send_order = true, .has_offload = true},
     {.provider = "opx",
      .mode = FI_CONTEXT2 | FI_ASYNC_IOV,
@@ -70,13 +75,15 @@ inline constexpr Profile profiles[] = {
      .has_offload = true,
      .needs_connections = true,
      .has_wait_descriptor = true,
-     .caching = Caching::registrations},
+     .caching = Caching::registrations,
+     .hmem = Hmem::needs_synchronous_operations_too},
     {.provider = "verbs;ofi_rxd", .mr_mode = basic_mr},
     {.provider = "efa",
      .mr_mode = basic_mr | FI_MR_LOCAL,
      .inject_size = 4096,
      .pins_for_writing = true,
-     .has_offload = true},
+     .has_offload = true,
+     .hmem = Hmem::needs_descriptor},
     // No real provider makes all of these demands at once, but the interface allows it.
     {.provider = "strictest",
      .mr_mode = FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_ALLOCATED,

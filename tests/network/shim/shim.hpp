@@ -15,6 +15,7 @@
 //       gid=N             an efa whose fabric is named after it, as older versions do
 //       over_tcp          as psm3 can be
 //       older, no_rdma    an efa that has RDMA only from interface 1.18, or a newer one that has none
+//       no_hmem           it is not listed with FI_HMEM. With refusing_gpus it is, but it registers no GPU memory
 //   SHIM_VERSION          that it claims, if not 1.22. A monitor can be imported from 1.13
 //   SHIM_LIBFABRIC        the real library, if not libfabric.so.1
 //   SHIM_SEED             for the reordering and the refusals

@@ -198,6 +198,37 @@ int cuEventSynchronize(Event* event) {
   return perform(__func__, [&] { current().wait_for(event); });
 }
 
+int cuEventQuery(Event* event) {
+  const Call call(__func__);
+  return query(*event);
+}
+
+int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
+  return perform(__func__, [&] { current().wait_in(stream, event); });
+}
+
+int cuStreamAddCallback(Stream* stream, void (*callback)(Stream*, int, void*), void* argument, unsigned) {
+  return perform(__func__, [&] { (stream ? *stream : current().own(stream)).add_callback(callback, argument); });
+}
+
+int cuFlushGPUDirectRDMAWrites(int target, int scope) {
+  require(target == 0 && (scope == 100 || scope == 200), "unknown flags");
+  return perform(__func__, [&] {
+    current();
+    flush_writes_of_cards();
+  });
+}
+
+// Mapped virtual memory refuses it.
+int cuPointerSetAttribute(const unsigned* value, int attribute, Address address) {
+  const Call call(__func__);
+  require(attribute == 6, "the double does not know that attribute");
+  Allocation* const found = allocation_at(address);
+  if (!found || found->kind == Kind::mapped) return invalid_value;
+  found->has_synchronous_operations = *value;
+  return success;
+}
+
 int cuMemAlloc_v2(Address* base, std::size_t size) {
   const Call call(__func__);
   return try_allocate(current(), base, size);

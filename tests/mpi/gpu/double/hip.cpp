@@ -1,16 +1,18 @@
 // The double of libamdhip64, built once for each ROCM_MAJOR. It also stands for the HSA runtime beneath.
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <type_traits>
 #include <utility>
 
-#include "machine.hpp"
+#include "hip_kernels.hpp"
 
 using namespace gpu_double;
 
 namespace {
 
 constexpr int host_type = ROCM_MAJOR == 5 ? 0 : 1, device_type = host_type + 1, managed_type = 3;
-constexpr int device_to_device = 3, inferred_direction = 4, hsa_not_initialized = 0x100b;
+constexpr int device_to_device = 3, inferred_direction = 4, invalid_device = 101, hsa_not_initialized = 0x100b;
 
 struct Pointer {
   int type, device;
@@ -19,7 +21,7 @@ struct Pointer {
   unsigned flags;
 };
 
-bool is_started = false;
+bool is_started = false, has_faulted = false;
 std::array<Context*, device_count> lives;
 thread_local int current_device = 0, last_error = success;
 
@@ -36,11 +38,13 @@ int perform(const char* name, Body body) {
   int status = success;
   if (has_fault("no_device"))
     status = no_device;
+  else if (ROCM_MAJOR == 7 && has_faulted)
+    status = illegal_address;
   else if constexpr (std::is_void_v<decltype(body())>)
     body();
   else
     status = body();
-  if (ROCM_MAJOR < 7 || status != success) last_error = status;
+  if (ROCM_MAJOR < 7 || (status != success && status != not_ready)) last_error = status;
   return status;
 }
 
@@ -55,6 +59,16 @@ int hsa_system_get_info(int attribute, std::uint16_t* version) {
   return is_started ? success : hsa_not_initialized;
 }
 
+int hsa_amd_pointer_info(Address address, std::uint32_t* size_and_type, void*, void*, void*) {
+  const Call call(__func__);
+  size_and_type[1] = allocation_at(address) != nullptr;
+  return success;
+}
+
+// As a kernel does that goes astray.
+void gpu_double_fault() { has_faulted = true; }
+
+int hipPeekAtLastError() { return last_error; }
 int hipGetLastError() { return std::exchange(last_error, success); }
 const char* hipGetErrorName(int status) {
   return status == illegal_address ? "hipErrorIllegalAddress" : "hipErrorUnknown";
@@ -81,8 +95,11 @@ int hipGetDevice(int* device) {
 }
 
 int hipSetDevice(int device) {
-  require(device >= 0 && device < device_count, "there is no such device");
-  return perform(__func__, [&] { current_device = device; });
+  return perform(__func__, [&] {
+    if (device < 0 || device >= device_count) return invalid_device;
+    current_device = device;
+    return int{success};
+  });
 }
 
 int hipDeviceReset() {
@@ -131,11 +148,54 @@ int hipEventCreateWithFlags(Event** event, unsigned flags) {
 }
 
 int hipEventRecord(Event* event, Stream* stream) {
-  return perform(__func__, [&] { current().record(event, stream); });
+  // Work that follows the card's writes over the bus cannot pass them.
+  return perform(__func__, [&] {
+    flush_writes_of_cards();
+    current().record(event, stream);
+  });
 }
 
 int hipEventSynchronize(Event* event) {
   return perform(__func__, [&] { current().wait_for(event); });
+}
+
+int hipEventQuery(Event* event) {
+  return perform(__func__, [&] { return query(*event); });
+}
+
+int hipStreamWaitEvent(Stream* stream, Event* event, unsigned) {
+  return perform(__func__, [&] { current().wait_in(stream, event); });
+}
+
+int hipStreamAddCallback(Stream* stream, void (*callback)(Stream*, int, void*), void* argument, unsigned) {
+  return perform(__func__, [&] { (stream ? *stream : current().own(stream)).add_callback(callback, argument); });
+}
+
+int hipGetDeviceProperties(char* properties, int) {
+  return perform(__func__, [&] {
+    std::strcpy(properties, "AMD gfx in name only");  // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
+    std::ranges::copy(architecture, properties + 396);
+  });
+}
+
+int hipModuleLoadData(Context** module, const char* code) {
+  require(code == architecture, "the code object is not for this GPU");
+  return perform(__func__, [&] { *module = &current(); });
+}
+
+int hipModuleGetFunction(HipKernel** kernel, Context* module, const char* name) {
+  return perform(__func__, [&] { *kernel = new HipKernel(*module, name); });
+}
+
+int hipModuleLaunchKernel(const HipKernel* kernel, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+                          unsigned threads, unsigned threads_y, unsigned threads_z, unsigned, Stream* stream,
+                          std::uint64_t** places, void** extra) {
+  return perform(__func__, [&] {
+    require(&kernel->context == &current(), "the kernel is not of the current device");
+    require(blocks_y * blocks_z * threads_y * threads_z == 1 && !extra, "the double knows only plain launches");
+    ++counter("kernels");
+    current().own(stream).put(kernel->with(std::uint64_t{blocks} * threads, places));
+  });
 }
 
 int hipMalloc(Address* base, std::size_t size) {

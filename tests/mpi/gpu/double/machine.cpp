@@ -12,6 +12,7 @@
 #include <cstring>
 #include <map>
 #include <string_view>
+#include <thread>
 
 namespace gpu_double {
 namespace {
@@ -20,6 +21,7 @@ constexpr std::size_t address_space = std::size_t{8} << 30, alignment = 512;
 
 std::mutex mutex;
 const char* current_call = "";
+thread_local bool is_callback = false;
 std::map<std::string_view, long> counters;
 std::uint64_t last_work = 0, last_id = 0;
 std::map<Address, std::size_t> reservations;
@@ -52,6 +54,13 @@ void forget(const Allocation& allocation) {
   allocations.erase(Address{allocation.base});
 }
 
+bool is_host(Address address) {
+  const Allocation* allocation = allocation_at(address);
+  return !allocation || allocation->kind == Kind::pinned;
+}
+
+}  // namespace
+
 std::byte* contents_of(Address address, std::size_t length) {
   const Allocation* allocation = allocation_at(address);
   if (!allocation) {
@@ -59,15 +68,14 @@ std::byte* contents_of(Address address, std::size_t length) {
     return reinterpret_cast<std::byte*>(address);
   }
   require(address + length <= allocation->base + allocation->size, "a copy runs past the end of an allocation");
+  require(address >= allocation->unflushed_end || address + length <= allocation->unflushed_begin,
+          "what a card has written must be flushed before it is used");
   return allocation->contents + (address - allocation->base);
 }
 
-bool is_host(Address address) {
-  const Allocation* allocation = allocation_at(address);
-  return !allocation || allocation->kind == Kind::pinned;
+void flush_writes_of_cards() {
+  for (auto& [base, allocation] : allocations) allocation.unflushed_begin = allocation.unflushed_end = 0;
 }
-
-}  // namespace
 
 void violation(const std::string& what) {
   std::fprintf(stderr, "GPU double: %s: %s\n", current_call, what.c_str());
@@ -81,7 +89,10 @@ bool has_fault(const char* name) {
 
 long& counter(const char* name) { return counters[name]; }
 
-Call::Call(const char* name) : lock_(mutex) { ++counter(current_call = name); }
+Call::Call(const char* name) : lock_(mutex) {
+  ++counter(current_call = name);
+  require(!is_callback, "a callback must not use the GPU");
+}
 
 std::uint64_t Stream::put(std::function<void()> action) {
   waiting.push_back({++last_work, std::move(action)});
@@ -90,7 +101,13 @@ std::uint64_t Stream::put(std::function<void()> action) {
 
 void Stream::finish(std::uint64_t last) {
   const Stream* const default_stream = &context.streams.front();
-  while (!waiting.empty() && waiting.front().number <= last) {
+  while (is_in_callback || (!waiting.empty() && waiting.front().number <= last)) {
+    if (is_in_callback) {
+      mutex.unlock();
+      std::this_thread::yield();
+      mutex.lock();
+      continue;
+    }
     const Work work = std::move(waiting.front());
     waiting.pop_front();
     for (Stream& other : context.streams)
@@ -98,6 +115,23 @@ void Stream::finish(std::uint64_t last) {
         other.finish(work.number);
     work.action();
   }
+}
+
+// Other threads go on meanwhile.
+void Stream::add_callback(void (*callback)(Stream*, int, void*), void* argument) {
+  put([=, this] {
+    is_in_callback = is_callback = true;
+    mutex.unlock();
+    callback(this, success, argument);
+    mutex.lock();
+    is_in_callback = is_callback = false;
+  });
+}
+
+Status query(Event& event) {
+  if (event.stream && ++event.queries < 3) return not_ready;
+  event.context.wait_for(&event);
+  return has_fault("failing_copies") ? illegal_address : success;
 }
 
 Context::Context(int device) : device(device) {
@@ -128,6 +162,11 @@ Event* Context::make_event(unsigned flags) {
 void Context::record(Event* event, Stream* stream) {
   own(event).stream = &own(stream);
   event->work = event->stream->put([] {});
+  event->queries = 0;
+}
+
+void Context::wait_in(Stream* stream, Event* event) {
+  if (own(event).stream) own(stream).put([awaited = *event] { awaited.stream->finish(awaited.work); });
 }
 
 void Context::wait_for(Event* event) const {
@@ -137,8 +176,8 @@ void Context::wait_for(Event* event) const {
 Status Context::wait_for(Stream* stream) {
   own(stream).finish();
   if (!stream) ++counter("waits for all streams");
-  // Only Weft makes a stream of this sort.
-  return has_fault("failing_copies") && stream && stream->is_blocking ? illegal_address : success;
+  // The tests that meet this fault make no stream.
+  return has_fault("failing_copies") && stream ? illegal_address : success;
 }
 
 void Context::finish() {
@@ -185,10 +224,10 @@ void release(Address base, std::initializer_list<Kind> kinds) {
   forget(found->second);
 }
 
-const Allocation* allocation_at(Address address) {
+Allocation* allocation_at(Address address) {
   const auto after = allocations.upper_bound(address);
   if (after == allocations.begin()) return nullptr;
-  const Allocation& allocation = std::prev(after)->second;
+  Allocation& allocation = std::prev(after)->second;
   return address - allocation.base < allocation.size ? &allocation : nullptr;
 }
 
@@ -272,4 +311,36 @@ extern "C" long gpu_double_count(const char* name) {
   const gpu_double::Call call(__func__);
   const auto found = gpu_double::counters.find(name);
   return found == gpu_double::counters.end() ? 0 : found->second;
+}
+
+// Returns the allocation's id, or zero for memory that the GPUs do not know.
+extern "C" std::uint64_t gpu_double_register(gpu_double::Address address, std::size_t length, bool is_said_to_be_on_gpu,
+                                             bool needs_synchronous_operations) {
+  using namespace gpu_double;
+  const Call call(__func__);
+  const Allocation* allocation = allocation_at(address);
+  require(is_said_to_be_on_gpu == (allocation && allocation->kind != Kind::pinned),
+          "a card must be told the kind of memory");
+  if (!allocation) return 0;
+  require(allocation->kind != Kind::managed, "managed memory moves, and cannot be registered");
+  require(address + length <= allocation->base + allocation->size, "a registration runs past the end of an allocation");
+  require(!is_said_to_be_on_gpu || !needs_synchronous_operations || allocation->has_synchronous_operations,
+          "memory that a card reaches must have synchronous operations");
+  ++counter("registrations");
+  return allocation->id;
+}
+
+// Where the card finds those bytes.
+extern "C" std::byte* gpu_double_access(gpu_double::Address address, std::size_t length, std::uint64_t id,
+                                        bool is_write) {
+  using namespace gpu_double;
+  const Call call(__func__);
+  Allocation* allocation = allocation_at(address);
+  require(allocation && allocation->id == id, "a registration must not be used after its memory was freed");
+  counter("card bytes") += length;
+  if (is_write && !allocation->is_on_host()) {
+    allocation->unflushed_begin = address;
+    allocation->unflushed_end = address + length;
+  }
+  return allocation->contents + (address - allocation->base);
 }
