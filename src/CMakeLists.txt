@@ -26,9 +26,10 @@ add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a LINKER:--gc
 
 add_subdirectory(base)
 add_subdirectory(datatype)
+add_subdirectory(diagnosis)
 add_subdirectory(profile)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS bootstrap/*.cpp diagnosis/*.cpp memory/*.cpp datatype/gpu/*.cpp transport/*.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS bootstrap/*.cpp memory/*.cpp datatype/gpu/*.cpp transport/*.cpp
      messaging/*.cpp recovery/*.cpp collective/*.cpp remote/*.cpp io/*.cpp mpi/*.cpp)
 # Merging copies of neighbouring fields makes loads that span recent stores, and each of those stalls.
 add_compile_options(-fno-tree-slp-vectorize)
@@ -37,7 +38,7 @@ weft_compile_by_folder(weft)
 set_target_properties(weft PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/weft.map)
 target_precompile_headers(weft PRIVATE ${standard_headers} <fmt/core.h>)
 target_include_directories(weft PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${generated})
-target_link_libraries(weft PRIVATE weft_base weft_datatype weft_profile PUBLIC fmt::fmt-header-only)
+target_link_libraries(weft PRIVATE weft_base weft_datatype weft_diagnosis weft_profile PUBLIC fmt::fmt-header-only)
 target_compile_definitions(weft INTERFACE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_options(weft PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/weft.map -Wl,-Bsymbolic-functions
                     -Wl,-z,defs -Wl,-z,nodelete)

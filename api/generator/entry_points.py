@@ -88,7 +88,8 @@ def measurement(symbol: Symbol) -> str:
     if not body(symbol).startswith("guard"):
         return ""
     arguments = "".join(f", {p.name}" for p in symbol.parameters if p.kind.c)
-    return f'  if (is_to_be_measured()) [[unlikely]] return measured<P{symbol.name}>("{symbol.name}"{arguments});\n'
+    call = f'measured<P{symbol.name}>("{symbol.name}", weft::profile::caller(){arguments})'
+    return f"  if (is_to_be_measured()) [[unlikely]] return {call};\n"
 
 
 def entry_points(functions: list[Function], abi: str) -> str:

@@ -42,12 +42,9 @@ template <When when, class FindOwner, class Body>
 [[gnu::cold, gnu::noinline]] inline void decline() { asm(""); }
 
 // In a profiled job a function calls itself once more through `measured`, so that in other jobs it has nothing to undo.
-inline bool is_to_be_measured() { return process().recorder && !profile::is_in_call(); }
-
 template <auto Function, class... Arguments>
-[[gnu::noinline]] int measured(const char* name, Arguments... arguments) {
-  static profile::FunctionNumber number;
-  const profile::Visit visit(*process().recorder, name, number);
+[[gnu::noinline]] int measured(const char* name, profile::Caller caller, Arguments... arguments) {
+  const profile::Visit visit(*process().recorder, profile::Interface::mpi, name, caller);
   return Function(arguments...);
 }
 

@@ -16,4 +16,6 @@ extern Immortal immortal;
 
 inline mpi::Process& process() { return immortal.process; }
 
+inline bool is_to_be_measured() { return process().recorder && !profile::is_in_call(); }
+
 }  // namespace weft::abi

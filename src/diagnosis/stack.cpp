@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "diagnosis/places.hpp"
+
 namespace weft::diagnosis {
 namespace {
 
@@ -31,11 +33,6 @@ Frame frame_at(const void* return_address) {
           found.dli_sname ? demangled(found.dli_sname) : "", reinterpret_cast<std::uintptr_t>(call) - library->l_addr};
 }
 
-bool is_in(const Frame& frame, std::initializer_list<std::string_view> libraries) {
-  const std::string name = std::filesystem::path(frame.file).filename();
-  return std::ranges::find(libraries, name.substr(0, name.find(".so"))) != libraries.end();
-}
-
 // MPI_Send for pmpi_send_f08_, MPI_SEND or any other name of the Fortran procedure.
 std::string function_behind(std::string name) {
   name = name.substr(0, std::min(name.find("_f08"), name.find_last_not_of('_') + 1));
@@ -55,8 +52,7 @@ WaitingThread this_threads_call() {
     const std::string& symbol = frame.symbol;
     // A sanitizer puts itself in front of `backtrace`.
     if (i == 0 && !is_in(frame, {"libweft"})) continue;
-    if (!thread.frames.empty() ||
-        !is_in(frame, {"libweft", "libmpi", "libmpi_abi", "libmpifort", "libmpi_mpifh", "libupcxx"}))
+    if (!thread.frames.empty() || !is_in_weft(frame))
       thread.frames.push_back(std::move(frame));
     else if (is_in(frame, {"libupcxx"}))
       thread.call = symbol.starts_with("upcxx::") && !symbol.starts_with("upcxx::detail") ? symbol : "a UPC++ wait";

@@ -38,7 +38,7 @@ collective::Task hand_in(collective::Call call, const std::string& bytes) {
 }
 
 // One rank at a time, so that only one timeline is in memory.
-collective::Task collect(collective::Call call, const std::function<void(int, const profile::Measurements&)>& take) {
+collective::Task collect(collective::Call call, const std::function<void(const profile::Measurements&)>& take) {
   collective::Exchange exchange(call);
   for (int rank = 1; rank < call.team.size(); ++rank) {
     std::size_t size = 0;
@@ -47,7 +47,7 @@ collective::Task collect(collective::Call call, const std::function<void(int, co
     std::string bytes(size, '\0');
     exchange.receive(rank, Buffer::contiguous(bytes.data(), static_cast<std::int64_t>(size)));
     co_await exchange.finish();
-    take(rank, Coder::decode<profile::Measurements>(bytes));
+    take(Coder::decode<profile::Measurements>(bytes));
   }
 }
 
@@ -62,7 +62,8 @@ Profiling::Profiling(Process& process, const bootstrap::Identity& identity)
     : profile_path_(output_path(settings::profile, identity)),
       timeline_path_(output_path(settings::timeline, identity)) {
   if (profile_path_.empty() && timeline_path_.empty()) return;
-  if (!process.recorder) process.recorder = std::make_unique<profile::Recorder>(identity.size, !timeline_path_.empty());
+  if (!process.recorder)
+    process.recorder = std::make_unique<profile::Recorder>(identity.rank, identity.size, !timeline_path_.empty());
   recorder_ = process.recorder.get();
 }
 
@@ -73,16 +74,16 @@ void Profiling::finish(collective::Resources& collectives) const try {
   collective::Team world(collectives, messaging::recovery_context, messaging::Traffic::collective, 0,
                          messaging::PeerList::range(0, placement.size()), placement.self());
   profile::Measurements own = recorder_->finish();
-  own.is_oversubscribed = world.engine().node().is_oversubscribed();
+  own.uses_network = world.engine().transports().has_endpoints();
   if (world.rank() == 0) {
     profile::Summary summary(world.size());
     std::optional<profile::Timeline> timeline;
     if (!timeline_path_.empty()) timeline.emplace(timeline_path_);
-    const std::function take = [&](int rank, const profile::Measurements& measured) {
-      summary.add(rank, measured);
-      if (timeline) timeline->add(rank, measured);
+    const std::function take = [&](const profile::Measurements& measured) {
+      summary.add(measured);
+      if (timeline) timeline->add(measured);
     };
-    take(0, own);
+    take(own);
     world.run([&](collective::Call call) { return collect(call, take); });
     if (timeline) write_or_warn([&] { timeline->finish(); });
     if (!profile_path_.empty()) write_or_warn([&] { write_profile(profile_path_, summary); });

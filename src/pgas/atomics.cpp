@@ -32,7 +32,7 @@ transport::Atomic atomic_for(atomic_update given) {
 
 void start_far_update(atomic_update given, upcxx::detail::place target, const void* operands, void* before,
                       upcxx::detail::operation* done, std::optional<transport::Atomic> by_card) {
-  guard("atomic_domain", [&](Runtime& runtime) {
+  measured("atomic_domain", [&](Runtime& runtime) {
     const remote::Accumulate accumulate = accumulate_for(given);
     const int size = accumulate.element_size;
     check_place(target);
@@ -54,7 +54,7 @@ using namespace weft::pgas;
 using weft::datatype::Buffer;
 
 void update_here(atomic_update given, void* target, const void* operands, void* before) noexcept {
-  guard("atomic_domain", [&](Runtime& runtime) {
+  measured("atomic_domain", [&](Runtime& runtime) {
     const weft::remote::Accumulate accumulate = accumulate_for(given);
     const int size = accumulate.element_size;
     check_alignment(reinterpret_cast<std::uintptr_t>(target), size);

@@ -96,19 +96,19 @@ namespace upcxx::detail {
 using namespace weft::pgas;
 
 void start_copy(const transfer& how, place from, place to, std::size_t size) noexcept {
-  guard(how.call, [&](Runtime& runtime) {
+  measured(how.call, [&](Runtime& runtime) {
     const Copy copy{contiguous_side(from, size), contiguous_side(to, size)};
     runtime.transfers.start(how, {&copy, 1});
   });
 }
 
 void start_copy(const transfer& how, run_list from, run_list to) noexcept {
-  guard(how.call, [&](Runtime& runtime) { runtime.transfers.start(how, copies_between(from, to)); });
+  measured(how.call, [&](Runtime& runtime) { runtime.transfers.start(how, copies_between(from, to)); });
 }
 
 void start_copy(const transfer& how, strided from, strided to, const std::size_t* extents, std::size_t dimensions,
                 std::size_t element_size) noexcept {
-  guard(how.call, [&](Runtime& runtime) {
+  measured(how.call, [&](Runtime& runtime) {
     const Copy copy{strided_side(from, {extents, dimensions}, element_size),
                     strided_side(to, {extents, dimensions}, element_size)};
     runtime.transfers.start(how, {&copy, 1});

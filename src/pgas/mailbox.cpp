@@ -220,8 +220,9 @@ namespace upcxx::detail {
 using namespace weft::pgas;
 
 void send_call(intrank_t rank, outgoing call) noexcept {
-  guard("rpc", [&](Runtime& runtime) {
+  measured("rpc", [&](Runtime& runtime) {
     check_rank(rank, job.rank_n);
+    note_message(rank, call.size);
     runtime.mailbox.wait_for_room(rank);
     runtime.mailbox.post(rank, Mailbox::call, call);
     runtime.mailbox.limit_departures();
@@ -229,7 +230,8 @@ void send_call(intrank_t rank, outgoing call) noexcept {
 }
 
 void send_reply(intrank_t rank, outgoing reply) noexcept {
-  guard("rpc", [&](Runtime& runtime) {
+  measured("rpc", [&](Runtime& runtime) {
+    note_message(rank, reply.size);
     runtime.mailbox.post(rank, Mailbox::reply, reply);
     runtime.mailbox.limit_departures();
   });

@@ -73,6 +73,7 @@ void count_work(ThreadState& thread, int units) {
 
 // What these tasks enqueue waits for the next call, so that this one ends.
 void run_tasks(ThreadState& thread) {
+  const profile::Interlude interlude;
   persona* const current = thread.current;
   thread.is_in_callback = true;
   for (scope_state* scope = thread.top; scope; scope = scope->below) {
@@ -158,7 +159,7 @@ void progress(progress_level level) noexcept {
   ThreadState& thread = thread_state();
   // Personas pass LPCs to each other even while UPC++ is not initialised.
   if (running.load(std::memory_order_relaxed))
-    guard("progress", [](Runtime& runtime) {
+    measured("progress", [](Runtime& runtime) {
       runtime.engine.poll(pgas_context);
       runtime.sweep();
     });
@@ -177,14 +178,14 @@ bool progress_required(persona_scope&) noexcept {
 }
 
 void discharge(persona_scope& bottom) noexcept {
-  guard("discharge", [&](Runtime& runtime) {
+  measured("discharge", [&](Runtime& runtime) {
     require_no_callback();
     wait_until(runtime, progress_level::internal, [&] { return !progress_required(bottom); });
   });
 }
 
 void detail::wait_for_work() noexcept {
-  guard("future::wait", [](Runtime& runtime) {
+  measured("future::wait", [](Runtime& runtime) {
     require_no_callback();
     make_progress(runtime, thread_state());
   });

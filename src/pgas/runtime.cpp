@@ -55,7 +55,7 @@ void init() noexcept try {
 }
 
 void finalize() noexcept {
-  guard("finalize", [](Runtime& runtime) {
+  measured("finalize", [](Runtime& runtime) {
     if (unmatched_inits > 1) return static_cast<void>(--unmatched_inits);
     detail::barrier_over(&runtime.teams.world(), progress_level::user);
     // A peer may still be reading a large message out of this process.

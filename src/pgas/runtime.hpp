@@ -44,6 +44,20 @@ auto guard(const char* call, Body body) noexcept try {
   end_job(call, error);
 }
 
+// The same for a function that communicates or waits, and so has its place in a profile.
+template <class Body>
+[[gnu::always_inline]] inline auto measured(const char* call, Body body) noexcept {
+  std::optional<profile::Visit> visit;
+  if (abi::is_to_be_measured()) [[unlikely]]
+    visit.emplace(*abi::process().recorder, profile::Interface::upcxx, call, profile::caller());
+  return guard(call, std::move(body));
+}
+
+inline void note_message(int peer, std::size_t bytes) {
+  if (profile::is_in_call()) [[unlikely]]
+    profile::note_message(peer, static_cast<std::int64_t>(bytes));
+}
+
 inline void check_rank(int rank, int size) {
   if (rank < 0 || rank >= size) fail(ErrorClass::rank, "the rank is {} but must be from 0 to {}", rank, size - 1);
 }

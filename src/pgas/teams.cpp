@@ -149,7 +149,7 @@ team& local_team() noexcept {
 namespace detail {
 
 team_view split_team(team_core* parent, intrank_t color, intrank_t key) noexcept {
-  return guard("team::split", [&](Runtime& runtime) {
+  return measured("team::split", [&](Runtime& runtime) {
     PeerList members;
     weft::messaging::Context context = runtime.engine.new_context().on_lane(pgas_context.lane());
     run_collective(runtime, active(parent), progress_level::user, [&](weft::collective::Call call) {
@@ -198,14 +198,17 @@ void find_local_team(intrank_t* position, intrank_t* count) noexcept {
 
 void start_collective(team_core* team, const collective& what, operation* done) noexcept {
   constexpr std::array calls{"barrier_async", "broadcast", "reduce_one", "reduce_all"};
-  guard(calls[what.kind], [&](Runtime& runtime) {
+  measured(calls[what.kind], [&](Runtime& runtime) {
     check_rank(what.root, active(team).members->size());
+    if (weft::profile::is_in_call())
+      weft::profile::note_collective(static_cast<std::int64_t>(what.count * what.element_size));
     runtime.teams.start(*team, algorithm_for(what, team->members->rank()), [done] { enqueue(*done->home, done); });
   });
 }
 
 void barrier_over(team_core* team, progress_level level) noexcept {
-  guard("barrier", [&](Runtime& runtime) { run_collective(runtime, active(team), level, weft::collective::barrier); });
+  measured("barrier",
+           [&](Runtime& runtime) { run_collective(runtime, active(team), level, weft::collective::barrier); });
 }
 
 }  // namespace detail

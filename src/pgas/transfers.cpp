@@ -105,6 +105,7 @@ void Transfers::start(const upcxx::detail::transfer& how, std::span<const Copy> 
       datatype::copy(*source, *destination);
       continue;
     }
+    note_message((source ? to : from).owner.owner - 1, from.place.data.size);
     // A source must be free when the call returns, so a far one is waited for. So it is if the bytes must go on.
     if (!source) {
       if (!destination) source = transfer->keep(std::vector<std::byte>(from.place.data.size));
@@ -135,6 +136,7 @@ void Transfers::start(upcxx::detail::operation* done, place target, const remote
   const remote::Place word{Buffer::contiguous(datatype::displace(nullptr, target.address), accumulate.element_size),
                            target.address, target.address + accumulate.element_size};
   const remote::Owner owner{target.owner - 1, target.owner - 1};
+  note_message(target.owner - 1, accumulate.element_size);
   remote::AccessPtr access;
   if (by_card) {
     transport::AtomicAccess atomic{.atomic = *by_card, .before = before.size > 0 ? before.base : nullptr};
@@ -158,8 +160,9 @@ void Transfers::launch(std::unique_ptr<Underway> transfer) {
 
 upcxx::detail::letter* upcxx::detail::hold_call(intrank_t rank, outgoing call, letter* others) noexcept {
   using namespace weft::pgas;
-  return guard("remote_cx::as_rpc", [&](Runtime& runtime) {
+  return measured("remote_cx::as_rpc", [&](Runtime& runtime) {
     check_rank(rank, job.rank_n);
+    note_message(rank, call.size);
     runtime.mailbox.wait_for_room(rank);
     return new letter{rank, Bytes(call), std::unique_ptr<letter>(others)};
   });

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "profile/findings.hpp"
 #include "profile/page.hpp"
 
 namespace weft::profile {
@@ -10,6 +11,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int format_version = 1;
+constexpr std::size_t most_sites = 2000;
 
 double seconds(std::int64_t time) { return static_cast<double>(time) / 1e9; }
 double microseconds(std::int64_t time) { return static_cast<double>(time) / 1e3; }
@@ -34,23 +36,48 @@ Json traffic_of(const Summary& job) {
   return {{"ranks_per_block", 1 << block_bits(static_cast<int>(job.ranks.size()))}, {"pairs", pairs}};
 }
 
+Json place_of(const diagnosis::Place& place) {
+  Json fields{{"function", place.function}, {"file", place.file}};
+  if (place.line > 0) {
+    fields["line"] = place.line;
+  } else {
+    fields["address"] = place.address;
+  }
+  return fields;
+}
+
+Json site_of(const Site& site) {
+  Json stack = Json::array();
+  for (const diagnosis::Place& place : site.stack) stack.push_back(place_of(place));
+  return with_tally({{"name", site.function}, {"stack", stack}, {"work_seconds", seconds(site.total.work)}},
+                    site.total);
+}
+
 Json numbers_of(const Summary& job) {
-  Json all{{"format", "weft-profile"},
-           {"version", format_version},
-           {"findings", job.findings()},
-           {"traffic", traffic_of(job)},
-           {"slowest_rank", nullptr}};
-  for (const char* list : {"ranks", "functions", "communicators", "sizes"}) all[list] = Json::array();
-  if (const auto rank = job.slowest_rank()) all["slowest_rank"] = *rank;
+  Json all{{"format", "weft-profile"},     {"version", format_version},  {"finished", job.is_finished},
+           {"overview", overview_of(job)}, {"traffic", traffic_of(job)}, {"slowest_rank", nullptr}};
+  for (const char* list : {"findings", "causes", "ranks", "functions", "sites", "communicators", "sizes"})
+    all[list] = Json::array();
+  const std::vector<Site> sites = job.find_sites();
+  for (const Finding& finding : find_causes(job, sites)) {
+    all["findings"].push_back(finding.advice);
+    all["causes"].push_back({{"cause", finding.cause}, {"share", finding.share}});
+    if (finding.slow_rank) all["slowest_rank"] = *finding.slow_rank;
+  }
+  for (const Site& site : std::span(sites).first(std::min(sites.size(), most_sites)))
+    all["sites"].push_back(site_of(site));
   for (const Summary::Rank& rank : job.ranks)
     all["ranks"].push_back(with_tally({{"program", rank.program},
                                        {"host", rank.host},
-                                       {"seconds", seconds(rank.lifetime)},
+                                       {"missing", rank.is_missing},
+                                       {"seconds", seconds(rank.budget.lifetime)},
+                                       {"cpu_seconds", seconds(rank.budget.cpu)},
+                                       {"run_delay_seconds", seconds(rank.budget.run_delay)},
                                        {"waited_for_seconds", seconds(rank.waited_for)}},
                                       rank.in_mpi));
   for (const auto& [name, function] : job.functions)
     all["functions"].push_back(with_tally(
-        {{"name", name}, {"longest_seconds", seconds(function.longest)}, {"longest_rank", function.longest_rank}},
+        {{"name", name}, {"longest_seconds", seconds(function.time.most)}, {"longest_rank", function.time.rank}},
         function.total));
   for (const auto& [name, volume] : job.communicators)
     all["communicators"].push_back({{"name", name}, {"operations", volume.messages}, {"bytes", volume.bytes}});
@@ -90,14 +117,15 @@ Timeline::Timeline(std::string path) : path_(std::move(path)), file_(path_) {
 }
 
 // The ranks' lifetimes end at one barrier, which lines them up without the hosts' clocks.
-void Timeline::add(int rank, const Measurements& measured) {
-  if (rank == 0) end_ = measured.lifetime;
+void Timeline::add(const Measurements& measured) {
+  const int rank = measured.rank;
+  if (rank == 0) end_ = measured.budget.lifetime;
   std::string name = text("rank {} on {}", rank, measured.host);
   if (measured.shortest_event > 0) name += text(", calls from {:.1f} us", microseconds(measured.shortest_event));
   file_ << (rank == 0 ? "\n" : ",\n")
         << as_text({{"ph", "M"}, {"name", "process_name"}, {"pid", rank + 1}, {"args", {{"name", name}}}});
   for (const Event& event : measured.events) {
-    const std::int64_t start = std::max<std::int64_t>(end_ - measured.lifetime + event.start, 0);
+    const std::int64_t start = std::max<std::int64_t>(end_ - measured.budget.lifetime + event.start, 0);
     file_
         << ",\n"
         << text(R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"waiting_us":{:.3f}}}}})",

@@ -16,7 +16,7 @@ class Timeline {
   explicit Timeline(std::string path);
 
   // From rank 0 on.
-  void add(int rank, const Measurements& measured);
+  void add(const Measurements& measured);
   void finish();
 
  private:

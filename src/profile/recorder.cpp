@@ -1,53 +1,19 @@
 #include "profile/recorder.hpp"
 
-#include <unordered_map>
+#include <list>
 #include <utility>
 
-#include "base/host.hpp"
+#include "base/lock.hpp"
+#include "profile/call_paths.hpp"
+#include "profile/snapshot.hpp"
 
 namespace weft::profile {
 namespace {
 
 // A timeline has about this many events in all, since viewers cannot take many more.
 constexpr std::size_t events_in_job = 2'000'000, fewest_events = 500, most_events_in_rank = 200'000;
-constexpr std::size_t most_communicator_names = 256;
-// Each function counts once for each ABI.
-constexpr std::size_t most_functions = 2048;
-
-// The processor's own counter takes half as long to read as the system's clock.
-std::int64_t ticks() {
-#if defined(__x86_64__)
-  return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
-#else
-  return std::chrono::steady_clock::now().time_since_epoch().count();
-#endif
-}
-
-}  // namespace
-
-struct ThreadRecord {
-  // Whatever a call may count in exists beforehand, so that counting is a few additions.
-  ThreadRecord(Recorder& recorder, int number) : recorder(recorder), number(number), ranks(recorder.ranks_) {
-    sums.functions.resize(most_functions);
-    sums.communicators.resize(most_communicator_names);
-    sums.to_blocks.resize(((ranks - 1) >> block_shift) + 1);
-    sums.sizes.resize(64);
-  }
-
-  Recorder& recorder;
-  const int number, ranks, block_shift = block_bits(ranks);
-  std::atomic<bool> has_thread = true;
-
-  // Of the call that the thread is in.
-  Tally* tally = nullptr;
-  std::int64_t start = 0, waiting = 0, unexplained = 0;
-  bool has_polled_in_vain = false;
-
-  Measurements sums;
-  std::unordered_map<int, std::int64_t> waited_for;
-};
-
-namespace {
+// In ticks. A program that tests again so soon is doing nothing else.
+constexpr std::int64_t longest_polling_gap = 500;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadRecord* own_record = nullptr;
 
@@ -55,131 +21,180 @@ namespace {
 
 __thread ThreadRecord* record_in_call __attribute__((tls_model("initial-exec"))) = nullptr;
 
-Recorder::Recorder(int ranks, bool keeps_timeline)
-    : ranks_(ranks),
-      most_events_(keeps_timeline ? std::clamp(events_in_job / ranks, fewest_events, most_events_in_rank) : 0) {}
+struct RankRecord {
+  void adopt_thread();
+  void add_event(const Event& event);
+
+  Ledger ledger;
+  const std::size_t most_events;
+
+  std::mutex mutex;
+  std::list<ThreadRecord> threads;
+
+  Lock events_lock{true};
+  std::vector<Event> events;
+  std::atomic<std::int64_t> shortest_event = 0;
+};
+
+struct ThreadRecord {
+  ThreadRecord(RankRecord& rank, int number) : rank(rank), number(number) {}
+
+  Tally& tally() { return page.paths[page.path].tally; }
+  void blame(int peer, std::int64_t time) {
+    if (peer >= 0 && peer < ranks) page.waited_for()[peer] += time;
+  }
+  void enter(int path);
+  void leave(int calls);
+  void take_samples(std::int64_t start, std::int64_t end);
+
+  RankRecord& rank;
+  const int number, ranks = rank.ledger.page().ranks, block_shift = block_bits(ranks);
+  ThreadPage& page = rank.ledger.add_thread();
+  std::atomic<bool> has_thread = true;
+
+  std::int64_t unexplained = 0;
+  bool has_polled_in_vain = false;
+  // Of the previous call.
+  std::int64_t last_end = 0;
+  bool was_in_vain = false;
+  std::int64_t next_sample = number == 0 ? 0 : INT64_MAX;
+
+  CallPaths paths{rank.ledger, page};
+};
+
+inline void ThreadRecord::enter(int path) {
+  record_in_call = this;
+  page.waiting = unexplained = 0;
+  has_polled_in_vain = false;
+  page.start = ticks();
+  page.path = path;
+}
+
+inline void ThreadRecord::leave(int calls) {
+  const std::int64_t end = std::max(ticks(), page.start);
+  const bool is_spinning = std::exchange(was_in_vain, has_polled_in_vain) && has_polled_in_vain &&
+                           page.start - last_end < longest_polling_gap;
+  const std::int64_t start = is_spinning ? std::min(last_end, page.start) : page.start;
+  const std::int64_t time = end - start, waiting = has_polled_in_vain ? time : std::min(page.waiting, time);
+  const std::int64_t work = std::max<std::int64_t>(start - std::exchange(last_end, end), 0);
+  Path& path = page.paths[std::exchange(page.path, 0)];
+  path.tally += {.calls = calls, .time = time, .waiting = waiting, .work = work, .longest_work = work};
+  if (end >= next_sample) [[unlikely]]
+    take_samples(path.is_about_files ? end : start, end);
+  if (rank.most_events > 0 && time >= rank.shortest_event && path.function != 0)
+    rank.add_event({path.function, number, start - rank.ledger.page().began.tick, time, waiting});
+  record_in_call = nullptr;
+}
+
+[[gnu::noinline]] void ThreadRecord::take_samples(std::int64_t start, std::int64_t end) {
+  const Moment now = Moment::now();
+  const std::int64_t time_of_day = nanoseconds_on<std::chrono::system_clock>();
+  const double tick = now.tick_length_since(rank.ledger.page().began);
+  const std::int64_t from = time_of_day - scaled(now.tick - start, tick),
+                     to = time_of_day - scaled(now.tick - end, tick);
+  if (next_sample == 0) page.communicating = Samples(from);
+  page.communicating.mark(from, to);
+  next_sample = end + scaled(page.communicating.next_instant(to) - to, 1 / tick);
+}
+
+// A thread that ends leaves its record to the next, so that there are no more records than threads at one time.
+[[gnu::noinline]] void RankRecord::adopt_thread() {
+  struct Leaver {
+    ~Leaver() { std::exchange(own_record, nullptr)->has_thread = false; }
+  };
+  const std::lock_guard lock(mutex);
+  const std::int64_t first_tick = ledger.page().began.tick;
+  const std::int64_t since = threads.empty() && first_tick != 0 ? first_tick : ticks();
+  const auto spare = std::ranges::find_if(threads, [](ThreadRecord& each) { return !each.has_thread.exchange(true); });
+  own_record = spare != threads.end() ? &*spare : &threads.emplace_back(*this, threads.size());
+  own_record->last_end = since;
+  own_record->paths.move_to_this_thread();
+  thread_local const Leaver leaver;
+}
+
+// When the timeline is full, its shorter half goes, and so do all later calls that are as short.
+[[gnu::noinline]] void RankRecord::add_event(const Event& event) {
+  const std::lock_guard lock(events_lock);
+  events.push_back(event);
+  if (events.size() < most_events) return;
+  const auto middle = events.begin() + std::ssize(events) / 2;
+  std::ranges::nth_element(events, middle, std::greater(), &Event::time);
+  shortest_event = middle->time + 1;
+  events.erase(middle, events.end());
+}
+
+Recorder::Recorder(int rank, int ranks, bool keeps_timeline)
+    : rank_(new RankRecord{
+          {rank, ranks}, keeps_timeline ? std::clamp(events_in_job / ranks, fewest_events, most_events_in_rank) : 0}) {}
 
 Recorder::~Recorder() = default;
 
 void Recorder::start() {
-  if (first_tick_ != 0) return;
-  began_ = std::chrono::steady_clock::now();
-  first_tick_ = ticks();
-}
-
-// A thread that ends leaves its record to the next, so that there are no more records than threads at one time.
-void Recorder::adopt_thread() {
-  struct Leaver {
-    ~Leaver() { std::exchange(own_record, nullptr)->has_thread = false; }
-  };
-  const std::lock_guard lock(mutex_);
-  const auto spare = std::ranges::find_if(threads_, [](ThreadRecord& each) { return !each.has_thread.exchange(true); });
-  own_record = spare != threads_.end() ? &*spare : &threads_.emplace_back(*this, threads_.size());
-  thread_local const Leaver leaver;
-}
-
-[[gnu::noinline]] void Recorder::prepare_call(const char* function, FunctionNumber& number) {
-  if (!own_record) adopt_thread();
-  if (const std::lock_guard lock(mutex_); number == 0) {
-    function_names_.emplace_back(function);
-    number = static_cast<int>(function_names_.size() - 1);
+  RankPage& page = rank_->ledger.page();
+  if (page.began.tick == 0) {
+    page.schedule_at_start = Schedule::of("/proc/self");
+    page.began = Moment::now();
   }
+  page.is_running = true;
 }
 
 int Recorder::number_of_communicator(const std::string& name) {
-  const std::lock_guard lock(mutex_);
-  const std::size_t number = std::ranges::find(communicator_names_, name) - communicator_names_.begin();
-  if (number == most_communicator_names) return 0;
-  if (number == communicator_names_.size()) communicator_names_.push_back(name);
-  return static_cast<int>(number);
+  return rank_->ledger.number_of(&RankPage::communicators, name);
 }
 
-void Recorder::begin_call(const char* function, FunctionNumber& number) {
-  if (!own_record || number == 0) [[unlikely]]
-    prepare_call(function, number);
-  ThreadRecord& thread = *(record_in_call = own_record);
-  thread.tally = &thread.sums.functions[number];
-  thread.waiting = thread.unexplained = 0;
-  thread.has_polled_in_vain = false;
-  thread.start = ticks();
+void Recorder::begin_call(Interface interface, const char* function, Caller caller) {
+  if (!own_record) [[unlikely]]
+    rank_->adopt_thread();
+  ThreadRecord& thread = *own_record;
+  thread.enter(thread.paths.find(interface, function, caller));
 }
 
-void Recorder::end_call() { count_call(*std::exchange(record_in_call, nullptr)); }
-
-inline void Recorder::count_call(ThreadRecord& thread) {
-  Tally* const tally = thread.tally;
-  const std::int64_t time = std::max<std::int64_t>(ticks() - thread.start, 0);
-  const std::int64_t waiting = thread.has_polled_in_vain ? time : std::min(thread.waiting, time);
-  *tally += {1, time, waiting};
-  if (Recorder& recorder = thread.recorder; recorder.most_events_ > 0 && time >= recorder.shortest_event_)
-    recorder.add_event(thread, *tally, time, waiting);
-}
-
-// When the timeline is full, its shorter half goes, and so do all later calls that are as short.
-[[gnu::noinline]] void Recorder::add_event(const ThreadRecord& thread, const Tally& function, std::int64_t time,
-                                           std::int64_t waiting) {
-  const std::lock_guard lock(events_lock_);
-  events_.push_back({static_cast<int>(&function - thread.sums.functions.data()), thread.number,
-                     thread.start - first_tick_, time, waiting});
-  if (events_.size() < most_events_) return;
-  const auto middle = events_.begin() + std::ssize(events_) / 2;
-  std::ranges::nth_element(events_, middle, std::greater(), &Event::time);
-  shortest_event_ = middle->time + 1;
-  events_.erase(middle, events_.end());
-}
+void Recorder::end_call() { record_in_call->leave(1); }
 
 Measurements Recorder::finish() {
   if (ThreadRecord* const thread = record_in_call) {
-    count_call(*thread);
-    // The rest of the call goes to the function without a name, which is not reported.
-    thread->tally = thread->sums.functions.data();
+    thread->leave(1);
+    thread->enter(0);
   }
-  const std::lock_guard lock(mutex_);
-  Measurements all{.program = program_invocation_short_name,
-                   .host = host_name(),
-                   .lifetime = std::chrono::nanoseconds(std::chrono::steady_clock::now() - began_).count(),
-                   .function_names = function_names_,
-                   .communicator_names = communicator_names_,
-                   .events = events_,
-                   .shortest_event = shortest_event_};
-  const double tick = static_cast<double>(all.lifetime) / static_cast<double>(ticks() - first_tick_);
-  const auto convert = [tick](auto&... times) {
-    ((times = static_cast<std::int64_t>(static_cast<double>(times) * tick)), ...);
-  };
-  for (const ThreadRecord& thread : threads_) {
-    add_up(all.functions, thread.sums.functions);
-    add_up(all.communicators, thread.sums.communicators);
-    add_up(all.to_blocks, thread.sums.to_blocks);
-    add_up(all.sizes, thread.sums.sizes);
-    all.waited_for.insert(all.waited_for.end(), thread.waited_for.begin(), thread.waited_for.end());
-  }
-  all.functions.resize(function_names_.size());
-  all.functions[0] = {};
-  std::erase_if(all.events, [](const Event& event) { return event.function == 0; });
-  all.communicators.resize(communicator_names_.size());
-  for (Tally& tally : all.functions) convert(tally.time, tally.waiting);
-  for (auto& entry : all.waited_for) convert(entry.second);
-  for (Event& event : all.events) convert(event.start, event.time, event.waiting);
-  convert(all.shortest_event);
+  RankPage& page = rank_->ledger.page();
+  Measurements all = take_snapshot(rank_->ledger.descriptor(), "/proc/self").value();
+  page.is_running = false;
+  const double tick = Moment::now().tick_length_since(page.began);
+  all.events = rank_->events;
+  for (Event& event : all.events)
+    for (std::int64_t* time : {&event.start, &event.time, &event.waiting}) *time = scaled(*time, tick);
+  all.shortest_event = scaled(rank_->shortest_event, tick);
   return all;
 }
+
+void Interlude::suspend() {
+  path_ = thread_->page.path;
+  thread_->leave(0);
+  // Whatever a test has found, the callbacks are work.
+  thread_->was_in_vain = false;
+}
+
+void Interlude::resume() const { thread_->enter(path_); }
 
 void note_message(int peer, std::int64_t bytes, int communicator) {
   ThreadRecord* const thread = record_in_call;
   if (!thread) return;
-  thread->tally->bytes += bytes;
-  thread->sums.sizes[std::bit_width(static_cast<std::uint64_t>(bytes))] += {1, bytes};
-  if (peer < thread->ranks) thread->sums.to_blocks[peer >> thread->block_shift] += {1, bytes};
-  if (communicator >= 0) thread->sums.communicators[communicator] += {1, bytes};
+  note_collective(bytes, communicator);
+  thread->page.sizes[std::bit_width(static_cast<std::uint64_t>(bytes))] += {1, bytes};
+  if (peer < thread->ranks) thread->page.to_blocks[peer >> thread->block_shift] += {1, bytes};
 }
 
 void note_collective(std::int64_t bytes, int communicator) {
-  note_bytes(bytes);
-  if (ThreadRecord* const thread = record_in_call) thread->sums.communicators[communicator] += {1, bytes};
+  ThreadRecord* const thread = record_in_call;
+  if (!thread) return;
+  Tally& tally = thread->tally();
+  tally.bytes += bytes;
+  ++tally.operations;
+  if (communicator >= 0) thread->page.communicators[communicator] += {1, bytes};
 }
 
 void note_bytes(std::int64_t bytes) {
-  if (ThreadRecord* const thread = record_in_call) thread->tally->bytes += bytes;
+  if (ThreadRecord* const thread = record_in_call) thread->tally().bytes += bytes;
 }
 
 void note_idle_poll() {
@@ -188,7 +203,7 @@ void note_idle_poll() {
 
 void note_arrival(int peer) {
   if (ThreadRecord* const thread = record_in_call; thread && thread->unexplained > 0)
-    thread->waited_for[peer] += std::exchange(thread->unexplained, 0);
+    thread->blame(peer, std::exchange(thread->unexplained, 0));
 }
 
 Idleness::Idleness() : thread_(record_in_call), since_(ticks()) {}
@@ -202,8 +217,9 @@ void Idleness::find_cause(const diagnosis::Explain& explain) {
 void Idleness::count_until_now() {
   if (!thread_) return;
   const std::int64_t now = ticks(), time = std::max<std::int64_t>(now - std::exchange(since_, now), 0);
-  thread_->waiting += time;
-  (cause_ == diagnosis::any ? thread_->unexplained : thread_->waited_for[cause_]) += time;
+  thread_->page.waiting += time;
+  if (cause_ == diagnosis::any) thread_->unexplained += time;
+  thread_->blame(cause_, time);
 }
 
 }  // namespace weft::profile

@@ -1,32 +1,39 @@
-// Measures a rank's MPI calls. Each thread counts by itself, and a call from within a call belongs to the outer one.
+// Measures a rank's calls. Each thread counts by itself, and a call from within a call belongs to the outer one.
 #pragma once
 
-#include <atomic>
-#include <chrono>
-#include <list>
-#include <mutex>
+#include <memory>
 
-#include "base/lock.hpp"
 #include "diagnosis/need.hpp"
-#include "profile/measurements.hpp"
 
 namespace weft::profile {
 
+struct Measurements;
+struct RankRecord;
 struct ThreadRecord;
 
-// Each function keeps one, which is zero until its first call.
-using FunctionNumber = std::atomic<int>;
+enum class Interface { mpi, upcxx };
+
+// Where a function will return to, and where on the stack its caller's frame begins.
+struct Caller {
+  const void* address;
+  const void* const* frame;
+};
+
+// That of the function into which this is compiled.
+[[gnu::always_inline]] inline Caller caller() {
+  return {__builtin_return_address(0), static_cast<const void* const*>(__builtin_dwarf_cfa())};
+}
 
 class Recorder {
  public:
-  Recorder(int ranks, bool keeps_timeline);
+  Recorder(int rank, int ranks, bool keeps_timeline);
   ~Recorder();
 
   // The rank's time counts from the first call of this.
   void start();
 
-  // Not within another call.
-  void begin_call(const char* function, FunctionNumber& number);
+  // Not within another call. A function is known by the address of its name.
+  void begin_call(Interface interface, const char* function, Caller caller);
   static void end_call();
 
   // For `note_message` and `note_collective`. Communicators without a name share the number 0.
@@ -36,25 +43,7 @@ class Recorder {
   Measurements finish();
 
  private:
-  friend struct ThreadRecord;
-
-  void prepare_call(const char* function, FunctionNumber& number);
-  void adopt_thread();
-  static void count_call(ThreadRecord& thread);
-  void add_event(const ThreadRecord& thread, const Tally& function, std::int64_t time, std::int64_t waiting);
-
-  const int ranks_;
-  const std::size_t most_events_;
-  std::chrono::steady_clock::time_point began_;
-  std::int64_t first_tick_ = 0;
-
-  std::mutex mutex_;
-  std::list<ThreadRecord> threads_;
-  std::vector<std::string> function_names_{""}, communicator_names_{""};
-
-  Lock events_lock_{true};
-  std::vector<Event> events_;
-  std::atomic<std::int64_t> shortest_event_ = 0;
+  const std::unique_ptr<RankRecord> rank_;
 };
 
 // Null outside a call.
@@ -65,14 +54,37 @@ inline bool is_in_call() { return record_in_call != nullptr; }
 // Measures a call.
 class Visit {
  public:
-  Visit(Recorder& recorder, const char* function, FunctionNumber& number) { recorder.begin_call(function, number); }
+  Visit(Recorder& recorder, Interface interface, const char* function, Caller caller) {
+    recorder.begin_call(interface, function, caller);
+  }
   Visit(const Visit&) = delete;
   ~Visit() { Recorder::end_call(); }
 };
 
+// While it lives, the thread is outside any call that it was in. It is for the program's callbacks.
+class Interlude {
+ public:
+  Interlude() {
+    if (thread_) [[unlikely]]
+      suspend();
+  }
+  Interlude(const Interlude&) = delete;
+  ~Interlude() {
+    if (thread_) [[unlikely]]
+      resume();
+  }
+
+ private:
+  void suspend();
+  void resume() const;
+
+  ThreadRecord* const thread_ = record_in_call;
+  int path_ = 0;
+};
+
 // These add to the call that this thread is in, and do nothing outside one.
 void note_message(int peer, std::int64_t bytes, int communicator = -1);
-void note_collective(std::int64_t bytes, int communicator);
+void note_collective(std::int64_t bytes, int communicator = -1);
 void note_bytes(std::int64_t bytes);
 // A test has found nothing to do.
 void note_idle_poll();

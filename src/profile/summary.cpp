@@ -1,136 +1,113 @@
 #include "profile/summary.hpp"
 
-#include <functional>
-
 namespace weft::profile {
 namespace {
 
-// Less of the job's time than this is not worth a finding.
-constexpr double notable_share = 0.05;
-constexpr std::size_t small_message_bits = 8;
-constexpr double many_messages_a_second = 20'000;
+constexpr std::chrono::seconds patience_for_lines(10);
 
-double ratio(std::int64_t part, std::int64_t whole) {
-  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
-}
-
-std::string percent(std::int64_t part, std::int64_t whole) { return text("{:.0f}%", 100 * ratio(part, whole)); }
-
-std::string duration(std::int64_t time) {
-  return time >= 1'000'000'000 ? text("{:.1f} s", ratio(time, 1'000'000'000))
-                               : text("{:.1f} ms", ratio(time, 1'000'000));
-}
-
-std::int64_t median_without(const Summary& job, int rank, const std::function<std::int64_t(const Summary::Rank&)>& of) {
-  std::vector<std::int64_t> values;
-  for (const Summary::Rank& each : job.ranks)
-    if (&each != &job.ranks[rank]) values.push_back(of(each));
-  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
-  return values[values.size() / 2];
-}
-
-std::int64_t waiting_of(const Summary::Rank& rank) { return rank.in_mpi.waiting; }
-
-std::int64_t lifetimes(const Summary& job) {
-  std::int64_t sum = 0;
-  for (const Summary::Rank& rank : job.ranks) sum += rank.lifetime;
-  return sum;
-}
-
-std::string on_slowest_rank(const Summary& job) {
-  const std::optional<int> number = job.slowest_rank();
-  if (!number) return "";
-  const Summary::Rank& rank = job.ranks[*number];
-  return text(
-      "Rank {} on {} holds the others up. It spent {} outside MPI, where a typical rank spent {}, and the others "
-      "waited "
-      "{} for it. Give it less work, or look at its host.",
-      *number, rank.host, duration(rank.outside_mpi()),
-      duration(median_without(job, *number, &Summary::Rank::outside_mpi)), duration(rank.waited_for));
-}
-
-std::string on_costliest_function(const Summary& job) {
-  const auto found =
-      std::ranges::max_element(job.functions, {}, [](const auto& entry) { return entry.second.total.time; });
-  if (found == job.functions.end() || ratio(found->second.total.time, lifetimes(job)) < notable_share) return "";
-  const Tally& tally = found->second.total;
-  return text("{} takes the most, {} of all time. {} of that is waiting, so {}.", found->first,
-              percent(tally.time, lifetimes(job)), percent(tally.waiting, tally.time),
-              2 * tally.waiting > tally.time ? "balancing the work would gain the most"
-                                             : "fewer calls or fewer bytes would gain the most");
-}
-
-std::string on_small_messages(const Summary& job) {
-  std::int64_t all = 0, small = 0;
-  for (std::size_t bits = 0; bits < job.sizes.size(); ++bits) {
-    all += job.sizes[bits].messages;
-    if (bits <= small_message_bits) small = all;
-  }
-  const double rate = 1e9 * ratio(small, lifetimes(job));
-  if (2 * small < all || rate < many_messages_a_second) return "";
-  return text(
-      "{} of the messages have under {} bytes, and a rank sends {:.0f} of those a second. Combining them would save "
-      "time.",
-      percent(small, all), 1 << small_message_bits, rate);
+// What has called the program's `main`, or started its thread, tells nothing.
+void drop_start_up(std::vector<diagnosis::Place>& stack) {
+  const auto is_main = [](const diagnosis::Place& place) {
+    return place.function == "main" || place.function == "MAIN__";
+  };
+  if (const auto main = std::ranges::find_if(stack, is_main); main != stack.end()) stack.erase(main + 1, stack.end());
 }
 
 }  // namespace
 
-Summary::Summary(int rank_count) : ranks(rank_count) {
-  const int blocks = ((rank_count - 1) >> block_bits(rank_count)) + 1;
-  traffic.assign(blocks, std::vector<Volume>(blocks));
+void Peak::merge(Peak other) {
+  if (other.rank == rank) {
+    most += other.most;
+    runner_up += other.runner_up;
+    return;
+  }
+  if (other.most > most || rank < 0) std::swap(*this, other);
+  runner_up = std::max(runner_up, other.most);
 }
 
-void Summary::add(int rank, const Measurements& measured) {
-  Rank& own = ranks[rank];
+void Site::merge(const Site& other) {
+  total += other.total;
+  calls.merge(other.calls);
+  work.merge(other.work);
+  open_time += other.open_time;
+  open_calls += other.open_calls;
+}
+
+std::string Site::in_words() const { return stack.empty() ? function : function + " at " + stack[0].in_words(); }
+
+Summary::Summary(int rank_count)
+    : ranks(rank_count), traffic(block_count(rank_count), std::vector<Volume>(block_count(rank_count))) {}
+
+void Summary::add(const Measurements& measured) {
+  Rank& own = ranks[measured.rank];
+  own.is_missing = false;
   own.program = measured.program;
   own.host = measured.host;
-  own.lifetime = measured.lifetime;
-  is_oversubscribed |= measured.is_oversubscribed;
-  for (std::size_t i = 0; i < measured.functions.size(); ++i) {
-    const Tally& tally = measured.functions[i];
-    if (tally.calls == 0) continue;
-    Function& function = functions[measured.function_names[i]];
-    function.total += tally;
-    own.in_mpi += tally;
-    if (tally.time > function.longest) function.longest = tally.time, function.longest_rank = rank;
-  }
+  own.budget = measured.budget;
+  uses_network |= measured.uses_network;
+  if (!all_communicating) all_communicating = measured.communicating;
+  all_communicating->intersect(measured.communicating);
+  add_paths(measured);
   for (std::size_t i = 0; i < measured.communicators.size(); ++i)
     if (measured.communicators[i].messages > 0)
       communicators[measured.communicator_names[i]] += measured.communicators[i];
-  add_up(traffic[rank >> block_bits(static_cast<int>(ranks.size()))], measured.to_blocks);
+  add_up(traffic[measured.rank >> block_bits(measured.ranks)], measured.to_blocks);
+  sizes.resize(std::max(sizes.size(), measured.sizes.size()));
   add_up(sizes, measured.sizes);
   for (const auto& [peer, time] : measured.waited_for)
-    if (peer != rank && peer < std::ssize(ranks)) ranks[peer].waited_for += time;
+    if (peer != measured.rank) ranks[peer].waited_for += time;
 }
 
-Tally Summary::total() const {
-  Tally sum;
-  for (const Rank& rank : ranks) sum += rank.in_mpi;
-  return sum;
+void Summary::add_paths(const Measurements& measured) {
+  const int rank = measured.rank;
+  std::vector<int> object_numbers;
+  for (const std::string& name : measured.object_names) {
+    object_numbers.push_back(static_cast<int>(std::ranges::find(objects_, name) - objects_.begin()));
+    if (object_numbers.back() == std::ssize(objects_)) objects_.push_back(name);
+  }
+  std::map<std::string, Tally> by_function;
+  for (const auto& [function, own_frames, tally, open_time] : measured.paths) {
+    const std::string& name = measured.function_names[function];
+    Frames frames = own_frames;
+    for (auto& frame : frames) frame.first = object_numbers[frame.first];
+    paths_[{name, frames}].merge(
+        {{}, {}, tally, {tally.calls, 0, rank}, {tally.work, 0, rank}, open_time, open_time > 0});
+    by_function[name] += tally;
+    ranks[rank].in_mpi += tally;
+  }
+  for (const auto& [name, tally] : by_function) {
+    functions[name].total += tally;
+    functions[name].time.merge({tally.time, 0, rank});
+  }
 }
 
-// In a ring or a tree, ranks are waited for because they are waiting themselves. That part of the blame is not theirs.
-std::optional<int> Summary::slowest_rank() const {
-  if (ranks.size() < 2 || ratio(total().waiting, lifetimes(*this)) < notable_share) return std::nullopt;
-  const std::int64_t longest_wait = waiting_of(*std::ranges::max_element(ranks, {}, waiting_of));
-  const auto found = std::ranges::max_element(ranks, {}, [&](const Rank& rank) {
-    return static_cast<double>(rank.waited_for) * (1 - ratio(waiting_of(rank), longest_wait));
-  });
-  const int rank = static_cast<int>(found - ranks.begin());
-  const bool stands_out = found->waited_for > 0 && 2 * waiting_of(*found) < median_without(*this, rank, waiting_of);
-  return stands_out ? std::optional(rank) : std::nullopt;
-}
+// Several paths come to one site where the compiler has copied a call, and where they differ only within headers.
+std::vector<Site> Summary::find_sites() const {
+  const auto frames_of = [this](const Frames& numbered) {
+    std::vector<diagnosis::Frame> frames;
+    for (const auto& [object, address] : numbered) {
+      const diagnosis::Frame frame{objects_[object], "", address};
+      if (diagnosis::is_in(frame, {"libc"})) break;
+      frames.push_back(frame);
+    }
+    return frames;
+  };
+  const diagnosis::Places places(patience_for_lines);
+  std::vector<diagnosis::Frame> all;
+  for (const auto& entry : paths_) std::ranges::move(frames_of(entry.first.second), std::back_inserter(all));
+  places.prepare(all);
 
-std::vector<std::string> Summary::findings() const {
-  const Tally all = total();
-  std::vector<std::string> sentences{
-      text("The ranks spent {} of their time in MPI, and {} of that waiting for each other.",
-           percent(all.time, lifetimes(*this)), percent(all.waiting, all.time)),
-      on_slowest_rank(*this), on_costliest_function(*this), on_small_messages(*this),
-      is_oversubscribed ? "A host has more ranks than CPUs, so the times include waiting for a CPU." : ""};
-  std::erase(sentences, "");
-  return sentences;
+  std::map<std::pair<std::string, std::vector<diagnosis::Place>>, Site> by_stack;
+  for (const auto& [key, path] : paths_) {
+    std::vector<diagnosis::Place> stack = places.of(frames_of(key.second));
+    drop_start_up(stack);
+    by_stack.try_emplace({key.first, stack}, Site{key.first, stack}).first->second.merge(path);
+  }
+  std::vector<Site> sites;
+  sites.reserve(by_stack.size());
+  for (auto& entry : by_stack) sites.push_back(std::move(entry.second));
+  std::ranges::sort(sites, std::greater(), [](const Site& site) { return site.total.time; });
+  return sites;
 }
 
 }  // namespace weft::profile

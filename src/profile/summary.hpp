@@ -3,41 +3,69 @@
 
 #include <map>
 
+#include "diagnosis/places.hpp"
 #include "profile/measurements.hpp"
 
 namespace weft::profile {
 
-struct Summary {
-  struct Rank {
-    std::string program, host;
-    std::int64_t lifetime = 0;
-    Tally in_mpi;
-    std::int64_t waited_for = 0;  // by the others
+// The most that one rank has of something, and the most that any other has.
+struct Peak {
+  std::int64_t most = 0, runner_up = 0;
+  int rank = -1;
 
-    std::int64_t outside_mpi() const { return std::max<std::int64_t>(lifetime - in_mpi.time, 0); }
+  // The other is of other ranks, or of other calls. In the second case the result may be too low.
+  void merge(Peak other);
+};
+
+// The calls of a function from one place in the source, which one chain of callers has led to.
+struct Site {
+  std::string function;
+  std::vector<diagnosis::Place> stack;  // from the place of the call outwards; empty if that is not known
+  Tally total;
+  Peak calls, work;
+  std::int64_t open_time = 0, open_calls = 0;
+
+  void merge(const Site& other);
+  // "MPI_Send at ring.c:12 in exchange"
+  std::string in_words() const;
+};
+
+class Summary {
+ public:
+  struct Rank {
+    bool is_missing = true;
+    std::string program, host;
+    Budget budget;
+    Tally in_mpi;                 // of all its threads
+    std::int64_t waited_for = 0;  // by the others
   };
 
   struct Function {
     Tally total;
-    std::int64_t longest = -1;  // the most time that one rank has spent in it
-    int longest_rank = 0;
+    Peak time;
   };
 
   explicit Summary(int rank_count);
-  void add(int rank, const Measurements& measured);
+  void add(const Measurements& measured);
 
-  Tally total() const;
-  // The rank that the others wait for, if one stands out.
-  std::optional<int> slowest_rank() const;
-  // The few things that matter most, in sentences.
-  std::vector<std::string> findings() const;
+  // The costliest first. This reads the program's debugging information, which may take seconds.
+  std::vector<Site> find_sites() const;
 
+  bool is_finished = true, uses_network = false;
   std::vector<Rank> ranks;
   std::map<std::string, Function> functions;
   std::map<std::string, Volume> communicators;
   std::vector<std::vector<Volume>> traffic;  // from a block of ranks, to a block
   std::vector<Volume> sizes;
-  bool is_oversubscribed = false;
+  std::optional<Samples> all_communicating;
+
+ private:
+  using Frames = std::vector<std::pair<int, std::uint64_t>>;
+
+  void add_paths(const Measurements& measured);
+
+  std::vector<std::string> objects_;
+  std::map<std::pair<std::string, Frames>, Site> paths_;
 };
 
 }  // namespace weft::profile

@@ -9,7 +9,7 @@ TRANSPORTS = {"shm": {"WEFT_SHM": "on"} | OVER_LOOPBACK, "tcp": {"WEFT_SHM": "of
 ON_MOCK_HOSTS = OVER_LOOPBACK | {"WEFT_REMOTE_SHELL": str(SOURCE / "tests/mpi/support/local_shell.sh")}
 
 
-def line_of(fragment):
-    """The first line of scenes.c that has the fragment."""
-    lines = (SOURCE / "tests/diagnosis/scenes.c").read_text().splitlines()
+def line_of(fragment, source="scenes.c"):
+    """The first line of the source that has the fragment."""
+    lines = (SOURCE / "tests/diagnosis" / source).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if fragment in line)

@@ -49,7 +49,7 @@ class Profile(ToolTest):
                          [(8, 15, RANKS), (64, 127, each), (65536, 131071, each)])
         self.assertIn({"name": "ring", "operations": 2 * each, "bytes": each * 100100}, profile["communicators"])
         self.assertEqual(profile["slowest_rank"], 2)
-        self.assertRegex(profile["findings"][1], "Rank 2 on .* holds the others up")
+        self.assertRegex(" ".join(profile["findings"]), "rank 2 on .* holds the others up")
         for rank in profile["ranks"]:
             self.assertTrue(rank["waiting_seconds"] <= rank["mpi_seconds"] <= rank["seconds"], rank)
 
@@ -63,15 +63,23 @@ class Profile(ToolTest):
         self.assertIn(MARKUP, [each["name"] for each in profile["communicators"]])
         page = self.render(self.folder / "run.html")
         for shown in ('<h1 id="program">&lt;b&gt;solver</h1>', f"<td>{html.escape(MARKUP, quote=False)}</td>",
-                      "<li>Rank 2 on", "<td>MPI_Sendrecv</td><td>40</td><td>3.81 MiB</td>",
+                      "<li>Imbalance: rank 2 on", ">known_traffic.c:24 in main</span>",
+                      "<td>MPI_Sendrecv</td><td>40</td><td>3.81 MiB</td>",
                       '<canvas id="map" height="4"'):
             self.assertIn(shown, page)
 
+        # A large job, with only the fields that version 1 has always had.
+        for field in ("finished", "overview", "causes", "sites"):
+            del profile[field]
+        for rank in profile["ranks"]:
+            del rank["missing"], rank["cpu_seconds"], rank["run_delay_seconds"]
         profile["ranks"] *= 4096 // RANKS
         profile["traffic"] = {"ranks_per_block": 32, "pairs": [[a, b, 1, a] for a in range(128) for b in range(128)]}
         numbers = json.dumps(profile).replace("<", "\\u003c")
         page = self.render(self.write("large.html", NUMBERS.sub(lambda found: found[1] + numbers + found[3], source)))
-        self.assertIn("4,096 ranks", page)
+        for shown in ("4,096 ranks", "<li>Imbalance: rank 2 on", "<td>MPI_Sendrecv</td>", "<td>MPI_COMM_WORLD</td>"):
+            self.assertIn(shown, page)
+        self.assertNotRegex(page, "undefined|NaN")
         self.assertEqual(page.count('title="rank '), 256)
         self.assertLess(page.count("<tr>"), 40)
 
