@@ -22,16 +22,16 @@ does. `libmpifort.so.12` has all that have a [Fortran form](fortran.md).
 
 ## Extensions outside the standard
 
-The [GPU queries](gpus.md) are built. These exist only so that programs which import them can load, and raise
-`MPI_ERR_UNSUPPORTED_OPERATION`: {extensions}.
+The [GPU queries and stream calls](gpus.md) and [fault tolerance](fault-tolerance.md) are built. In Open MPI's ABI,
+{extensions} exists only so that programs which import it can load, and raises `MPI_ERR_UNSUPPORTED_OPERATION`.
 
 [behaviour.md](behaviour.md) says what Weft does where the standard leaves a choice, and [suites.md](suites.md) how it
 does in other projects' tests."""
 
 
-def missing_names(functions: Iterable[Function]) -> str:
+def missing_names(functions: Iterable[Function], abi: str = "mpich") -> str:
     missing = [function for function in functions if "missing" in function.flags]
-    return ", ".join(f"`{symbol.name}`" for symbol in symbols_of(missing, "mpich") if not symbol.is_large)
+    return ", ".join(f"`{symbol.name}`" for symbol in symbols_of(missing, abi) if not symbol.is_large)
 
 
 def row(subject: str, functions: list[Function]) -> str:
@@ -46,7 +46,8 @@ def conformance_page(functions: list[Function]) -> str:
     for function in functions:
         subjects.setdefault(function.subject, []).append(function)
     extensions = subjects.pop("extensions")
-    return PAGE.format(rows="\n".join(row(*entry) for entry in subjects.items()), extensions=missing_names(extensions))
+    return PAGE.format(rows="\n".join(row(*entry) for entry in subjects.items()),
+                       extensions=missing_names(extensions, "openmpi"))
 
 
 if __name__ == "__main__":

@@ -231,11 +231,5 @@ TEST(GivenHandler, TakesEvenTheErrorOfANullResult) {
   EXPECT_CLASS(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, nullptr), MPI_ERR_ARG);
 }
 
-using NotBuilt = ErrorsReturn;
-
-TEST_F(NotBuilt, AFunctionSaysSo) {
-  EXPECT_REFUSED(MPI_ERR_UNSUPPORTED_OPERATION, "", MPIX_Waitall_enqueue, 0, nullptr, MPI_STATUSES_IGNORE);
-}
-
 }  // namespace
 }  // namespace weft::test

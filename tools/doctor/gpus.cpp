@@ -59,11 +59,13 @@ std::string try_to_register(const transport::ofi::Library& library, fi_info& car
   try {
     driver.require(driver.common.allocate(&first, size), "allocate device memory");
     driver.open_to_cards(first);
+    transport::ofi::ProviderCache cache(library);
+    cache.prepare_for(transport::ofi::traits_of(card.fabric_attr->prov_name));
     transport::ofi::Domain domain(library, card);
     domain.register_memory(first, size, FI_READ | FI_REMOTE_READ,
                            driver.vendor == Vendor::cuda ? FI_HMEM_CUDA : FI_HMEM_ROCR, ordinal);
-  } catch (const Error&) {
-    failure = "the card refuses its memory";
+  } catch (const Error& error) {
+    failure = text("the card refuses its memory ({})", error.what());
   }
   if (first) driver.common.free(first);
   driver.leave(previous);

@@ -128,8 +128,9 @@ bool Chunk::take_spare() {
   constexpr std::size_t most_chunks = 64;
   const std::lock_guard lock(context_.spares_mutex_);
   std::deque<Context::Pinned>& spares = context_.spare_chunks_;
-  const bool has_one = !spares.empty() && (!spares.back().is_lent || context_.chunk_count_ >= most_chunks ||
-                                           context_.driver.has_passed(spares.back().event));
+  if (!spares.empty() && spares.back().is_lent)
+    spares.back().is_lent = !context_.driver.has_passed(spares.back().event);
+  const bool has_one = !spares.empty() && (!spares.back().is_lent || context_.chunk_count_ >= most_chunks);
   context_.chunk_count_ += !has_one;
   if (!has_one) return false;
   pinned_ = spares.back();

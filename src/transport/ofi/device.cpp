@@ -37,16 +37,17 @@ bool Device::try_post(Operation& operation) {
 }
 
 bool Device::was_accepted(ssize_t result, Peer* peer) {
-  if (result == -FI_EAGAIN && errno == ENOMEM) note_lack_of_memory();
+  lacks_of_memory_ += result == -FI_EAGAIN && errno == ENOMEM;
   if (result < 0 && result != -FI_EAGAIN) lose(peer, shared.selection.library().describe(result));
   return result == 0;
 }
 
 // A provider that cannot grow its pools asks for another try, or reads nothing more, for ever. Some cards say ENOMEM of
-// a full queue too, so the system is asked.
-void Device::note_lack_of_memory() {
+// a full queue too, so the system is asked. Only a poll does that, since an error from a send would leave the other
+// ranks in their half of the call.
+void Device::require_memory() {
   constexpr std::size_t largest_pool = 64 << 20;
-  if (++lacks_of_memory_ % 128 != 0) return;
+  lacks_of_memory_ = 0;
   void* const room = mmap(nullptr, largest_pool, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (room == MAP_FAILED) fail_with_errno("get memory for libfabric's buffers");
   munmap(room, largest_pool);
@@ -71,7 +72,8 @@ void Device::poll(int polling_lane) {
   std::array<fi_cq_msg_entry, 64> entries;
   errno = 0;
   const ssize_t count = fi_cq_read(domain.completions(), entries.data(), entries.size());
-  if (count == -FI_EAGAIN && errno == ENOMEM) note_lack_of_memory();
+  lacks_of_memory_ += count == -FI_EAGAIN && errno == ENOMEM;
+  if (lacks_of_memory_ >= 128) require_memory();
   if (count == -FI_EAVAIL) on_failure();
   if (count < 0 && count != -FI_EAVAIL && count != -FI_EAGAIN)
     shared.selection.library().check(count, "read its completions");

@@ -65,7 +65,7 @@ class Device : public std::enable_shared_from_this<Device> {
   void on_failure();
   void lose(Peer* peer, const std::string& cause);
   void end_operations_of_failed();
-  void note_lack_of_memory();
+  void require_memory();
 
   std::vector<Operation*> unposted_;
   std::atomic<int> underway_ = 0;

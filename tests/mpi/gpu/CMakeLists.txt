@@ -71,7 +71,7 @@ endforeach()
 add_card_runs(cuda "verbs;ofi_rxm:no_hmem" staged)
 add_card_runs(rocm7 cxi:refusing_gpus staged)
 add_mpi_runs(gpu_fault PROGRAM gpu RANKS 1 ARGUMENTS --gtest_also_run_disabled_tests --gtest_filter=*AfterAFault UNDER
-             ${on_rocm7} ${CMAKE_CURRENT_SOURCE_DIR}/../jobs/fails_with.sh "HIP returned hipErrorIllegalAddress")
+             ${on_rocm7} ${CMAKE_CURRENT_SOURCE_DIR}/../jobs/fails_with.sh ".*HIP returned hipErrorIllegalAddress")
 add_mpi_runs(gpu_no_buffer_ids PROGRAM gpu RANKS 2 UNDER ${on_rocm5} GPU_DOUBLE_FAULT=no_buffer_ids
              ARGUMENTS --gtest_filter=*FreedMemory*)
 

@@ -84,7 +84,8 @@ TEST(Gpus, ACardMovesTheBytesWithNoCopyOrOne) {
     EXPECT_EQ(gpu::count_of("cuEventSynchronize"), waits);
     EXPECT_INTS(received.contents(), pattern(left, count));
   }
-  // The chunks in use at once depend on the timing, and each is registered once.
+  // Each chunk of the pool is registered once, when its turn comes. How many there are depends on the timing.
+  for (int round = 0; round < 40 && !is_direct; ++round) send();
   const long registered = gpu::count_of("registrations");
   for (int round = 0; round < 10; ++round) send();
   EXPECT_LE(gpu::count_of("registrations") - registered, is_direct ? 0 : 6);
