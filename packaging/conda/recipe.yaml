@@ -30,6 +30,7 @@ requirements:
     - pkg-config
     - python
   host:
+    - elfutils
     - fmt 9.*
     - libfabric 1.22.*
     - libhwloc

@@ -102,6 +102,10 @@ inline constexpr Setting redirect{
     "How mpiexec and weft exec make a program load Weft in place of its MPICH: audit, preload, off, or auto to choose",
     Reach::command, "auto, audit, preload or off"};
 
+inline constexpr Setting crash_stacks{
+    "WEFT_CRASH_STACKS", "on",
+    "mpiexec prints the stack of a rank that crashes; off leaves the ranks' signal handling untouched", Reach::command};
+
 inline constexpr Setting end_deadlocks{
     "WEFT_END_DEADLOCKS", "on", "Let mpiexec end a job that is in a deadlock; off only reports it", Reach::command};
 
@@ -156,6 +160,7 @@ inline constexpr std::array all{&kernel_copy,
                                 &profile,
                                 &timeline,
                                 &redirect,
+                                &crash_stacks,
                                 &end_deadlocks,
                                 &remote_shell,
                                 &launch_template,

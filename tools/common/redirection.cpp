@@ -93,6 +93,8 @@ void use_preload(const Executable& executable, Environment& environment) {
     for (const char* name : {redirect::mpich_cxx, redirect::mpich_fortran, redirect::mpich_abi}) preload(name);
     environment.prepend("LD_LIBRARY_PATH", library_path("weft/aliases", "LD_LIBRARY_PATH", ":;"));
   }
+  // For its crash handler.
+  preload(redirect::audit_library);
   // AddressSanitizer insists on being the first library.
   if (const auto sanitizer = find_needed(executable, {"libasan.so."})) environment.prepend("LD_PRELOAD", *sanitizer);
 }

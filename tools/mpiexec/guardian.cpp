@@ -10,6 +10,8 @@
 
 #include "bootstrap/environment.hpp"
 #include "common/words.hpp"
+#include "mpiexec/debugging/mpir.hpp"
+#include "status/notices.hpp"
 
 namespace weft::tools {
 namespace {
@@ -25,7 +27,7 @@ Signals block_signals() {
   Signals signals{};
   std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&signals.watched);
-  for (const int signal : {SIGCHLD, SIGCONT, guardian_lost_signal(), bootstrap::detach_signal()})
+  for (const int signal : {SIGCHLD, SIGCONT, guardian_lost_signal(), bootstrap::detach_signal(), process_table_signal})
     sigaddset(&signals.watched, signal);
   // What nohup or a shell has set to be ignored stays so, for the ranks too.
   for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGXCPU})
@@ -54,6 +56,7 @@ int guard(pid_t supervisor, const sigset_t& watched) {
   while (waitpid(supervisor, &status, WNOHANG) == 0) {
     const int signal = sigwaitinfo(&watched, nullptr);
     if (signal < 0 || signal == SIGCHLD) continue;
+    if (signal == process_table_signal) show_process_table();
     if (signal == bootstrap::detach_signal())
       detach();
     else
@@ -104,7 +107,7 @@ int run_guarded(const std::function<int(const Signals&)>& supervise) {
 
   // With a session and a name of its own, it survives a SIGKILL to the launcher's process group or name.
   setsid();
-  prctl(PR_SET_NAME, "weft-supervisor");
+  prctl(PR_SET_NAME, supervisor_name);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_PDEATHSIG, guardian_lost_signal());
   if (getppid() != guardian) return exit_status::failed;

@@ -7,6 +7,7 @@
 #include "base/settings.hpp"
 #include "common/containers.hpp"
 #include "common/words.hpp"
+#include "status/merged_stacks.hpp"
 
 namespace weft::tools {
 
@@ -110,7 +111,7 @@ void Job::check_barrier_can_open() {
   if (has_waiting_rank_ && !barrier_may_open_ && first_departure_) fail({exit_status::failed, *first_departure_});
 }
 
-void Job::rank_ended(int rank, int wait_status, PmiStage stage) {
+void Job::rank_ended(int rank, int wait_status, PmiStage stage, const std::optional<Stack>& crash) {
   const bool was_killed = WIFSIGNALED(wait_status), was_in_mpi = stage == PmiStage::initialized;
   const int status = was_killed ? exit_status::of_signal(WTERMSIG(wait_status)) : WEXITSTATUS(wait_status);
   if (was_killed && WTERMSIG(wait_status) == expected_signal_) fail({status});
@@ -118,6 +119,13 @@ void Job::rank_ended(int rank, int wait_status, PmiStage stage) {
     const std::string message = text("{}: {}{}", plan_.name_of(rank), describe_end(wait_status),
                                      was_in_mpi && !was_killed ? " without calling MPI_Finalize" : "");
     lose({std::to_string(rank)}, {status ? status : exit_status::failed, message}, was_killed || was_in_mpi);
+    // A rank that was told to end did not end of its crash.
+    if (crash && !(was_killed && (WTERMSIG(wait_status) == SIGTERM || WTERMSIG(wait_status) == expected_signal_))) {
+      if (plan_.tolerance == Tolerance::full && !failure_ && !tolerated_)
+        notices_ += draw_crashes({*crash});
+      else
+        lookout_.note_crash(*crash);
+    }
   } else {
     note_departure(text("{}: exited {}", plan_.name_of(rank),
                         stage == PmiStage::never_initialized ? "without calling MPI_Init, where other ranks wait for it"
@@ -128,8 +136,16 @@ void Job::rank_ended(int rank, int wait_status, PmiStage stage) {
 
 void Job::note_rank_without_weft(int rank) {
   const Program& program = plan_.programs[plan_.program_of(rank)];
-  if (!is_container_runtime(program.command[0]) || (rank > 0 && plan_.program_of(rank - 1) == plan_.program_of(rank)) ||
-      lower_case(program.environment_from(plan_.environment).get(settings::redirect.name).value_or("")) == "off")
+  if (rank > 0 && plan_.program_of(rank - 1) == plan_.program_of(rank)) return;
+  const Environment environment = program.environment_from(plan_.environment);
+  for (const settings::Setting* setting : {&settings::profile, &settings::timeline})
+    if (const std::string file = environment.get(setting->name).value_or(""); rank == 0 && !file.empty())
+      notices_ += text(
+          "weft: {} was not written, since {} never started Weft. It may use no MPI, or have another linked "
+          "statically\n",
+          file, plan_.name_of(rank));
+  if (!is_container_runtime(program.command[0]) ||
+      lower_case(environment.get(settings::redirect.name).value_or("")) == "off")
     return;
   notices_ += text(
       "weft: {} never reached Weft from its container, so any MPI that it used was the image's. See \"Containers\" in "

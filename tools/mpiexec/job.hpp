@@ -13,6 +13,8 @@
 
 #include "bootstrap/failure_log.hpp"
 #include "common/failure.hpp"
+#include "mpiexec/debugging/lookout.hpp"
+#include "mpiexec/debugging/mpir.hpp"
 #include "mpiexec/plan.hpp"
 #include "mpiexec/survey.hpp"
 #include "mpiexec/tree/link.hpp"
@@ -31,6 +33,8 @@ class Job {
 
   const Plan& plan() const { return plan_; }
   Survey& survey() { return survey_; }
+  Lookout& lookout() { return lookout_; }
+  ProcessTable& process_table() { return process_table_; }
 
   using Value = std::optional<std::string>;
   void put(const std::string& key, const std::string& value);
@@ -55,7 +59,8 @@ class Job {
   // True once for each barrier, when all ranks of the job are in it.
   bool open_barrier();
 
-  void rank_ended(int rank, int wait_status, PmiStage stage);
+  // `crash` is of the last of the rank's processes that crashed.
+  void rank_ended(int rank, int wait_status, PmiStage stage, const std::optional<Stack>& crash);
   // A rank has ended well, which becomes a failure with this message if others wait for it.
   void note_departure(const std::string& message);
   // The user sent this signal to the job, so a rank that dies of it needs no explaining.
@@ -70,7 +75,8 @@ class Job {
   Words take_newly_lost() { return std::exchange(newly_lost_, {}); }
   // Ends the job, unless it tolerates failures.
   void lose(const Words& ranks, const Failure& failure, bool is_forgivable = true);
-  // In a container that is easily missed, so the user is told. A program's first rank speaks for the rest.
+  // The user is told where it is easily missed: in a container, or when a profile is expected. A program's first rank
+  // speaks for the rest.
   void note_rank_without_weft(int rank);
   // Lines for the user: of those, and of failures that the job has forgiven.
   std::string take_notices() { return std::exchange(notices_, {}); }
@@ -90,6 +96,8 @@ class Job {
   const Plan& plan_;
   Link* parent_;
   Survey survey_{plan_, parent_};
+  Lookout lookout_{plan_, parent_};
+  ProcessTable process_table_{plan_, parent_};
   std::map<std::string, std::string> values_;   // Put on this host or below it.
   std::map<std::string, std::string> fetched_;  // From the parent, since the last barrier.
   std::map<std::string, std::vector<std::function<void(const Value&)>>> unanswered_;

@@ -14,6 +14,7 @@
 #include "bootstrap/environment.hpp"
 #include "mpiexec/binding.hpp"
 #include "mpiexec/command/options.hpp"
+#include "mpiexec/debugging/mpir.hpp"
 #include "mpiexec/launch_template.hpp"
 #include "mpiexec/node.hpp"
 #include "mpiexec/supervisor.hpp"
@@ -56,13 +57,14 @@ std::string foresee_bindings(const Plan& plan, Topology& topology) {
 
 int launch(const Options& options) {
   Topology topology;
-  const Plan plan = make_plan(options, topology);
+  Plan plan = make_plan(options, topology);
   if (options.report_slots) report_slots(plan);
   if (!options.starts_ranks) {
     print(foresee_bindings(plan, topology));
     return EXIT_SUCCESS;
   }
   if (!options.launch_template.empty()) launch_by_template(options.launch_template, plan);
+  plan.waits_for_debugger = prepare_for_debuggers();
   return run_guarded([&](const Signals& signals) { return supervise(plan, topology, signals, nullptr); });
 }
 

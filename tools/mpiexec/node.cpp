@@ -39,6 +39,11 @@ void Node::start_ranks(Topology& topology, const Inheritance& inheritance) {
       return job_.fail_rank(rank, exit_status::failed, error.what());
     }
   }
+  std::map<int, StartedRanks> programs;
+  for (const Rank& rank : ranks_)
+    programs[plan.program_of(rank.number)].processes.emplace_back(rank.number, rank.process);
+  for (auto& [program, started] : programs)
+    job_.process_table().add({plan.here.host, spawner.executable_of(program), std::move(started.processes)});
 }
 
 void Node::admit(int number, Descriptor caller) {
@@ -47,10 +52,22 @@ void Node::admit(int number, Descriptor caller) {
 }
 
 void Node::watch(Poller& poller) {
+  if (waits_for_debugger_) return;
   if (listener_) listener_->watch(poller);
   for (Rank& rank : ranks_)
     if (rank.process && rank.pmi.socket().is_open())
       poller.watch(rank.pmi.socket().number(), POLLIN, [&rank] { rank.pmi.serve(); });
+}
+
+void Node::advance() {
+  if (!listener_) return;
+  const std::vector<PmiListener::Crash> crashes = listener_->take_crashes();
+  std::vector<StackRequest> requests;
+  requests.reserve(crashes.size());
+  for (const PmiListener::Crash& crash : crashes) requests.push_back(crash.request);
+  for (Stack& stack : read_stacks(requests))
+    if (const auto rank = std::ranges::find(ranks_, stack.rank, &Rank::number); rank != ranks_.end())
+      rank->crash = std::move(stack);
 }
 
 void Node::open_barrier() {
@@ -67,12 +84,23 @@ void Node::process_ended(pid_t process, int wait_status) {
     // The others will count on its being gone, so the program inside a wrapper script must not live on.
     if (job_.plan().tolerance != Tolerance::none && rank.pmi.stage() == PmiStage::initialized) kill(-process, SIGKILL);
     if (!rank.pmi.has_met_weft()) job_.note_rank_without_weft(rank.number);
-    job_.rank_ended(rank.number, wait_status, rank.pmi.stage());
+    job_.rank_ended(rank.number, wait_status, rank.pmi.stage(), rank.crash);
   }
 }
 
 bool Node::has_running_ranks() const {
   return std::any_of(ranks_.begin(), ranks_.end(), [](const Rank& rank) { return rank.process != 0; });
+}
+
+LiveRanks Node::live_ranks() const {
+  LiveRanks live;
+  for (const Rank& rank : ranks_)
+    if (rank.process) live[rank.number] = rank.process;
+  return live;
+}
+
+bool Node::has_met_weft() const {
+  return std::any_of(ranks_.begin(), ranks_.end(), [](const Rank& rank) { return rank.pmi.has_met_weft(); });
 }
 
 bool Node::are_all_in_mpi() const {
@@ -83,6 +111,10 @@ bool Node::are_all_in_mpi() const {
 bool Node::all_ended_or_aborted() const {
   return std::all_of(ranks_.begin(), ranks_.end(),
                      [](const Rank& rank) { return !rank.process || rank.pmi.stage() == PmiStage::aborted; });
+}
+
+bool Node::has_crashed_rank() const {
+  return std::any_of(ranks_.begin(), ranks_.end(), [](const Rank& rank) { return rank.process && rank.crash; });
 }
 
 void Node::signal_ranks(int signal) const {

@@ -25,12 +25,19 @@ class Node {
 
   void start_ranks(Topology& topology, const Inheritance& inheritance);
   void watch(Poller& poller);
+  // Reads the stacks of the processes that have crashed, and lets them die.
+  void advance();
+  // Until then, ranks wait in MPI_Init.
+  void let_ranks_pass_debugger() { waits_for_debugger_ = false; }
   void open_barrier();
   void process_ended(pid_t process, int wait_status);
   bool has_running_ranks() const;
+  LiveRanks live_ranks() const;
+  bool has_met_weft() const;
   bool are_all_in_mpi() const;
   // A rank that has aborted may still be there, waiting to be killed.
   bool all_ended_or_aborted() const;
+  bool has_crashed_rank() const;
   // Reaches the programs inside wrapper scripts too.
   void signal_ranks(int signal) const;
   // Returns when the ranks, and all that they started, are gone. See kill_descendants for `spared`.
@@ -41,6 +48,7 @@ class Node {
     int number;
     pid_t process;  // 0 once it has ended.
     PmiConnection pmi;
+    std::optional<Stack> crash;
   };
 
   void admit(int number, Descriptor caller);
@@ -49,6 +57,7 @@ class Node {
   Output& output_;
   std::vector<Rank> ranks_;
   std::optional<PmiListener> listener_;
+  bool waits_for_debugger_ = job_.plan().waits_for_debugger;
 };
 
 }  // namespace weft::tools

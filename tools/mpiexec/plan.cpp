@@ -136,6 +136,7 @@ Plan make_plan(const Options& options, Topology& local_topology) {
             .output_is_terminal = isatty(STDOUT_FILENO) != 0 || options.tolerance != Tolerance::none,
             .input_rank = options.input_rank,
             .tolerance = options.tolerance,
+            .shows_crashes = settings::crash_stacks.enabled(),
             .here = {host_name()},
             .time_limit_seconds = options.time_limit_seconds};
   const Allocation allocation = options.launcher == "fork" ? Allocation() : find_allocation(options.resource_manager);

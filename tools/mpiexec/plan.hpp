@@ -38,6 +38,8 @@ struct Plan {
   bool output_is_terminal = false;
   std::optional<int> input_rank;
   Tolerance tolerance = Tolerance::none;
+  bool shows_crashes = false;
+  bool waits_for_debugger = false;
 
   Share here;
   std::vector<Share> below;

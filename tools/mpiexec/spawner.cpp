@@ -10,9 +10,11 @@
 #include <cstring>
 
 #include "bootstrap/environment.hpp"
+#include "common/paths.hpp"
 #include "common/redirection.hpp"
 #include "common/words.hpp"
 #include "mpiexec/rank_variables.hpp"
+#include "redirect/crash.hpp"
 #include "redirect/sonames.hpp"
 
 namespace weft::tools {
@@ -95,16 +97,17 @@ rlimit raise_descriptor_limit(size_t count, std::string_view what) {
 
 Spawner::Spawner(const Plan& plan, const Inheritance& inheritance, const std::string& listener)
     : plan_(plan),
+      listener_(listener),
       inheritance_(inheritance),
       initial_descriptor_limit_(raise_descriptor_limit(plan.here.ranks.size(), "ranks")),
       null_device_(open("/dev/null", O_RDONLY | O_CLOEXEC)) {
   if (!null_device_.is_open()) fail_with_errno("open /dev/null");
   for (const int rank : plan.here.ranks)
     if (const int program = plan.program_of(rank); !programs_.contains(program))
-      programs_.emplace(program, prepare(plan.programs[program], listener));
+      programs_.emplace(program, prepare(plan.programs[program]));
 }
 
-Spawner::Prepared Spawner::prepare(const Program& program, const std::string& listener) const {
+Spawner::Prepared Spawner::prepare(const Program& program) const {
   check_working_directory(program.working_directory.empty() ? plan_.launchers_folder : program.working_directory);
   Environment environment = program.environment_from(inheritance_.environment);
   Environment searched = environment.get("PATH") ? environment : inheritance_.environment;
@@ -118,7 +121,10 @@ Spawner::Prepared Spawner::prepare(const Program& program, const std::string& li
     environment.unset(name);
   for (const char* name : {"PMI_FD", redirect::launcher_variable})
     environment.set(name, std::to_string(null_device_.number()));
-  environment.set(bootstrap::listener_variable, text("{}@{}", null_device_.number(), listener));
+  environment.set(bootstrap::listener_variable, text("{}@{}", null_device_.number(), listener_));
+  environment.unset(redirect::crash_variable);
+  // Only Python knows its own lines. It prints them, and passes the signal on.
+  if (plan_.shows_crashes && !environment.get("PYTHONFAULTHANDLER")) environment.set("PYTHONFAULTHANDLER", "1");
   return {executable, environment};
 }
 
@@ -134,6 +140,7 @@ Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, cons
   Environment environment = prepared.environment;
   environment.update(own_variables);
   set_rank_variables(environment, rank, plan_.size, local_rank, static_cast<int>(plan_.here.ranks.size()));
+  if (plan_.shows_crashes) environment.set(redirect::crash_variable, text("{}@{}", rank, listener_));
   Child child{.executable = prepared.executable,
               .arguments = c_array(program.command),
               .environment = c_array(environment.entries()),
@@ -149,6 +156,10 @@ Spawner::Process Spawner::spawn(int rank, int local_rank, const Cpus& cpus, cons
               .signal_mask = inheritance_.signal_mask,
               .descriptor_limit = initial_descriptor_limit_};
   return {start(child), std::move(own_end)};
+}
+
+std::string Spawner::executable_of(int program) const {
+  return absolute_path(programs_.at(program).executable.path, plan_.programs[program].working_directory);
 }
 
 }  // namespace weft::tools

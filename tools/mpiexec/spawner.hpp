@@ -32,15 +32,17 @@ class Spawner {
   };
   Process spawn(int rank, int local_rank, const Cpus& cpus, const MemoryBinding& memory,
                 const Environment& own_variables, const Output::RankEnds& streams) const;
+  std::string executable_of(int program) const;
 
  private:
   struct Prepared {
     Executable executable;
     Environment environment;
   };
-  Prepared prepare(const Program& program, const std::string& listener) const;
+  Prepared prepare(const Program& program) const;
 
   const Plan& plan_;
+  const std::string& listener_;
   const Inheritance& inheritance_;
   rlimit initial_descriptor_limit_{};
   // In a rank, the PMI socket takes this descriptor's number, which is low and clashes with nothing inherited.

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/settings.hpp"
+#include "bootstrap/environment.hpp"
 #include "mpiexec/job.hpp"
 #include "mpiexec/node.hpp"
 #include "mpiexec/output.hpp"
@@ -88,6 +89,10 @@ class Supervisor {
       Poller poller;
       if (limit && poller.is_due(start + *limit)) return false;
       look_for_deadlock(poller);
+      if (const auto question = job_.lookout().take_question(poller)) {
+        answer_question(*question);
+        poller.wake_by(poller.now());
+      }
       node_.watch(poller);
       subtree_.watch(poller);
       if (parent_) parent_->watch(poller);
@@ -95,6 +100,7 @@ class Supervisor {
       poller.watch(signal_reader_.number(), POLLIN, [this] { read_signals(); });
       poller.wait();
       if (parent_) obey_parent();
+      node_.advance();
       subtree_.advance();
       spread_news_of_failures();
       open_barrier_if_due();
@@ -121,6 +127,29 @@ class Supervisor {
   void begin_survey(bool collects) {
     subtree_.broadcast(Kind::survey, {collects ? "1" : "0"});
     job_.survey().begin(collects, node_.are_all_in_mpi());
+    job_.lookout().keep(job_.survey().notices());
+  }
+
+  void answer_question(int question) {
+    subtree_.broadcast(Kind::question, {std::to_string(question)});
+    job_.lookout().look_for_question(question, node_.live_ranks());
+  }
+
+  // A spawned job gets SIGTERM whenever its parent fails, and that has its own report.
+  void look_before_end() {
+    if (node_.has_met_weft() && !job_.plan().environment.get(bootstrap::parent_variable))
+      job_.lookout().look_before_end(node_.live_ranks());
+  }
+
+  void note_time_is_up() {
+    subtree_.broadcast(Kind::time_is_up);
+    look_before_end();
+  }
+
+  void let_ranks_pass_debugger() {
+    if (!job_.plan().waits_for_debugger) return;
+    subtree_.broadcast(Kind::debugger_is_ready);
+    node_.let_ranks_pass_debugger();
   }
 
   void spread_news_of_failures() {
@@ -149,6 +178,9 @@ class Supervisor {
       case Kind::ranks_lost: return job_.learn_of_lost(fields);
       case Kind::signal: return pass_on(message.number(0));
       case Kind::survey: return begin_survey(message.number(0) != 0);
+      case Kind::question: return answer_question(message.number(0));
+      case Kind::time_is_up: return note_time_is_up();
+      case Kind::debugger_is_ready: return let_ranks_pass_debugger();
       case Kind::job_succeeded: has_job_succeeded_ = true; return;
       case Kind::job_failed: return job_.fail({exit_status::failed});
       default: parent_->take_stream_message(message);
@@ -164,9 +196,11 @@ class Supervisor {
 
   void wait_for_ranks() {
     // The launcher alone reports the time limit.
-    if (!serve_until([&] { return job_.failure() || !has_running_ranks(); }, parent_ ? Limit() : time_left()))
+    if (!serve_until([&] { return job_.failure() || !has_running_ranks(); }, parent_ ? Limit() : time_left())) {
+      note_time_is_up();
       job_.fail({timed_out_status,
                  text("the job did not end within its time limit of {} s", *job_.plan().time_limit_seconds)});
+    }
     if (!parent_ || job_.failure()) return;
     // What the ranks have left running lives on only if all the others end well too.
     parent_->link().send(Kind::ranks_ended);
@@ -180,6 +214,8 @@ class Supervisor {
       // The program inside a wrapper script outlives the script, and holds its streams.
       serve_until([&] { return all_ended() && !output_.has_open_sources(); }, time_to_obey_user);
     } else if (!serve_until([&] { return node_.all_ended_or_aborted(); }, time_to_exit_unasked)) {
+      // Reading their stacks may have used that time up.
+      serve_until([&] { return !node_.has_crashed_rank(); }, time_to_exit_unasked);
       node_.signal_ranks(SIGTERM);
       serve_until(all_ended, time_to_obey_sigterm);
     }
@@ -212,9 +248,13 @@ class Supervisor {
 
   int report() {
     if (!job_.failure()) return EXIT_SUCCESS;
-    output_.say(job_.failure()->line());
+    Failure failure = *job_.failure();
+    const std::string places = job_.lookout().describe_end();
+    if (failure.message.empty() && !places.empty())
+      failure.message = asked_to_stop_at_ ? "the job was told to end" : "the job has failed";
+    output_.say(failure.line() + places);
     flush_output();
-    return job_.failure()->status;
+    return failure.status;
   }
 
   // The parent hangs up first, since closing a socket with unread heartbeats would discard the last messages.
@@ -230,17 +270,24 @@ class Supervisor {
   void read_signals() {
     for (signalfd_siginfo info{}; read(signal_reader_.number(), &info, sizeof info) > 0;) {
       const int signal = static_cast<int>(info.ssi_signo);
-      if (signal == SIGCHLD)
+      if (signal == guardian_lost_signal()) throw Failure{exit_status::of_signal(SIGKILL)};
+      if (signal == SIGCHLD) {
         reap();
-      else if (signal == guardian_lost_signal())
-        throw Failure{exit_status::of_signal(SIGKILL)};
-      else if (parent_)
-        node_.signal_ranks(signal);  // A batch system signals every agent itself.
-      else if (asks_to_stop(signal))
+      } else if (signal == process_table_signal) {
+        if (job_.process_table().is_complete()) let_ranks_pass_debugger();
+      } else if (parent_) {
+        signal_own_ranks(signal);  // A batch system signals every agent itself.
+      } else if (asks_to_stop(signal)) {
         ask_to_stop(signal);
-      else
+      } else {
         pass_on(signal);
+      }
     }
+  }
+
+  void signal_own_ranks(int signal) {
+    if (signal == SIGTERM) look_before_end();
+    node_.signal_ranks(signal);
   }
 
   void reap() {
@@ -259,8 +306,8 @@ class Supervisor {
   }
 
   void pass_on(int signal) {
-    node_.signal_ranks(signal);
     subtree_.broadcast(Kind::signal, {std::to_string(signal)});
+    signal_own_ranks(signal);
     if (!asks_to_stop(signal)) return;
     asked_to_stop_at_ = Clock::now();
     job_.expect_signal(signal);

@@ -24,6 +24,8 @@ class Survey {
   void take(const Message& message);
   // The report of a deadlock, once for each.
   std::optional<std::string> take_report() { return std::exchange(report_, std::nullopt); }
+  // Those of this host's ranks, once a survey has found them.
+  const std::vector<NoticeFile>& notices() const { return notices_; }
 
  private:
   bool has_all_notices();

@@ -1,4 +1,4 @@
-add_library(weft_redirect MODULE audit.cpp)
+add_library(weft_redirect MODULE audit.cpp crash.cpp)
 target_include_directories(weft_redirect PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 # Nothing may call into a runtime library, whatever flags the rest is built with.
 target_compile_options(weft_redirect PRIVATE -ffreestanding -fno-builtin -fno-exceptions -fno-stack-protector

@@ -4,61 +4,19 @@
 // process. So this one uses none. It defines no symbol hooks, which would slow down calls.
 
 #include <link.h>
-#include <linux/limits.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
-#include "redirect/sonames.hpp"
+#include "redirect/bare.hpp"
+#include "redirect/crash.hpp"
 
 namespace weft::redirect {
 namespace {
 
-long system_call(long number, long first, const void* second = nullptr, long third = 0, long fourth = 0) {
-#if defined(__x86_64__)
-  register long r10 asm("r10") = fourth, r8 asm("r8") = 0, r9 asm("r9") = 0;
-  asm volatile("syscall"
-               : "+a"(number)
-               : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
-               : "rcx", "r11", "memory");
-  return number;
-#elif defined(__aarch64__)
-  register long x8 asm("x8") = number, x0 asm("x0") = first, x2 asm("x2") = third, x3 asm("x3") = fourth;
-  register long x4 asm("x4") = 0, x5 asm("x5") = 0;
-  register const void* x1 asm("x1") = second;
-  asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
-  return x0;
-#else
-#error "system_call is not written for this processor"
-#endif
-}
-
-// A string that drops what does not fit.
-struct Text {
-  char letters[PATH_MAX];
-  long size;
-
-  Text& operator<<(char letter) {
-    if (size + 1 < PATH_MAX) letters[size++] = letter;
-    letters[size] = '\0';
-    return *this;
-  }
-  Text& operator<<(const char* more) {
-    while (*more) *this << *more++;
-    return *this;
-  }
-};
-
 // The loader holds a lock while it searches.
-Text answer;
+Text<> answer;
 long folder_size;
 long launcher_socket = -1;
 bool has_open_mpi;
-
-const char* variable(char** environment, const char* name) {
-  for (; *environment; ++environment)
-    if (const char* rest = after_prefix(*environment, name); rest && *rest == '=') return rest + 1;
-  return "";
-}
 
 long descriptor_number(const char* digits) {
   long number = 0;
@@ -118,6 +76,7 @@ bool names(const link_map& file, const char* prefix) {
 }
 
 char* redirected(const char* library, const link_map& caller) {
+  if (is_library(library, "libjvm.so")) stop_watching_for_crashes();
   const char* replacement = replacement_for(library);
   if (after_prefix(file_name(library), "libmpi.so") && has_open_mpi && !names(caller, library)) {
     // Modules for R and Python open their Open MPI a second time, to make it global, and try every name that it has

@@ -4,11 +4,10 @@
 #include <sys/stat.h>
 
 #include <filesystem>
-#include <fstream>
 #include <map>
 
-#include "base/descriptor.hpp"
 #include "common/words.hpp"
+#include "status/memory_file.hpp"
 
 namespace weft::tools {
 namespace {
@@ -18,13 +17,6 @@ namespace fs = std::filesystem;
 bool leads_to_notice(const fs::path& link) {
   std::error_code gone;
   return fs::read_symlink(link, gone).string().starts_with(text("/memfd:{}", diagnosis::notice_name));
-}
-
-std::string contents_of(const std::string& path) {
-  std::ifstream file(path);
-  std::string bytes;
-  for (char block[4096]; file.read(block, sizeof block).gcount() > 0;) bytes.append(block, file.gcount());
-  return bytes;
 }
 
 // Processes may end while this looks at them.
@@ -38,10 +30,13 @@ std::optional<fs::path> find_in(const fs::path& folder, const std::function<bool
 }  // namespace
 
 // The descriptor may since have become a pipe or a device, which must not even be opened.
-std::optional<Standing> NoticeFile::read() const try {
-  const Descriptor unopened(open(path.c_str(), O_PATH | O_CLOEXEC));
-  const std::string held = text("/proc/self/fd/{}", unopened.number());
-  if (!leads_to_notice(held)) return std::nullopt;
+Descriptor NoticeFile::hold() const {
+  Descriptor unopened(open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (!leads_to_notice(text("/proc/self/fd/{}", unopened.number()))) unopened.close();
+  return unopened;
+}
+
+std::optional<Standing> read_notice(const Descriptor& held) try {
   const std::string bytes = contents_of(held);
   if (bytes != contents_of(held)) return std::nullopt;
   return Coder::decode<Standing>(bytes);
@@ -54,19 +49,27 @@ bool NoticeFile::is_process_stopped() const {
   return is_one_of(fields.substr(fields.rfind(')') + 1, 3), {" T ", " t "});
 }
 
-std::vector<std::pair<NoticeFile, Standing>> find_notices() {
-  std::map<std::pair<std::uint64_t, int>, std::pair<NoticeFile, Standing>> by_rank;
+std::vector<pid_t> own_processes() {
+  std::vector<pid_t> processes;
   find_in("/proc", [&](const fs::path& folder) {
     const auto process = parse_integer(folder.filename().string());
     struct stat status {};
-    if (!process || stat(folder.c_str(), &status) != 0 || status.st_uid != geteuid()) return false;
-    if (const auto path = find_in(folder / "fd", leads_to_notice)) {
-      const NoticeFile file{*process, *path};
-      // A child that a rank has forked has its notice too, and comes later.
-      if (const auto standing = file.read()) by_rank.try_emplace({standing->job, standing->rank}, file, *standing);
-    }
+    if (process && stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid()) processes.push_back(*process);
     return false;
   });
+  return processes;
+}
+
+std::vector<std::pair<NoticeFile, Standing>> find_notices() {
+  std::map<std::pair<std::uint64_t, int>, std::pair<NoticeFile, Standing>> by_rank;
+  for (const pid_t process : own_processes()) {
+    const auto path = find_in(text("/proc/{}/fd", process), leads_to_notice);
+    // A launcher holds its ranks' notices.
+    if (!path || contents_of(text("/proc/{}/comm", process)).starts_with(supervisor_name)) continue;
+    const NoticeFile file{process, *path};
+    // A child that a rank has forked has its notice too, and comes later.
+    if (const auto standing = file.read()) by_rank.try_emplace({standing->job, standing->rank}, file, *standing);
+  }
   std::vector<std::pair<NoticeFile, Standing>> found;
   found.reserve(by_rank.size());
   for (auto& entry : by_rank) found.push_back(std::move(entry.second));

@@ -4,9 +4,10 @@
 #include <span>
 
 #include "common/words.hpp"
+#include "diagnosis/places.hpp"
 #include "status/causes.hpp"
+#include "status/groups.hpp"
 #include "status/phrases.hpp"
-#include "status/places.hpp"
 
 namespace weft::tools {
 namespace {
@@ -20,17 +21,6 @@ struct Waiter {
   const WaitingThread* thread;
 };
 using Waiters = std::vector<Waiter>;
-
-// The groups are in the order of their first members.
-std::vector<Waiters> group_by(const Waiters& waiters, std::string (*key_of)(const Waiter&)) {
-  std::vector<Waiters> groups;
-  std::map<std::string, size_t> places;
-  for (const Waiter& waiter : waiters) {
-    const auto [entry, is_new] = places.try_emplace(key_of(waiter), groups.size());
-    (is_new ? groups.emplace_back() : groups[entry->second]).push_back(waiter);
-  }
-  return groups;
-}
 
 std::vector<int> ranks_of(std::span<const Waiters> groups) {
   std::vector<int> ranks;
@@ -74,7 +64,7 @@ Waiters without_inner_waits(const Waiters& place) {
   return outer.empty() ? place : outer;
 }
 
-std::string draw_place(const Waiters& place, const Places& places) {
+std::string draw_place(const Waiters& place, const diagnosis::Places& places) {
   const WaitingThread& thread = *place[0].thread;
   std::string lines = text("  {} in {}, called at {}\n", subject({&place, 1}, "is", "are"), thread.call,
                            places.describe(thread.frames));
@@ -94,7 +84,7 @@ std::string draw_picture(const std::vector<diagnosis::Standing>& ranks) {
   for (const diagnosis::Standing& standing : ranks)
     for (const WaitingThread& thread : standing.waiting) waiters.push_back({&standing, &thread});
   const std::vector<Waiters> groups = group_by(waiters, place_key);
-  const Places places;
+  const diagnosis::Places places;
   std::string lines;
   for (size_t i = 0; i < std::min(groups.size(), most_places); ++i) lines += draw_place(groups[i], places);
   if (groups.size() > most_places)

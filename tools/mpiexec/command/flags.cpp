@@ -344,8 +344,7 @@ constexpr Flag flag_table[] = {
      "", "Weft does this anyway", ignore},
     {"-q --quiet -v -verbose --show-progress --debug-daemons --leave-session-attached", "",
      "They set how much a launcher says of itself", ignore},
-    {"--get-stack-traces --report-state-on-timeout", "", "`weft status` shows where a running job's ranks wait",
-     ignore},
+    {"--get-stack-traces --report-state-on-timeout", "", "Weft shows where the ranks were at --timeout anyway", ignore},
     {"-enable-x -disable-x -disable-hostname-propagation --enable-prefix-by-default --noprefix --novm --no-vni "
      "--single-node-vni --no-line-buffer --sstartup --no-sstartup -legacy -noconf",
      "", "They concern another launcher's insides", ignore},
@@ -367,7 +366,7 @@ constexpr Flag flag_table[] = {
     {"--preload-binary --preload-files --transfer -hybrid-hosts --set-cwd-to-session-dir", "",
      "The program and its folder must have the same path on all hosts", refuse},
     {"--debug --debugger -tv -gdb -xterm -gtool -aps -trace -check_mpi", "",
-     "Put the tool in front of the program, or use --profile", refuse},
+     "Put the tool in front of the program, start mpiexec in the debugger, or use --profile", refuse},
     {"--max-restarts", "", "With --with-ft ulfm, the program can spawn a replacement", refuse},
     {"--dvm --hnp --ompi-server -nameserver --launch-agent --report-uri --report-pid --xml --rlimits -sg", "",
      "Weft's launcher has no such service", refuse},

@@ -58,6 +58,8 @@ void Branch::take(const Message& message) {
     case Kind::tolerated_failure: return job_.tolerate({message.number(0), message.text(1)});
     case Kind::standing:
     case Kind::surveyed: return job_.survey().take(message);
+    case Kind::started: return job_.process_table().add(Coder::decode<StartedRanks>(message.text(0)));
+    case Kind::sight: return job_.lookout().take(message);
     case Kind::ranks_ended: ranks_ended_ = true; return job_.excuse(party_);
     case Kind::done: return hang_up();
     default:

@@ -29,6 +29,8 @@ enum class Kind : char {
   tolerated_failure,  // the same, of a rank that the others outlive
   standing,           // see survey.hpp
   surveyed,           // whether all ranks are still, their balance of packets
+  started,            // see debugging/mpir.hpp
+  sight,              // the number of a question, and see debugging/lookout.hpp
   ranks_ended,
   done,
   // Away from it:
@@ -36,8 +38,11 @@ enum class Kind : char {
   value,        // key, and the value if there is one
   name_answer,  // the value if there is one
   barrier_opens,
-  signal,  // number
-  survey,  // whether the standings are wanted
+  signal,    // number
+  survey,    // whether the standings are wanted
+  question,  // its number
+  time_is_up,
+  debugger_is_ready,
   job_succeeded,
   job_failed,
 };

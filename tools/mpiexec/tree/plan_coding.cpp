@@ -37,8 +37,8 @@ void code_fields(Coder& code, OutputOptions& output) {
 void code_fields(Coder& code, Plan& plan) {
   code(plan.job_name, plan.size, plan.universe_size, plan.programs, plan.environment, plan.launchers_folder,
        plan.process_mapping, plan.binding, plan.report_bindings, plan.output, plan.output_is_terminal, plan.input_rank,
-       plan.tolerance, plan.here, plan.below, plan.remote_shell, plan.fan_out, plan.host_timeout_seconds,
-       plan.time_limit_seconds, plan.key);
+       plan.tolerance, plan.shows_crashes, plan.waits_for_debugger, plan.here, plan.below, plan.remote_shell,
+       plan.fan_out, plan.host_timeout_seconds, plan.time_limit_seconds, plan.key);
 }
 
 Words encode_plan(Plan plan) { return {WEFT_VERSION, Coder::encode(std::move(plan))}; }

@@ -1,0 +1,50 @@
+"""The MPIR interface, with gdb in the place of a parallel debugger."""
+
+import re
+
+from places import LAYOUTS, MISHAPS
+from support import HOST, MPIEXEC, ToolTest, finish, read_numbers
+
+GDB = ["gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off", "-iex", "set print elements 0",
+       "-iex", "set print repeats 0", "-iex", "set language c", "-iex", "set debug-file-directory /nowhere"]
+SHOW_TABLE = ["print MPIR_debug_state", "print *MPIR_proctable@MPIR_proctable_size"]
+
+
+def orders(*commands):
+    return [word for command in commands for word in ("-ex", command)]
+
+
+class Debuggers(ToolTest):
+    def table_in(self, output, layout):
+        self.assertIn("$1 = 1\n", output)
+        rows = re.findall(r'host_name = \S+ "(.*?)", executable_name = \S+ "(.*?)", pid = (\d+)', output)
+        self.assertEqual([row[:2] for row in rows],
+                         [(host, str(MISHAPS)) for host in ("abcc" if layout == "hosts" else [HOST] * 4)])
+        return [int(row[2]) for row in rows]
+
+    def test_launching(self):
+        self.write("go", "")
+        for name, (flags, env) in LAYOUTS.items():
+            with self.subTest(name):
+                commands = orders("break main", "run", "set var MPIR_being_debugged = 1", "break MPIR_Breakpoint",
+                                  "continue", *SHOW_TABLE, "shell sleep 0.5; echo released", "continue")
+                output = self.run_command(*GDB, *commands, "--args", MPIEXEC, *flags, MISHAPS, "stall", env=env).stdout
+                held, released = output.split("released\n")
+                # Each rank prints its process after MPI_Init.
+                self.assertCountEqual(map(int, re.findall(r"^\d+$", released, re.MULTILINE)), self.table_in(held, name))
+                self.assertIn("exited normally", released)
+
+    def test_attaching(self):
+        for name, (flags, env) in LAYOUTS.items():
+            with self.subTest(name):
+                job = self.start(MPIEXEC, *flags, MISHAPS, "stall", env=env)
+                ranks = read_numbers(job, 4)
+                result = self.run_command(*GDB, "-p", job.pid, *orders(*SHOW_TABLE))
+                if "ptrace: Operation not permitted" in result.stderr:
+                    self.skipTest("this system lets debuggers attach only to their children")
+                table = self.table_in(result.stdout, name)
+                self.assertCountEqual(table, ranks)
+                self.assertRegex(self.run_command(*GDB, "-p", table[0], "-ex", "backtrace").stdout, r" compute \(\)")
+                self.write("go", "")
+                self.assertEqual(finish(job).returncode, 0)
+                (self.folder / "go").unlink()

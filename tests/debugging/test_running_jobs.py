@@ -1,0 +1,79 @@
+"""Where the ranks of a job are: on request, at its time limit, and when a batch system ends it."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+from jobs import TRANSPORTS
+from places import LAYOUTS, MISHAPS, place_of
+from support import MPIEXEC, WEFT, ToolTest, finish, heed_signals, read_numbers
+
+COMPUTING = rf"rank 0:\n(.*\n)* +stall at {place_of('stalled call')}\n +compute at {place_of('long computation')}\n"
+WAITING = rf"  ranks 1-3 are in MPI_Bcast, called at {place_of('stalled broadcast')}"
+
+
+class RunningJobs(ToolTest):
+    def stall(self, *flags, env):
+        job = self.start(MPIEXEC, *flags, MISHAPS, "stall", env=env, preexec_fn=heed_signals)
+        return job, read_numbers(job, 4)
+
+    def assert_shown(self, *arguments, patterns):
+        def is_shown():
+            report = self.output(WEFT, "status", *arguments)
+            return all(re.search(pattern, report) for pattern in patterns)
+        self.assert_soon(is_shown, str(patterns))
+
+    def test_merged_stacks(self):
+        for name, (flags, env) in LAYOUTS.items():
+            with self.subTest(name):
+                job, _ = self.stall(*flags, env=env)
+                self.assert_shown("--stacks", job.pid, patterns=[
+                    rf"\Amishaps: 4 ranks, started by process {job.pid}\n  ranks 0-3:\n    main at", COMPUTING,
+                    rf"ranks 1-3:\n +stall at {place_of('stalled broadcast')}\n +P?MPI_Bcast "])
+                self.write("go", "")
+                self.assertEqual(finish(job).returncode, 0)
+                (self.folder / "go").unlink()
+
+    def test_stacks_without_a_launcher(self):
+        job = self.start(MISHAPS, "stall")
+        self.assert_shown("--stacks", *read_numbers(job, 1), patterns=[COMPUTING])
+
+    def test_time_limit(self):
+        jobs = [self.stall("--timeout", 5, *flags, env=env)[0] for flags, env in LAYOUTS.values()]
+        for result in map(finish, jobs):
+            self.assertEqual(result.returncode, 124)
+            self.assertRegex(result.stderr, r"\Aweft: the job did not end within its time limit of 5 s\n")
+            self.assertRegex(result.stderr, COMPUTING)
+            # On a busy machine, a rank may not have told of its wait yet.
+            self.assertIn(place_of("stalled broadcast"), result.stderr)
+
+    def test_sigterm(self):
+        for name, (flags, env) in LAYOUTS.items():
+            with self.subTest(name):
+                job, _ = self.stall(*flags, env=env)
+                self.assert_shown(job.pid, patterns=[WAITING])
+                job.terminate()
+                result = finish(job)
+                self.assertEqual(result.returncode, 143)
+                self.assertRegex(result.stderr, r"\Aweft: the job was told to end\n" + WAITING)
+                self.assertRegex(result.stderr, COMPUTING)
+
+    def test_sigterm_that_reaches_the_ranks_too(self):
+        """As Slurm sends it. The ranks are dead before mpiexec can look."""
+        job, ranks = self.stall("-n", 4, env=TRANSPORTS["shm"])
+        self.assert_shown(job.pid, patterns=[WAITING])
+        supervisor = int(re.search(r"PPid:\t(\d+)", Path(f"/proc/{ranks[0]}/status").read_text())[1])
+        held = f"/proc/{supervisor}/fd"
+        self.assert_soon(lambda: sum("-notice" in os.path.realpath(f"{held}/{fd}") for fd in os.listdir(held)) >= 4,
+                         "mpiexec holds no notices")
+        os.kill(supervisor, signal.SIGSTOP)
+        for process in (supervisor, *ranks):
+            os.kill(process, signal.SIGTERM)
+        self.assert_all_end(ranks)
+        os.kill(supervisor, signal.SIGCONT)
+        self.assertRegex(finish(job).stderr, WAITING)
+
+    def test_profile_of_a_job_without_weft(self):
+        self.assert_one_message(self.run_command(MPIEXEC, "-n", 2, "--profile", "run.html", "true"), 0,
+                                "run.html was not written", "never started Weft")

@@ -1,0 +1,71 @@
+// Sees where the ranks are: when they crash, when the job is cut short, and when `weft status --stacks` asks.
+//
+// Each host looks at its own ranks, and sends what it saw to the launcher, which puts it into words.
+#pragma once
+
+#include <map>
+
+#include "mpiexec/plan.hpp"
+#include "mpiexec/tree/link.hpp"
+#include "status/notices.hpp"
+#include "status/stacks.hpp"
+
+namespace weft::tools {
+
+// Of one rank.
+struct Sight {
+  std::optional<Standing> waiting;
+  std::optional<Stack> running, crashed;
+};
+
+inline void code_fields(Coder& code, Sight& it) { code(it.waiting, it.running, it.crashed); }
+
+// The ranks of a host that have not ended, with their processes.
+using LiveRanks = std::map<int, pid_t>;
+
+class Lookout {
+ public:
+  // The launcher has no parent.
+  Lookout(const Plan& plan, Link* parent);
+
+  // A batch system signals the ranks together with their launcher, so what they tell must outlast them.
+  void keep(const std::vector<NoticeFile>& notices);
+  // Only the first call counts.
+  void look_before_end(const LiveRanks& ranks);
+  void note_crash(Stack stack) { add(at_end, {.crashed = std::move(stack)}); }
+  // For the launcher's last words. Each line is indented.
+  std::string describe_end() const;
+
+  // For the launcher: the number of a new question from `weft status`, which the caller passes on to the branches.
+  std::optional<int> take_question(Poller& poller);
+  void look_for_question(int question, const LiveRanks& ranks);
+
+  // A branch's sight.
+  void take(const Message& message);
+
+ private:
+  static constexpr int at_end = 0;
+
+  std::map<int, NoticeFile> find_own_notices() const;
+  void add(int question, Sight sight);
+  void answer_askers();
+
+  const Plan& plan_;
+  Link* parent_;
+
+  struct Kept {
+    pid_t process;
+    Descriptor notice;
+  };
+  std::vector<Kept> kept_;
+  bool has_looked_before_end_ = false;
+  std::vector<Sight> sights_at_end_;
+
+  Descriptor status_socket_;
+  std::vector<Descriptor> askers_;
+  int question_ = at_end;
+  std::optional<Time> answer_due_;
+  std::vector<Sight> sights_for_askers_;
+};
+
+}  // namespace weft::tools
