@@ -55,12 +55,26 @@ std::string output_of(std::vector<std::string> command, Clock::time_point deadli
   return output;
 }
 
-// Without its parameters.
+// Without its result, its parameters and its template's arguments, which may fill a page.
 std::string function_in(const std::string& line) {
-  constexpr std::string_view unnamed = "(anonymous namespace)::";
-  std::string name = line == "??" ? "" : line;
-  for (std::size_t at = 0; (at = name.find(unnamed)) != std::string::npos;) name.erase(at, unnamed.size());
-  return name.substr(0, name.find('('));
+  std::string name;
+  int depth = 0;
+  for (const char letter : line) {
+    const bool is_operator = depth == 0 && (name.ends_with("operator") || name.ends_with("operator<"));
+    if (letter == '(' || (letter == '<' && !is_operator)) {
+      ++depth;
+    } else if (depth > 0) {
+      depth -= letter == ')' || letter == '>';
+    } else {
+      name += letter;
+    }
+  }
+  name = name.substr(0, name.find(" [clone"));
+  if (name.ends_with(" const")) name.erase(name.rfind(' '));
+  name.erase(0, name.rfind(' ') + 1);
+  // An anonymous namespace leaves its colons.
+  for (std::size_t at = 0; (at = name.find("::::")) != std::string::npos;) name.erase(at, 2);
+  return name == "??" ? "" : name.substr(name.starts_with("::") ? 2 : 0);
 }
 
 // Code from headers lies in the program's file, but is not where the user would look.

@@ -72,7 +72,7 @@ void CallPaths::move_to_this_thread() {
     pthread_attr_destroy(&attributes);
   }
   stack_begin_ = static_cast<const void* const*>(begin);
-  stack_end_ = stack_begin_ + size / sizeof(void*);
+  stack_end_ = reinterpret_cast<const void* const*>(static_cast<char*>(begin) + size);
 }
 
 void CallPaths::locate(Path& path) {
@@ -90,14 +90,15 @@ void CallPaths::locate(Path& path) {
 int CallPaths::add(Path path) {
   if (last_ + 1 == ThreadPage::most_paths) return 0;
   locate(path);
-  page_.paths[++last_] = path;
+  path.number = ++last_;
+  page_.paths[last_] = path;
   return page_.last_path = entry(path.key, path.return_address) = last_;
 }
 
 [[gnu::noinline]] int CallPaths::learn(Interface interface, const char* function, Caller caller) {
-  Unwinding unwinding{caller, depth_for(interface), {{is_full() ? nullptr : caller.address}}};
-  if (!is_full() && slots_above(caller.frame) > 0) _Unwind_Backtrace(take_step, &unwinding);
   if (const int known = entry(function, nullptr); known != 0 && is_full()) return known;
+  Unwinding unwinding{caller, is_crowded() ? 2 : depth_for(interface), {{is_full() ? nullptr : caller.address}}};
+  if (!is_full() && slots_above(caller.frame) > 0) _Unwind_Backtrace(take_step, &unwinding);
 
   Path next{.key = function, .is_about_files = is_about_files(function)};
   next.function =

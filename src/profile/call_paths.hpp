@@ -22,15 +22,18 @@ class CallPaths {
   // The number of the path in the thread's page. A frame of another size leads the read to anything on the stack.
   [[gnu::no_sanitize_address]] int find(Interface interface, const char* function, Caller caller) {
     const std::ptrdiff_t slots = slots_above(caller.frame);
-    int number = entry(function, caller.address);
-    while (number != 0) {
-      const Path& path = page_.paths[number];
-      if (path.next_slot == 0 || path.next_slot >= slots) return number;
-      const int next = entry(&path, caller.frame[path.next_slot]);
-      if (next == 0 && is_full()) return number;
-      number = next;
+    Path* path = &page_.paths[entry(function, caller.address)];
+    while (path->next_slot != 0 && path->next_slot < slots) {
+      const void* const return_address = caller.frame[path->next_slot];
+      if (!path->last_child || path->last_child->return_address != return_address) [[unlikely]] {
+        const int child = entry(path, return_address);
+        if (child == 0 && (path->parent == 0 ? is_full() : is_crowded())) break;
+        if (child == 0) return learn(interface, function, caller);
+        path->last_child = &page_.paths[child];
+      }
+      path = path->last_child;
     }
-    return learn(interface, function, caller);
+    return path->number != 0 ? path->number : learn(interface, function, caller);
   }
 
  private:
@@ -50,8 +53,9 @@ class CallPaths {
     }
   }
 
-  // The rest is for functions as such, without any frame.
-  bool is_full() const { return last_ >= ThreadPage::most_paths - 2048; }
+  // As the page fills, new paths get two frames, which reach past a Fortran wrapper, and at last none.
+  bool is_crowded() const { return last_ >= ThreadPage::most_paths * 5 / 8; }
+  bool is_full() const { return last_ >= ThreadPage::most_paths * 7 / 8; }
 
   int learn(Interface interface, const char* function, Caller caller);
   int add(Path path);

@@ -43,6 +43,12 @@ bool has_any(const std::string& function, std::initializer_list<const char*> par
 bool awaits_message(const Site& site) { return has_any(site.function, {"Recv", "recv", "robe", "Wait", "Test"}); }
 bool only_sends(const Site& site) { return has_any(site.function, {"Send", "send"}) && !awaits_message(site); }
 
+std::string interfaces_of(const Summary& job) {
+  std::set<std::string> interfaces;
+  for (const auto& entry : job.functions) interfaces.insert(entry.first.starts_with("upcxx") ? "UPC++" : "MPI");
+  return interfaces.empty() ? "MPI" : join({interfaces.begin(), interfaces.end()}, " and ");
+}
+
 // How long the rank has surely worked, even if all its time without a CPU fell outside MPI.
 Time least_work(const Budget& rank) { return beyond(rank.outside(), rank.run_delay); }
 
@@ -97,9 +103,10 @@ class Analysis {
   int number_of(const Rank& rank) const { return static_cast<int>(&rank - job_.ranks.data()); }
   std::string name_of(const Rank& rank) const { return text("rank {} on {}", number_of(rank), rank.host); }
 
-  bool is_notable(Time loss) const { return loss >= notable_time && ratio(loss, lifetime_) >= notable_share; }
+  static bool is_notable(Time loss, Time whole) { return loss >= notable_time && ratio(loss, whole) >= notable_share; }
+  // A slow rank's excess is certain even on shared cores, so the time lost to those must not dwarf it.
   void report(const char* cause, Time loss, std::string advice, std::optional<int> slow_rank = std::nullopt) {
-    if (is_notable(loss))
+    if (is_notable(loss, slow_rank ? lifetime_ - lost_to_cores_ : lifetime_))
       findings_.push_back({cause, std::min(ratio(loss, lifetime_), 1.0), std::move(advice), slow_rank});
   }
 
@@ -115,7 +122,7 @@ class Analysis {
   const Summary& job_;
   const std::vector<Site>& sites_;
   std::vector<const Rank*> ranks_;
-  Time lifetime_;
+  Time lifetime_, lost_to_cores_ = 0;
   std::vector<Finding> findings_;
 };
 
@@ -139,8 +146,10 @@ Time Analysis::look_at_cores() {
               "ranks use its core. Give each rank a core of its own before you trust the other times.",
               name_of(worst), duration(worst.budget.cpu), duration(worst.budget.lifetime),
               duration(worst.budget.run_delay)));
+  if (!is_notable(loss, lifetime_)) return loss;
+  lost_to_cores_ = loss;
   // Ranks are held up at different moments, and each time the others may have to wait.
-  return is_notable(loss) ? sum(harm) : loss;
+  return sum(harm);
 }
 
 Time Analysis::look_at_balance() {
@@ -158,8 +167,8 @@ Time Analysis::look_at_balance() {
   } else {
     const Rank& idle = with_least(&Budget::outside);
     report("imbalance", loss,
-           text("Imbalance: {} has too little to do. It spent {} outside MPI, where most ranks spent about {}.",
-                name_of(idle), duration(idle.budget.outside()), duration(slow.budget.outside())));
+           text("Imbalance: {} has too little to do. It spent {} outside {}, where most ranks spent about {}.",
+                name_of(idle), duration(idle.budget.outside()), interfaces_of(job_), duration(slow.budget.outside())));
   }
   return loss;
 }
@@ -189,8 +198,8 @@ void Analysis::report_slow_rank(const Rank& slow, Time others_work, Time loss) {
   const auto kind = static_cast<Kind>(std::ranges::max_element(excess) - excess.begin());
   const Site& site = site_with_most(excess_of(kind));
 
-  const std::string facts = text("It spent {} outside MPI, and the others {} on average.",
-                                 duration(slow.budget.outside()), duration(others_work));
+  const std::string facts = text("It spent {} outside {}, and the others {} on average.",
+                                 duration(slow.budget.outside()), interfaces_of(job_), duration(others_work));
   if (kind == serial) {
     report("serial_phase", loss,
            text("Serial phase: {} works alone for {} before {}, while the others wait. {} Share that work out, or let "
@@ -307,11 +316,8 @@ std::string overview_of(const Summary& job) {
     all += rank.in_mpi;
     lifetimes += rank.budget.lifetime;
   }
-  std::set<std::string> interfaces;
-  for (const auto& entry : job.functions) interfaces.insert(entry.first.starts_with("upcxx") ? "UPC++" : "MPI");
-  if (interfaces.empty()) interfaces.insert("MPI");
   return text("The ranks spent {} of their time in {}, and {} of that waiting.", percent(all.time, lifetimes),
-              join({interfaces.begin(), interfaces.end()}, " and "), percent(all.waiting, all.time));
+              interfaces_of(job), percent(all.waiting, all.time));
 }
 
 }  // namespace weft::profile

@@ -56,9 +56,10 @@ struct RankPage {
 struct Path {
   const void *key, *return_address;  // the key is the parent's address, or else that of the function's name
   std::ptrdiff_t next_slot;          // where the next return address is, counted from Caller::frame; 0 if nowhere
+  Path* last_child;
   Tally tally;
   std::uint64_t address;  // in the object file
-  std::uint16_t parent, function, object;
+  std::uint16_t number, parent, function, object;
   bool is_about_files;
 };
 

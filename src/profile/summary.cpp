@@ -33,7 +33,11 @@ void Site::merge(const Site& other) {
   open_calls += other.open_calls;
 }
 
-std::string Site::in_words() const { return stack.empty() ? function : function + " at " + stack[0].in_words(); }
+std::string Site::in_words() const {
+  if (stack.empty()) return function;
+  return function + " at " + stack[0].in_words() +
+         (stack.size() > 1 ? " (called from " + stack[1].in_words() + ")" : "");
+}
 
 Summary::Summary(int rank_count)
     : ranks(rank_count), traffic(block_count(rank_count), std::vector<Volume>(block_count(rank_count))) {}
@@ -87,7 +91,7 @@ std::vector<Site> Summary::find_sites() const {
     std::vector<diagnosis::Frame> frames;
     for (const auto& [object, address] : numbered) {
       const diagnosis::Frame frame{objects_[object], "", address};
-      if (diagnosis::is_in(frame, {"libc"})) break;
+      if (diagnosis::is_in(frame, {"libc", "libstdc++"})) break;
       frames.push_back(frame);
     }
     return frames;

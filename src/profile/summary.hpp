@@ -26,7 +26,7 @@ struct Site {
   std::int64_t open_time = 0, open_calls = 0;
 
   void merge(const Site& other);
-  // "MPI_Send at ring.c:12 in exchange"
+  // "MPI_Send at ring.c:12 in exchange (called from ring.c:40 in main)"
   std::string in_words() const;
 };
 

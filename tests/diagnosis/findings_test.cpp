@@ -101,6 +101,10 @@ TEST(Findings, TheGreaterOfTwoCausesComesFirst) {
   EXPECT_EQ(causes_of({reducing(1000, 0, 500), reducing(150, 850, 300)}), (Causes{"shared_cores", "imbalance 0"}));
 }
 
+TEST(Findings, BusyCoresDoNotHideTheSlowRank) {
+  EXPECT_EQ(causes_of({reducing(1160, 690, 640), reducing(210, 1640, 540)}), (Causes{"shared_cores", "imbalance 0"}));
+}
+
 TEST(Findings, ARankThatWaitsAnywayMayShareItsCore) {
   EXPECT_EQ(causes_of({reducing(1000, 0), reducing(200, 800, 500), reducing(200, 800, 500)}), Causes{"imbalance 0"});
 }

@@ -130,6 +130,22 @@ static void branch(int depth, MPI_Comm comm) {
   branch(depth - 1, comm);
 }
 
+#define FOUR(call) call, call, call, call
+
+// From 16 places on each of 4 levels: more paths than a rank can keep.
+static void fan_out(int depth) {
+  if (depth == 0) {
+    MPI_Comm_size(MPI_COMM_WORLD, &size);  // at the end of many paths
+  } else {
+    FOUR(FOUR(fan_out(depth - 1)));
+  }
+}
+
+static void many_paths(void) {
+  fan_out(4);
+  sum();  // after many paths
+}
+
 static void odd_stacks(void) {
   for (int bytes = 1000000; bytes > 0; bytes /= 10) sum_in_frame_of(bytes);
   branch(9, MPI_COMM_WORLD);
@@ -152,7 +168,8 @@ static const struct {
   void (*play_round)(void);
 } scenes[] = {SCENE(healthy),      SCENE(imbalance),   SCENE(polled_imbalance), SCENE(shifting_imbalance),
               SCENE(serial_phase), SCENE(late_sender), SCENE(late_senders),     SCENE(tiny_messages),
-              SCENE(slow_link),    SCENE(slow_files),  SCENE(odd_stacks),       SCENE(endless)};
+              SCENE(slow_link),    SCENE(slow_files),  SCENE(odd_stacks),       SCENE(many_paths),
+              SCENE(endless)};
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

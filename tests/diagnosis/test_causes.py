@@ -43,7 +43,7 @@ class Causes(ToolTest):
                   "late_sender": ("shm", "rank 1 on", f"MPI_Recv at known_causes.c:{line('MPI_Recv')} in send_after"),
                   "slow_link": ("tcp", "MPI_Sendrecv at"), "slow_files": ("shm", "3.9 KiB")}
         # They mostly sleep, so they run at once.
-        jobs = {scene: self.start(MPIEXEC, "-n", 2, "--profile", f"{scene}.json", CAUSES, scene, 2000, "sleep",
+        jobs = {scene: self.start(MPIEXEC, "-n", 2, "--profile", f"{scene}.json", CAUSES, scene, 1200, "sleep",
                                   env=TRANSPORTS[transport]) for scene, (transport, *_) in scenes.items()}
         for scene, (_, *fragments) in scenes.items():
             with self.subTest(scene):
@@ -65,6 +65,12 @@ class Causes(ToolTest):
         inner, branch = line("MPI_Comm_rank(comm"), line("branch(depth - 1")
         self.assertEqual(sites_of(profile, "MPI_Comm_rank")[inner, branch, branch + 1, branch, branch], 2 * 4 * 63)
 
+    def test_more_paths_than_are_kept(self):
+        profile = self.profile(CAUSES, "many_paths", 0, "sleep")
+        sizes = sites_of(profile, "MPI_Comm_size")
+        self.assertEqual(sum(calls for stack, calls in sizes.items() if stack[0] == line("end of many")), 2 * 4 * 16**4)
+        self.assertEqual(sites_of(profile, "MPI_Allreduce"), {(line("MPI_Allreduce"), line("after many paths")): 8})
+
     def test_without_lines(self):
         program = shutil.copy(CAUSES, self.folder / "solver")
         self.output("strip", "--strip-debug", program)
@@ -73,7 +79,8 @@ class Causes(ToolTest):
                                    env={"LD_LIBRARY_PATH": str(TREE / "lib")})
             (place,) = [site["stack"][0] for site in profile["sites"] if site["name"] == "MPI_Bcast"]
             self.assertEqual((place["function"], place["file"]), (function, str(program)))
-            self.assertIn(f"known_causes.c:{line('MPI_Bcast')}", self.output("addr2line", "-e", CAUSES, hex(place["address"])))
+            found = self.output("addr2line", "-e", CAUSES, hex(place["address"]))
+            self.assertIn(f"known_causes.c:{line('MPI_Bcast')}", found)
 
     @unittest.skipUnless((PROGRAMS / "known_sites").exists(), "needs gfortran")
     def test_fortran(self):

@@ -49,7 +49,7 @@ class Profile(ToolTest):
                          [(8, 15, RANKS), (64, 127, each), (65536, 131071, each)])
         self.assertIn({"name": "ring", "operations": 2 * each, "bytes": each * 100100}, profile["communicators"])
         self.assertEqual(profile["slowest_rank"], 2)
-        self.assertRegex(" ".join(profile["findings"]), "rank 2 on .* holds the others up")
+        self.assertRegex(" ".join(profile["findings"]), "rank 2 on .* outside MPI")
         for rank in profile["ranks"]:
             self.assertTrue(rank["waiting_seconds"] <= rank["mpi_seconds"] <= rank["seconds"], rank)
 
@@ -63,7 +63,7 @@ class Profile(ToolTest):
         self.assertIn(MARKUP, [each["name"] for each in profile["communicators"]])
         page = self.render(self.folder / "run.html")
         for shown in ('<h1 id="program">&lt;b&gt;solver</h1>', f"<td>{html.escape(MARKUP, quote=False)}</td>",
-                      "<li>Imbalance: rank 2 on", ">known_traffic.c:24 in main</span>",
+                      ": rank 2 on", ">known_traffic.c:24 in main</span>",
                       "<td>MPI_Sendrecv</td><td>40</td><td>3.81 MiB</td>",
                       '<canvas id="map" height="4"'):
             self.assertIn(shown, page)
@@ -77,7 +77,7 @@ class Profile(ToolTest):
         profile["traffic"] = {"ranks_per_block": 32, "pairs": [[a, b, 1, a] for a in range(128) for b in range(128)]}
         numbers = json.dumps(profile).replace("<", "\\u003c")
         page = self.render(self.write("large.html", NUMBERS.sub(lambda found: found[1] + numbers + found[3], source)))
-        for shown in ("4,096 ranks", "<li>Imbalance: rank 2 on", "<td>MPI_Sendrecv</td>", "<td>MPI_COMM_WORLD</td>"):
+        for shown in ("4,096 ranks", ": rank 2 on", "<td>MPI_Sendrecv</td>", "<td>MPI_COMM_WORLD</td>"):
             self.assertIn(shown, page)
         self.assertNotRegex(page, "undefined|NaN")
         self.assertEqual(page.count('title="rank '), 256)
