@@ -63,19 +63,20 @@ void add_thread(Measurements& all, ThreadPage& thread, bool is_first, Moment now
 
 std::optional<Measurements> take_snapshot(int ledger, const std::string& process) {
   const Moment now = Moment::now();
-  const Schedule schedule = Schedule::of(process);
+  const Schedule schedule = Schedule::of(process);  // zeros, if it has died
   const auto rank = read_page<RankPage>(ledger, 0, sizeof(RankPage));
   if (!rank || !rank->is_running) return std::nullopt;
-  Measurements all{.rank = rank->rank,
-                   .ranks = rank->ranks,
-                   .program = std::string(rank->program.at(1)),
-                   .host = host_name(),
-                   .budget = {.lifetime = now.time - rank->began.time,
-                              .cpu = schedule.cpu - rank->schedule_at_start.cpu,
-                              .run_delay = schedule.run_delay - rank->schedule_at_start.run_delay},
-                   .function_names = rank->functions.all(),
-                   .communicator_names = rank->communicators.all(),
-                   .object_names = rank->objects.all()};
+  Measurements all{
+      .rank = rank->rank,
+      .ranks = rank->ranks,
+      .program = std::string(rank->program.at(1)),
+      .host = host_name(),
+      .budget = {.lifetime = now.time - rank->began.time,
+                 .cpu = std::max<std::int64_t>(schedule.cpu - rank->schedule_at_start.cpu, 0),
+                 .run_delay = std::max<std::int64_t>(schedule.run_delay - rank->schedule_at_start.run_delay, 0)},
+      .function_names = rank->functions.all(),
+      .communicator_names = rank->communicators.all(),
+      .object_names = rank->objects.all()};
   all.communicators.resize(all.communicator_names.size());
   all.to_blocks.resize(block_count(all.ranks));
   all.sizes.resize(size_classes);

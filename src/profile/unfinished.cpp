@@ -24,13 +24,16 @@ Descriptor open_if_ledger(const fs::path& link) {
 
 }  // namespace
 
-std::string measurements_so_far(pid_t process) {
-  const std::string folder = text("/proc/{}", process);
+Descriptor open_ledger_of(pid_t process) {
   std::error_code gone;
-  for (fs::directory_iterator link(folder + "/fd", gone), end; link != end; link.increment(gone))
-    if (const Descriptor ledger = open_if_ledger(link->path()); ledger.is_open())
-      if (auto measured = take_snapshot(ledger.number(), folder)) return Coder::encode(std::move(*measured));
-  return "";
+  for (fs::directory_iterator link(text("/proc/{}/fd", process), gone), end; link != end; link.increment(gone))
+    if (Descriptor ledger = open_if_ledger(link->path()); ledger.is_open()) return ledger;
+  return Descriptor();
+}
+
+std::string measurements_so_far(const Descriptor& ledger, pid_t process) {
+  std::optional<Measurements> measured = take_snapshot(ledger.number(), text("/proc/{}", process));
+  return measured ? Coder::encode(std::move(*measured)) : "";
 }
 
 bool write_unfinished_profile(const std::string& path, const std::vector<std::string>& measurements) {

@@ -6,11 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.hpp"
+
 namespace weft::profile {
 
-// What that process of this host has measured until now, in bytes that may go to another host. Empty if it is not a
-// profiled rank, or if it has come to the end of MPI_Finalize, where the job writes its own profile.
-std::string measurements_so_far(pid_t process);
+// That of a process of this host, which stays readable when the process has died. Closed unless it is a profiled rank.
+Descriptor open_ledger_of(pid_t process);
+
+// What the rank has measured until now, in bytes that may go to another host. Empty if it has come to the end of
+// MPI_Finalize, where the job writes its own profile.
+std::string measurements_so_far(const Descriptor& ledger, pid_t process);
 
 // From those of one job, in any order. Ranks may be missing. If all are, this writes nothing and returns false.
 // It fails with an Error if the file cannot be written.

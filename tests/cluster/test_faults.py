@@ -28,8 +28,13 @@ class FaultTest(ClusterTest):
 class Faults(FaultTest):
     def test_rank_that_fails(self) -> None:
         for name, launcher in LAUNCHERS.items():
-            for how, status, message in (("crash", 139, "killed by signal 11"), ("exit", 1, "MPI_Finalize"),
-                                         ("abort", 7, "MPI_Abort")):
+            with self.subTest(f"crash under {name}"):
+                result = self.on_node1(*launcher, PROBE, "fail", "crash")
+                self.assertEqual(result.returncode, 139)
+                self.assertRegex(result.stderr, r"\Aweft: rank 4 on node3: killed by signal 11.*\n  rank 4 crashed.*\n"
+                                                r"(    .*\n)*    main in job_probe\n\Z")
+                self.assert_nothing_runs()
+            for how, status, message in (("exit", 1, "MPI_Finalize"), ("abort", 7, "MPI_Abort")):
                 with self.subTest(f"{how} under {name}"):
                     self.assert_one_message(self.on_node1(*launcher, PROBE, "fail", how), status, "rank 4 on node3",
                                             message)

@@ -1,5 +1,6 @@
 """Where the ranks of a job are: on request, at its time limit, and when a batch system ends it."""
 
+import json
 import os
 import re
 import signal
@@ -24,6 +25,13 @@ class RunningJobs(ToolTest):
             return all(re.search(pattern, report) for pattern in patterns)
         self.assert_soon(is_shown, str(patterns))
 
+    def assert_has_profile(self, name, result):
+        self.assertIn(f"weft: the profile so far is in {self.folder / name}\n", result.stderr)
+        profile = json.loads((self.folder / name).read_text())
+        self.assertFalse(profile["finished"])
+        calls = {function["name"]: function["calls"] for function in profile["functions"]}
+        self.assertEqual((calls["MPI_Barrier"], calls["MPI_Bcast"]), (4, 3))
+
     def test_merged_stacks(self):
         for name, (flags, env) in LAYOUTS.items():
             with self.subTest(name):
@@ -40,8 +48,11 @@ class RunningJobs(ToolTest):
         self.assert_shown("--stacks", *read_numbers(job, 1), patterns=[COMPUTING])
 
     def test_time_limit(self):
-        jobs = [self.stall("--timeout", 5, *flags, env=env)[0] for flags, env in LAYOUTS.values()]
-        for result in map(finish, jobs):
+        jobs = {name: self.stall("--timeout", 5, "--profile", f"{name}.json", *flags, env=env)[0]
+                for name, (flags, env) in LAYOUTS.items()}
+        for name, job in jobs.items():
+            result = finish(job)
+            self.assert_has_profile(f"{name}.json", result)
             self.assertEqual(result.returncode, 124)
             self.assertRegex(result.stderr, r"\Aweft: the job did not end within its time limit of 5 s\n")
             self.assertRegex(result.stderr, COMPUTING)
@@ -51,28 +62,31 @@ class RunningJobs(ToolTest):
     def test_sigterm(self):
         for name, (flags, env) in LAYOUTS.items():
             with self.subTest(name):
-                job, _ = self.stall(*flags, env=env)
+                job, _ = self.stall(*flags, "--profile", f"{name}.json", env=env)
                 self.assert_shown(job.pid, patterns=[WAITING])
                 job.terminate()
                 result = finish(job)
                 self.assertEqual(result.returncode, 143)
                 self.assertRegex(result.stderr, r"\Aweft: the job was told to end\n" + WAITING)
                 self.assertRegex(result.stderr, COMPUTING)
+                self.assert_has_profile(f"{name}.json", result)
 
     def test_sigterm_that_reaches_the_ranks_too(self):
         """As Slurm sends it. The ranks are dead before mpiexec can look."""
-        job, ranks = self.stall("-n", 4, env=TRANSPORTS["shm"])
+        job, ranks = self.stall("-n", 4, "--profile", "run.json", env=TRANSPORTS["shm"])
         self.assert_shown(job.pid, patterns=[WAITING])
         supervisor = int(re.search(r"PPid:\t(\d+)", Path(f"/proc/{ranks[0]}/status").read_text())[1])
         held = f"/proc/{supervisor}/fd"
-        self.assert_soon(lambda: sum("-notice" in os.path.realpath(f"{held}/{fd}") for fd in os.listdir(held)) >= 4,
-                         "mpiexec holds no notices")
+        self.assert_soon(lambda: sum("-ledger" in os.path.realpath(f"{held}/{fd}") for fd in os.listdir(held)) >= 4,
+                         "mpiexec holds none of the ranks' files")
         os.kill(supervisor, signal.SIGSTOP)
         for process in (supervisor, *ranks):
             os.kill(process, signal.SIGTERM)
         self.assert_all_end(ranks)
         os.kill(supervisor, signal.SIGCONT)
-        self.assertRegex(finish(job).stderr, WAITING)
+        result = finish(job)
+        self.assertRegex(result.stderr, WAITING)
+        self.assert_has_profile("run.json", result)
 
     def test_profile_of_a_job_without_weft(self):
         self.assert_one_message(self.run_command(MPIEXEC, "-n", 2, "--profile", "run.html", "true"), 0,

@@ -4,6 +4,9 @@
 
 int main(int argc, char** argv) {
   std::vector<std::string> measurements;
-  for (int i = 2; i < argc; ++i) measurements.push_back(weft::profile::measurements_so_far(std::stoi(argv[i])));
+  for (int i = 2; i < argc; ++i) {
+    const pid_t process = std::stoi(argv[i]);
+    measurements.push_back(weft::profile::measurements_so_far(weft::profile::open_ledger_of(process), process));
+  }
   return weft::profile::write_unfinished_profile(argv[1], measurements) ? 0 : 1;
 }

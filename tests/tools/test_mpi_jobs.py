@@ -71,7 +71,7 @@ class Ending(ToolTest):
 
     def test_rank_that_crashes_or_exits_early_is_named(self) -> None:
         for how, status, cause in (("crash", 139, "Segmentation fault"), ("exit", 1, "without calling MPI_Finalize")):
-            result = self.run_command(MPIEXEC, "-n", 3, PROBE, "fail", how)
+            result = self.run_command(MPIEXEC, "-n", 3, PROBE, "fail", how, env={"WEFT_CRASH_STACKS": "off"})
             self.assert_one_message(result, status, f"rank 2 on {HOST}", cause)
 
     def test_rank_that_never_joins_is_named(self) -> None:

@@ -19,7 +19,7 @@ add_library(
   tree/starter.cpp tree/subtree.cpp)
 weft_compile_by_folder(weft_launcher)
 target_precompile_headers(weft_launcher PRIVATE ${standard_headers} <fmt/core.h>)
-target_link_libraries(weft_launcher PUBLIC weft_mpir weft_status PkgConfig::hwloc)
+target_link_libraries(weft_launcher PUBLIC weft_mpir weft_profile weft_status PkgConfig::hwloc)
 
 add_executable(mpiexec main.cpp)
 target_link_libraries(mpiexec PRIVATE weft_launcher)

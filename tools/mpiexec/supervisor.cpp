@@ -254,6 +254,8 @@ class Supervisor {
       failure.message = asked_to_stop_at_ ? "the job was told to end" : "the job has failed";
     output_.say(failure.line() + places);
     flush_output();
+    output_.say(job_.lookout().write_profile_so_far());
+    flush_output();
     return failure.status;
   }
 
@@ -293,6 +295,8 @@ class Supervisor {
   void reap() {
     int status = 0;
     for (pid_t process; (process = waitpid(-1, &status, WNOHANG)) > 0;) {
+      // A batch system may reach a rank first.
+      if (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM && !job_.failure()) look_before_end();
       detached_jobs_.erase(process);
       node_.process_ended(process, status);
       subtree_.process_ended(process, status);

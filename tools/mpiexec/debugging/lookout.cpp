@@ -2,8 +2,11 @@
 
 #include <sys/resource.h>
 
+#include "base/settings.hpp"
 #include "base/unix_socket.hpp"
+#include "common/paths.hpp"
 #include "common/words.hpp"
+#include "profile/unfinished.hpp"
 #include "status/launchers.hpp"
 #include "status/merged_stacks.hpp"
 #include "status/picture.hpp"
@@ -35,12 +38,16 @@ Lookout::Lookout(const Plan& plan, Link* parent)
       parent_(parent),
       status_socket_(parent ? Descriptor() : listen_on_unix_socket(status_socket_of(getppid()))) {}
 
+Lookout::Kept Lookout::hold_files_of(const NoticeFile& notice) {
+  return {notice.process, notice.hold(), profile::open_ledger_of(notice.process)};
+}
+
 void Lookout::keep(const std::vector<NoticeFile>& notices) {
   if (notices.empty() || std::ranges::equal(notices, kept_, {}, &NoticeFile::process, &Kept::process)) return;
   kept_.clear();
   // The ranks' streams come first.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur < 8 * notices.size() + 256) return;
-  for (const NoticeFile& notice : notices) kept_.push_back({notice.process, notice.hold()});
+  for (const NoticeFile& notice : notices) kept_.push_back(hold_files_of(notice));
 }
 
 std::map<int, NoticeFile> Lookout::find_own_notices() const {
@@ -53,18 +60,21 @@ std::map<int, NoticeFile> Lookout::find_own_notices() const {
 void Lookout::look_before_end(const LiveRanks& ranks) {
   if (std::exchange(has_looked_before_end_, true) || ranks.empty()) return;
   const std::map<int, NoticeFile> notices = find_own_notices();
-  std::map<int, Standing> standings;
-  for (const Kept& kept : kept_)
-    if (auto standing = read_notice(kept.notice)) standings[standing->rank] = std::move(*standing);
-  for (const auto& [rank, file] : notices)
-    if (auto standing = file.read()) standings[rank] = std::move(*standing);
+  std::map<int, Sight> sights;
+  const auto read = [&](const Kept& files) {
+    std::optional<Standing> standing = read_notice(files.notice);
+    if (!standing) return;
+    sights[standing->rank] = {.waiting = standing->waiting.empty() ? std::nullopt : standing,
+                              .measurements = profile::measurements_so_far(files.ledger, files.process)};
+  };
+  for (const Kept& files : kept_) read(files);
+  for (const auto& [rank, notice] : notices)
+    if (!sights.contains(rank)) read(hold_files_of(notice));
 
   std::vector<StackRequest> requests;
   for (const auto& [rank, process] : ranks) {
-    if (standings[rank].waiting.empty())
-      requests.push_back(request_for(rank, process, notices));
-    else
-      add(at_end, {.waiting = standings[rank]});
+    if (!sights[rank].waiting) requests.push_back(request_for(rank, process, notices));
+    add(at_end, std::move(sights[rank]));
   }
   for (Stack& stack : read_stacks(requests)) add(at_end, {.running = std::move(stack)});
 }
@@ -73,6 +83,18 @@ std::string Lookout::describe_end() const {
   const std::string running = draw_stack_tree(all_of(sights_at_end_, &Sight::running));
   return draw_crashes(all_of(sights_at_end_, &Sight::crashed)) + draw_picture(all_of(sights_at_end_, &Sight::waiting)) +
          (running.empty() ? "" : "  The stacks of the ranks that were not waiting:\n" + running);
+}
+
+std::string Lookout::write_profile_so_far() try {
+  const Program& first = plan_.programs[0];
+  const std::string name = first.environment_from(plan_.environment).get(settings::profile.name).value_or("");
+  if (name.empty()) return "";
+  Words measurements;
+  for (Sight& sight : sights_at_end_) measurements.push_back(std::move(sight.measurements));
+  const std::string path = absolute_path(name, first.working_directory);
+  return profile::write_unfinished_profile(path, measurements) ? text("weft: the profile so far is in {}\n", path) : "";
+} catch (const Error& error) {
+  return text("weft: {}\n", error.what());
 }
 
 std::optional<int> Lookout::take_question(Poller& poller) {

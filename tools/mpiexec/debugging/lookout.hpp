@@ -16,9 +16,10 @@ namespace weft::tools {
 struct Sight {
   std::optional<Standing> waiting;
   std::optional<Stack> running, crashed;
+  std::string measurements;  // For the profile.
 };
 
-inline void code_fields(Coder& code, Sight& it) { code(it.waiting, it.running, it.crashed); }
+inline void code_fields(Coder& code, Sight& it) { code(it.waiting, it.running, it.crashed, it.measurements); }
 
 // The ranks of a host that have not ended, with their processes.
 using LiveRanks = std::map<int, pid_t>;
@@ -35,6 +36,8 @@ class Lookout {
   void note_crash(Stack stack) { add(at_end, {.crashed = std::move(stack)}); }
   // For the launcher's last words. Each line is indented.
   std::string describe_end() const;
+  // If one was asked for. Returns a line for the user.
+  std::string write_profile_so_far();
 
   // For the launcher: the number of a new question from `weft status`, which the caller passes on to the branches.
   std::optional<int> take_question(Poller& poller);
@@ -46,6 +49,12 @@ class Lookout {
  private:
   static constexpr int at_end = 0;
 
+  struct Kept {
+    pid_t process;
+    Descriptor notice, ledger;
+  };
+
+  static Kept hold_files_of(const NoticeFile& notice);
   std::map<int, NoticeFile> find_own_notices() const;
   void add(int question, Sight sight);
   void answer_askers();
@@ -53,10 +62,6 @@ class Lookout {
   const Plan& plan_;
   Link* parent_;
 
-  struct Kept {
-    pid_t process;
-    Descriptor notice;
-  };
   std::vector<Kept> kept_;
   bool has_looked_before_end_ = false;
   std::vector<Sight> sights_at_end_;
