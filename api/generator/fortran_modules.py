@@ -21,6 +21,20 @@ SIZED_TYPES = {"character": ("character", 1), "logical": ("logical", 4)} | {
     f"x{word}{bits}": (f"{name}({bits // 8})", parts * bits // 8)
     for word, name, parts, widths in (("int", "integer", 1, (8, 16, 32, 64)), ("real", "real", 1, (32, 64, 128)),
                                       ("complex", "complex", 2, (32, 64, 128))) for bits in widths}
+# Flang 19 cannot compile a procedure with an argument of assumed rank.
+SIZEOF_PROCEDURE = """\
+  subroutine {name}(x, size, ierror)
+#ifdef __flang__
+    {declared} :: x(*)
+!DIR$ IGNORE_TKR(R) x
+#else
+    {declared}, dimension(..) :: x
+#endif
+    integer, intent(out) :: size
+    integer, optional, intent(out) :: ierror
+    size = {size}
+    if (present(ierror)) ierror = 0
+  end subroutine"""
 
 
 def lines_of(*parts: Iterable[str]) -> str:
@@ -183,10 +197,7 @@ def fortran_modules(api: Path, sections: list[Section], procedures: list[Procedu
         handle_types=indent(lines_of(handle_types()), "  "), comparisons=indent(lines_of(comparisons()), "  "),
         sizeof_names=lines_of(for_each_sized_type(
             "  private :: {name}\n  interface MPI_Sizeof\n    module procedure {name}\n  end interface")),
-        sizeof_procedures=lines_of(for_each_sized_type(
-            "  subroutine {name}(x, size, ierror)\n    {declared}, dimension(..) :: x\n"
-            "    integer, intent(out) :: size\n    integer, optional, intent(out) :: ierror\n"
-            "    size = {size}\n    if (present(ierror)) ierror = 0\n  end subroutine")),
+        sizeof_procedures=lines_of(for_each_sized_type(SIZEOF_PROCEDURE)),
         f08_constants=indent(lines_of(f08_constants(sections)), "  "),
         attribute_callbacks=lines_of(callbacks.substitute(owner=name, handle=kind) for name, kind in owners.items()),
         unchecked_buf=lines_of(unchecked(["buf"])), classic_declarations=classic_declarations(api, sections),

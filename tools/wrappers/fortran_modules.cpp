@@ -37,6 +37,8 @@ void FortranModules::make(const Words& options) const {
 
   Words command = compiler_;
   command[0] = executable.path;
+  // It warns that `mpi` and `mpi_f08` give the predefined callbacks different interfaces, as the standard does.
+  if (name_.find("flang") != std::string::npos) command.emplace_back("-w");
   command.insert(command.end(), options.begin(), options.end());
   command.insert(command.end(),
                  {"-fPIC", "-shared", installation_prefix() + "/share/weft/mpi.F90", "-o", library_file()});
