@@ -61,5 +61,35 @@ class Doctor(ToolTest):
         self.assert_found(report, "ok", "4 ranks on 3 hosts")
         self.assertEqual([link["failure"] for link in report["links"]], ["", "", ""])
 
+    def test_report_has_versions_checks_and_timings(self):
+        secrets = {"FI_PSM3_UUID": "secret", "FI_AUTH_KEY": "secret", "TOKEN": "secret"}
+        lines = self.output(MPIEXEC, "-hosts", "a:2,b:3", WEFT, "doctor", "--report", "report.txt",
+                            env=ON_MOCK_HOSTS | {"WEFT_SHM": "on"} | secrets)
+        report = (self.folder / "report.txt").read_text()
+        self.assertTrue(report.startswith(lines), report)
+        for pattern in (r"^Weft \d", r"system: Linux \S+ on \S+; glibc \d", r"libfabric \d+\.\d+",
+                        r"within a host +8 B +\d", r"between two hosts +16 MiB +\d",
+                        r"2 pairs at once, slowest +1 MiB +\d", "A job can run here",
+                        r" - \S+: [\d.]+ us, \d+ MB/s", "FI_PROVIDER=tcp"):
+            self.assertRegex(report, pattern)
+        self.assertNotIn("secret", report)
+        self.assertNotIn("MV2_COMM_WORLD_RANK", report)
+
+    def test_timings_are_in_the_json_only_with_a_report(self):
+        command = MPIEXEC, "-n", 2, WEFT, "doctor", "--json"
+        self.assertNotIn("timings", json.loads(self.output(*command, env=OVER_LOOPBACK)))
+        timings = json.loads(self.output(*command, "--report", "report.txt", env=OVER_LOOPBACK))["timings"]
+        self.assertEqual([(each["path"], each["bytes"]) for each in timings],
+                         [("within a host", 1 << bits) for bits in (3, 10, 16, 20, 24)])
+
+    def test_a_job_that_cannot_run_still_gets_its_report(self):
+        result = self.run_command(MPIEXEC, "-hosts", "a,b", WEFT, "doctor", "--report", "report.txt",
+                                  env=ON_MOCK_HOSTS | {"WEFT_LIBFABRIC": "/nowhere/libfabric.so.1"})
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex((self.folder / "report.txt").read_text(), "(?s)no libfabric.*A job cannot run here")
+
     def test_mistakes(self):
+        self.assert_one_message(self.run_command(WEFT, "doctor", "--report", "--json"), 2, "name of a file")
+        for path in ("no/report.txt", "/dev/full"):
+            self.assert_one_message(self.run_command(WEFT, "doctor", "--report", path, env=OVER_LOOPBACK), 1, path)
         self.assert_one_message(self.run_command(WEFT, "doctor", "--jsn"), 2, "--json")

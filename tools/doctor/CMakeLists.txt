@@ -1,4 +1,5 @@
-add_executable(doctor card_test.cpp gpus.cpp host.cpp job.cpp links.cpp main.cpp network.cpp report.cpp)
+add_executable(doctor card_test.cpp gpus.cpp host.cpp job.cpp links.cpp main.cpp network.cpp ping_pong.cpp
+               report.cpp timings.cpp)
 weft_compile_by_folder(doctor)
 set_target_properties(doctor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft INSTALL_RPATH "$ORIGIN/..")
 target_include_directories(doctor PRIVATE ${PROJECT_SOURCE_DIR}/tools)

@@ -23,6 +23,7 @@ using Findings = std::vector<Finding>;
 
 inline void code_fields(Coder& code, Finding& it) { code(it.area, it.verdict, it.text, it.remedy); }
 
+void describe_system(Findings& findings);
 void check_settings(Findings& findings);
 void check_launch_tools(Findings& findings);
 void check_cores_and_limits(Findings& findings);

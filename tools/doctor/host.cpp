@@ -1,7 +1,9 @@
 // The checks of the environment and the kernel.
+#include <gnu/libc-version.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -54,7 +56,24 @@ int try_kernel_copy() {
   return WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
 }
 
+// Not every architecture's kernel names it.
+std::string processor_name() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);)
+    if (const std::size_t colon = line.find(": "); line.starts_with("model name") && colon != std::string::npos)
+      return line.substr(colon + 2);
+  return "an unnamed processor";
+}
+
 }  // namespace
+
+void describe_system(Findings& findings) {
+  utsname system{};
+  uname(&system);
+  findings.push_back({"system", Verdict::ok,
+                      text("Linux {} on {}; glibc {}; {}", +system.release, +system.machine, gnu_get_libc_version(),
+                           processor_name())});
+}
 
 void check_settings(Findings& findings) {
   std::vector<std::string> changed, foreign;
@@ -69,9 +88,12 @@ void check_settings(Findings& findings) {
   findings.push_back({"settings", Verdict::ok, changed.empty() ? "all have their defaults" : join(changed, " ")});
   for (const std::string& sentence : settings::mistyped_names())
     findings.push_back({"settings", Verdict::problem, sentence, "Correct the name; `weft settings` lists them all."});
-  for (char** entry = environ; *entry; ++entry)
+  for (char** entry = environ; *entry; ++entry) {
+    const std::string_view name(*entry, std::strcspn(*entry, "="));
+    if (name.find("_COMM_WORLD_") != name.npos) continue;  // the launcher's
     for (const char* prefix : {"MV2_", "MVP_", "MPIR_CVAR_", "MPICH_GPU_"})
-      if (std::string_view(*entry).starts_with(prefix)) foreign.emplace_back(*entry, std::strcspn(*entry, "="));
+      if (name.starts_with(prefix)) foreign.emplace_back(name);
+  }
   if (!foreign.empty())
     findings.push_back(
         {"settings", Verdict::note, "Weft does not need " + join(foreign, ", "), "Leave them out of the job script."});

@@ -8,6 +8,7 @@
 #include "base/settings.hpp"
 #include "base/wording.hpp"
 #include "doctor/links.hpp"
+#include "doctor/timings.hpp"
 
 namespace weft::doctor {
 namespace {
@@ -117,8 +118,13 @@ void add_complaints(Examination& job, const std::map<int, std::string>& complain
     job.odd_hosts.push_back(job.hosts[most - mentions.begin()]);
 }
 
+struct Trials {
+  std::vector<Link> links;
+  std::vector<Timing> timings;
+};
+
 // The engine is never destroyed, since after a failure it cannot be closed in good order.
-std::vector<Link> start_and_try_links(Council& council, bootstrap::Launcher& launcher) try {
+Trials start_and_send(Council& council, bootstrap::Launcher& launcher, bool wants_timings) try {
   static std::string trouble;
   static messaging::Engine* engine = nullptr;
   try {
@@ -136,28 +142,31 @@ std::vector<Link> start_and_try_links(Council& council, bootstrap::Launcher& lau
   const auto host_of = [&](int node) {
     return council.get_value<std::string>(council.placement().leader_of(node), "name");
   };
-  std::vector<Link> links = try_links(*engine, launcher, host_of, trouble);
+  Trials trials{try_links(*engine, launcher, host_of, trouble)};
+  if (wants_timings) trials.timings = time_messages(*engine, launcher, trouble);
   engine->transports().wind_down();
-  return links;
+  return trials;
 } catch (const Halt&) {
   return {};
 }
 
 }  // namespace
 
-Examination examine(bootstrap::Launcher& launcher, Findings findings) {
+Examination examine(bootstrap::Launcher& launcher, Findings findings, bool is_for_report) {
   static std::optional<Council> lasting;
   Council& council = lasting.emplace(launcher);
   const transport::Placement& placement = council.placement();
   if (placement.is_leader()) {
+    if (is_for_report) describe_system(findings);
     check_host(findings, placement);
     council.put_value("name", host_name());
     council.put_value("findings", findings);
   }
   const bool can_start = council.confer(std::ranges::any_of(findings, is_fatal) ? "unfit" : "") && placement.size() > 1;
   council.complaints.clear();
-  const std::vector<Link> links = can_start ? start_and_try_links(council, launcher) : std::vector<Link>();
-  if (placement.is_leader()) council.put_value("links", links);
+  const Trials trials = can_start ? start_and_send(council, launcher, is_for_report) : Trials();
+  if (placement.is_leader()) council.put_value("links", trials.links);
+  if (is_for_report) council.put_value("timings", trials.timings);
   launcher.fence();
   if (placement.self() != 0) return {};
 
@@ -176,6 +185,10 @@ Examination examine(bootstrap::Launcher& launcher, Findings findings) {
         {"start", Verdict::ok,
          text("{} on {} have found each other", counted(job.ranks, "rank"), counted(placement.node_count(), "host"))});
   judge_links(job);
+  std::vector<Timing> timings;
+  for (int rank = 0; is_for_report && rank < placement.size(); ++rank)
+    std::ranges::move(council.get_value<std::vector<Timing>>(rank, "timings"), std::back_inserter(timings));
+  add_timings(job, std::move(timings));
   std::ranges::sort(job.odd_hosts);
   job.odd_hosts.erase(std::unique(job.odd_hosts.begin(), job.odd_hosts.end()), job.odd_hosts.end());
   return job;

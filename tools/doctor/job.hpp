@@ -16,14 +16,24 @@ inline void code_fields(Coder& code, Link& it) {
   code(it.from, it.to, it.failure, it.nanoseconds, it.bytes_per_second);
 }
 
+struct Timing {
+  std::string path;
+  std::int64_t bytes = 0, nanoseconds = 0;  // the median, for one way
+  std::string failure;                      // empty if it worked
+};
+
+inline void code_fields(Coder& code, Timing& it) { code(it.path, it.bytes, it.nanoseconds, it.failure); }
+
 struct Examination {
   int ranks = 1;
   std::vector<std::string> hosts, odd_hosts;
   Findings findings;
   std::vector<Link> links;
+  std::vector<Timing> timings;
 };
 
-// Collective. Only rank 0 gets the result. `findings` are added to those of this rank's host.
-Examination examine(bootstrap::Launcher& launcher, Findings findings);
+// Collective. Only rank 0 gets the result. `findings` are added to those of this rank's host. For a report it
+// also describes the hosts, and times messages.
+Examination examine(bootstrap::Launcher& launcher, Findings findings, bool is_for_report);
 
 }  // namespace weft::doctor

@@ -4,78 +4,22 @@
 
 #include "base/units.hpp"
 #include "base/wording.hpp"
+#include "doctor/ping_pong.hpp"
 
 namespace weft::doctor {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr int most_rounds = 32;
-constexpr std::chrono::seconds time_for_link(10);
 constexpr std::int64_t small_size = 8, large_size = MiB;
 // A host is slow if its typical link is this much worse than the job's.
 constexpr std::int64_t slow_factor = 4;
 
-// One side of a game of ping-pong.
-class Player {
- public:
-  Player(messaging::Engine& engine, int peer, std::string& trouble)
-      : engine_(engine), lane_(engine.open_lane({})), peer_(peer), trouble_(trouble) {}
-
-  // The best time for one way, in nanoseconds.
-  std::int64_t play(std::int64_t size, int games) {
-    Clock::duration best = Clock::duration::max();
-    for (int game = 0; game < games; ++game) {
-      for (std::int64_t i = 0; i < size; ++i) sent_[i] = static_cast<char>(i / 3 + game);
-      const Clock::time_point start = Clock::now();
-      const bool serves = engine_.self() < peer_;
-      if (serves) send(size);
-      lane_.start(
-          receive_.emplace(messaging::Envelope(0, peer_, 0), datatype::Buffer::contiguous(received_.data(), size)));
-      wait_for(*receive_);
-      if (!serves) send(size);
-      best = std::min(best, Clock::now() - start);
-      if (!std::equal(sent_.begin(), sent_.begin() + size, received_.begin()))
-        fail(ErrorClass::other, "wrong bytes arrived");
-    }
-    return std::chrono::nanoseconds(best).count() / 2;
-  }
-
- private:
-  void send(std::int64_t size) {
-    lane_.start(send_.emplace(peer_, messaging::Envelope(0, engine_.self(), 0),
-                              datatype::Buffer::contiguous(sent_.data(), size)));
-    wait_for(*send_);
-  }
-
-  void wait_for(const messaging::Completion& operation) {
-    while (!operation.is_done()) {
-      engine_.poll({});
-      if (!trouble_.empty()) throw Error(ErrorClass::other, std::exchange(trouble_, ""));
-      if (Clock::now() > deadline_) fail(ErrorClass::other, "no answer in {} s", time_for_link.count());
-    }
-  }
-
-  messaging::Engine& engine_;
-  messaging::Lane& lane_;
-  const int peer_;
-  std::string& trouble_;
-  const Clock::time_point deadline_ = Clock::now() + time_for_link;
-  std::vector<char> sent_ = std::vector<char>(large_size), received_ = sent_;
-  std::optional<messaging::Send> send_;
-  std::optional<messaging::Receive> receive_;
-};
-
-Link try_link(messaging::Engine& engine, int peer, std::string& trouble) {
-  auto player = std::make_unique<Player>(engine, peer, trouble);
-  try {
-    const std::int64_t latency = player->play(small_size, 30);
-    return {.nanoseconds = latency, .bytes_per_second = large_size * 1'000'000'000 / player->play(large_size, 4)};
-  } catch (const Error& error) {
-    // The lane still refers to its messages.
-    std::ignore = player.release();
-    return {.failure = error.what()};
-  }
+Link try_link(messaging::Engine& engine, int peer, std::string& trouble) try {
+  const std::int64_t latency = play_ping_pong(engine, peer, 0, small_size, 30, trouble).best;
+  const std::int64_t time = play_ping_pong(engine, peer, 0, large_size, 4, trouble).best;
+  return {.nanoseconds = latency, .bytes_per_second = large_size * 1'000'000'000 / time};
+} catch (const Error& error) {
+  return {.failure = error.what()};
 }
 
 std::int64_t median(const std::vector<const Link*>& links, std::int64_t Link::*field) {

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <span>
 
 #include "base/settings.hpp"
 #include "doctor/report.hpp"
@@ -32,14 +33,48 @@ std::unique_ptr<bootstrap::Launcher> connect(Findings& findings) try {
   return alone;
 }
 
-int run(bool wants_json) {
+struct Flags {
+  bool wants_json = false;
+  std::string report;  // a file, or empty
+};
+
+// Nothing if they are wrong, which it has then said.
+std::optional<Flags> read_flags(std::span<char*> words) {
+  Flags flags;
+  for (std::size_t next = 0; next < words.size(); ++next) {
+    const std::string_view word = words[next];
+    if (word == "--json") {
+      flags.wants_json = true;
+    } else if (word != "--report") {
+      std::fprintf(stderr, "weft: doctor takes only --json and --report FILE, not \"%s\"\n", words[next]);
+      return std::nullopt;
+    } else if (next + 1 < words.size() && *words[next + 1] && *words[next + 1] != '-') {
+      flags.report = words[++next];
+    } else {
+      std::fputs("weft: doctor needs the name of a file after --report\n", stderr);
+      return std::nullopt;
+    }
+  }
+  return flags;
+}
+
+void write_report(const std::string& path, const std::string& report) {
+  std::FILE* const file = std::fopen(path.c_str(), "w");
+  const bool is_written = file && std::fputs(report.c_str(), file) >= 0;
+  if (!file || std::fclose(file) != 0 || !is_written) fail_with_errno(text("write {}", printable(path)));
+}
+
+int run(const Flags& flags) {
   Findings findings;
   static const std::unique_ptr<bootstrap::Launcher> launcher = connect(findings);
-  const Examination job = examine(*launcher, findings);
-  if (launcher->identity().rank == 0) std::fputs((wants_json ? as_json(job) : as_lines(job)).c_str(), stdout);
+  const Examination job = examine(*launcher, findings, !flags.report.empty());
+  const bool is_first = launcher->identity().rank == 0;
+  if (is_first) std::fputs((flags.wants_json ? as_json(job) : as_lines(job)).c_str(), stdout);
   if (std::fflush(stdout) != 0) fail_with_errno("write to standard output");
   launcher->fence();
   launcher->finalize();
+  // Last, so that a failure leaves no rank waiting.
+  if (is_first && !flags.report.empty()) write_report(flags.report, as_report(job));
   return can_run(job) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -48,11 +83,8 @@ int run(bool wants_json) {
 
 // It ends without destructors, since a network that has failed cannot be closed in good order.
 int main(int argc, char** argv) try {
-  if (argc > 2 || (argc == 2 && argv[1] != std::string_view("--json"))) {
-    std::fprintf(stderr, "weft: doctor takes only --json, not \"%s\"\n", argv[argc - 1]);
-    return 2;
-  }
-  _exit(weft::doctor::run(argc == 2));
+  const auto flags = weft::doctor::read_flags({argv + 1, argv + argc});
+  _exit(flags ? weft::doctor::run(*flags) : 2);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "weft: doctor: %s\n", error.what());
   _exit(EXIT_FAILURE);
