@@ -95,12 +95,20 @@ void MappingWatch::read_reports() {
   reports_.close();
 }
 
-// Asks the kernel to fill the first page with zeros, which it does only where there is none. It answers EEXIST for a
-// page that is there, ENOENT outside the watched mappings, and EAGAIN while a report is pending.
-bool MappingWatch::confirm(Range range) const {
+// Asks the kernel to fill the pages with zeros, which it gives up at the first one that is there, with EEXIST. It
+// answers EAGAIN while a report is pending, and ENOENT unless the range lies in one watched mapping. That shows a
+// `shmat` over a part of the range, which it does not report.
+bool MappingWatch::is_watched_and_quiet(std::uintptr_t first_page, std::uintptr_t pages) const {
   const std::uintptr_t page = getpagesize();
-  uffdio_zeropage request{{range.begin / page * page, page}, UFFDIO_ZEROPAGE_MODE_DONTWAKE};
-  if (ioctl(reports_.number(), UFFDIO_ZEROPAGE, &request) == 0 || errno != EEXIST) return false;
+  uffdio_zeropage request{{first_page * page, pages * page}, UFFDIO_ZEROPAGE_MODE_DONTWAKE};
+  if (ioctl(reports_.number(), UFFDIO_ZEROPAGE, &request) == 0) return false;
+  if (errno != ENOENT || pages == 1) return errno == EEXIST;
+  return is_watched_and_quiet(first_page, pages / 2) && is_watched_and_quiet(first_page + pages / 2, pages - pages / 2);
+}
+
+bool MappingWatch::confirm(Range range) const {
+  const std::uintptr_t page = getpagesize(), first_page = range.begin / page;
+  if (!is_watched_and_quiet(first_page, (range.end - 1) / page + 1 - first_page)) return false;
   if (const std::uint64_t reads = reads_; reads % 2 != 0) spin_until([&] { return reads_ != reads; });
   return true;
 }
@@ -118,7 +126,7 @@ void MappingWatch::read_changes(Cursor& cursor, const std::function<void(Range)>
 bool MappingWatch::watch(Range range) {
   constexpr unsigned refusals_between_looks = 1024;
   const std::lock_guard lock(mutex_);
-  if (!confirm({reinterpret_cast<std::uintptr_t>(own_page_)})) return false;
+  if (const auto own = reinterpret_cast<std::uintptr_t>(own_page_); !confirm({own, own + 1})) return false;
   read_changes(mappings_cursor_, [this](Range changed) { forget(changed); });
   for (std::uintptr_t address = range.begin; address < range.end;) {
     const auto after = mappings_.upper_bound(address);

@@ -38,7 +38,7 @@ class MappingWatch {
   // Returns whether all later changes to the range will be logged. That is so only for private, anonymous memory: a
   // file's pages can be replaced by another process.
   bool watch(Range range);
-  // For a watched range whose first page is in memory, and of which the log has told nothing. If it succeeds, the log
+  // For a watched range whose pages are in memory, and of which the log has told nothing. If it succeeds, the log
   // is complete up to the call.
   bool confirm(Range range) const;
 
@@ -56,6 +56,7 @@ class MappingWatch {
   };
 
   explicit MappingWatch(Descriptor reports);
+  bool is_watched_and_quiet(std::uintptr_t first_page, std::uintptr_t pages) const;
   void read_reports();
   void forget(Range range);
   bool examine(Range range);

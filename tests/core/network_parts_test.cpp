@@ -94,8 +94,14 @@ TEST_F(Watched, EveryWayOfReplacingPagesIsSeen) {
         *static_cast<char*>(shmat(segment, first, SHM_REMAP)) = 1;
         shmctl(segment, IPC_RMID, nullptr);
       },
+      [&](void* first) {
+        const int segment = shmget(IPC_PRIVATE, getpagesize(), 0600);
+        *static_cast<char*>(shmat(segment, last_page(first), SHM_REMAP)) = 1;
+        shmctl(segment, IPC_RMID, nullptr);
+      },
   };
   for (std::size_t way = 0; way < ways.size(); ++way) {
+    watch = MappingWatch::open();
     void* const first = map(nullptr);
     ASSERT_TRUE(watch->watch(range_at(first)));
     ASSERT_TRUE(watch->confirm(range_at(first)));
@@ -105,6 +111,14 @@ TEST_F(Watched, EveryWayOfReplacingPagesIsSeen) {
     EXPECT_FALSE(is_unchanged(first, cursor)) << way;
     munmap(first, size);
   }
+}
+
+TEST_F(Watched, ARangeMaySpanMappings) {
+  void* const first = map(nullptr);
+  ASSERT_TRUE(watch->watch(range_at(first)));
+  const MappingWatch::Cursor cursor = now();
+  ASSERT_EQ(madvise(static_cast<char*>(first) + getpagesize(), getpagesize(), MADV_DONTFORK), 0);
+  EXPECT_TRUE(is_unchanged(first, cursor));
 }
 
 TEST_F(Watched, AChangeIsSeenThoughTheLogHasWrapped) {
