@@ -20,7 +20,9 @@ class Stamp {
     const Signature& signature = *run.signature;
     // The library's own runs need not be counted alike.
     const unsigned number = signature.operation == Collective::other ? 0 : run.number;
-    const unsigned hash = static_cast<std::uint64_t>(signature.bytes) * 0x9e3779b97f4a7c15 >> 32;
+    // Where ranks have no size in common, a pair may be silent for many calls, so the whole number takes its place.
+    const std::uint64_t hashed = signature.bytes == Signature::none ? number : signature.bytes;
+    const unsigned hash = hashed * 0x9e3779b97f4a7c15 >> 32;
     tag_ = static_cast<unsigned>(signature.operation) | unsigned{run.is_spoiled} << spoiled_shift |
            (number << number_shift & below(root_shift)) | ((signature.root + 1U) << root_shift & below(size_shift_)) |
            (hash >> 1 & ~below(size_shift_));
@@ -136,7 +138,8 @@ void Exchange::note_mismatch(int peer, int tag, const std::string& sizes) const 
     fail_with(theirs.signature().operation == run.signature->operation ? ErrorClass::root : ErrorClass::other,
               text("called {}{}", theirs.signature().in_words(), suspect_before(run)));
     run.is_astray = true;
-  } else if (theirs.number() != ours.number()) {
+  } else if (theirs.number() != ours.number() ||
+             (run.signature->bytes == Signature::none && theirs.size_hash() != ours.size_hash())) {
     fail_with(ErrorClass::other, "is in an earlier or a later call of it: one of the two has left out a collective");
     run.is_astray = true;
   } else {

@@ -161,6 +161,15 @@ static void computes(void) {
   hand_over();
 }
 
+// Rank 1 leaves a block unreceived, and asks for one again when the last bits of the call's number are the same.
+static void stray_block(void) {
+  const int zeros[2] = {0, 0};
+  for (int call = 0, block = 0; call <= 16; ++call) {
+    const int sent[2] = {0, rank == 0 && call % 16 == 0}, received[2] = {rank == 1 && call == 16, 0};
+    MPI_Alltoallv(&call, sent, zeros, MPI_INT, &block, received, zeros, MPI_INT, WORLD);
+  }
+}
+
 static void sleeps(void) {
   if (rank == 0) sleep_until_go();
   hand_over();
@@ -257,6 +266,7 @@ static const struct {
     SCENE(other_form),
     SCENE(finalized_in_collective),
     SCENE(computes),
+    SCENE(stray_block),
     SCENE(sleeps),
     SCENE(reads_input),
     SCENE(polls),

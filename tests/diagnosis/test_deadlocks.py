@@ -37,6 +37,7 @@ MISMATCHES = {
     "none_is_root": (r"rank 0 called MPI_Bcast \(root 1", r"rank 1 called MPI_Bcast \(root 0"),
     "other_gather_root": (r"rank 0 called MPI_Gather \(root 0\) but rank 1 called MPI_Gather \(root 1\)",),
     "other_form": ("rank 0 called MPI_Barrier but rank 1 called its nonblocking form",),
+    "stray_block": ("called MPI_Alltoallv but rank 0 is in an earlier or a later call",),
     "finalized_in_collective": ("called MPI_Barrier", "called MPI_Finalize"),
 }
 
