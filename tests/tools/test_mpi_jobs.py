@@ -164,6 +164,7 @@ class Containers(ToolTest):
     def test_ranks_that_never_reach_weft_are_remarked_on_once(self) -> None:
         runtime = self.write("podman", '#!/bin/sh\nexec env -i "$3"', 0o755)
         self.assert_one_message(self.run_command(MPIEXEC, "-n", 3, runtime, "run", "image", PROBE), 0, "the image's")
+        self.assertIn("the image's", self.run_command(MPIEXEC, "-n", 1, runtime, "run", "image", "false").stderr)
         self.output(MPIEXEC, "-n", 1, runtime, "run", "image", PROBE, env={"WEFT_REDIRECT": "off"})
 
 

@@ -135,6 +135,7 @@ void Job::rank_ended(int rank, int wait_status, PmiStage stage, const std::optio
 }
 
 void Job::note_rank_without_weft(int rank) {
+  if (failure_) return;  // It may have been ended before it could.
   const Program& program = plan_.programs[plan_.program_of(rank)];
   if (rank > 0 && plan_.program_of(rank - 1) == plan_.program_of(rank)) return;
   const Environment environment = program.environment_from(plan_.environment);

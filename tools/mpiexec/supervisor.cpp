@@ -154,7 +154,7 @@ class Supervisor {
 
   void spread_news_of_failures() {
     if (const Words ranks = job_.take_newly_lost(); !ranks.empty()) subtree_.broadcast(Kind::ranks_lost, ranks);
-    if (const std::string lines = job_.take_notices(); !lines.empty() && !job_.failure()) output_.say(lines);
+    if (const std::string lines = job_.take_notices(); !lines.empty()) output_.say(lines);
   }
 
   void open_barrier_if_due() {
