@@ -48,7 +48,7 @@ bool Call::is_interrupted() const {
 }
 
 Team::Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, std::int64_t tag,
-           PeerList members, int rank, PeerList remote)
+           const PeerList& members, int rank, const PeerList& remote)
     : Team(resources, std::make_shared<messaging::Membership>(resources.engine.failures(), context, members, remote),
            traffic, tag, members, rank, remote) {}
 

@@ -98,8 +98,8 @@ class Team {
   static constexpr int most_in_flight = 8;
 
   // `remote` is the other group of an intercommunicator. Teams that share a context must differ in `tag`.
-  Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, std::int64_t tag, PeerList members,
-       int rank, PeerList remote = {});
+  Team(Resources& resources, messaging::Context context, messaging::Traffic traffic, std::int64_t tag,
+       const PeerList& members, int rank, const PeerList& remote = {});
   // A team that shares the fate of another.
   Team(const Team& other, messaging::Traffic traffic, std::int64_t tag, PeerList members, int rank,
        PeerList remote = {});

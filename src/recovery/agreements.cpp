@@ -30,7 +30,7 @@ void Agreements::add(Agreement& agreement, const Ballot& ballot) {
     agreement.ballot = ballot;
 }
 
-std::shared_ptr<const Verdict> Agreements::start(Name name, const Roster& roster, Ballot own) {
+std::shared_ptr<const Verdict> Agreements::start(Name name, const Roster& roster, const Ballot& own) {
   Agreement& agreement = agreements_[name];
   const std::shared_ptr<const Verdict> verdict = agreement.verdict;
   agreement.roster = roster;

@@ -39,7 +39,7 @@ class Agreements {
 
   Agreements(messaging::Engine& engine, Post& post) : engine_(engine), post_(post) {}
 
-  std::shared_ptr<const Verdict> start(Name name, const Roster& roster, Ballot own);
+  std::shared_ptr<const Verdict> start(Name name, const Roster& roster, const Ballot& own);
   void take(const Post::Letter& letter);
   // After letters or failures.
   void advance();

@@ -15,9 +15,9 @@ class Service final : messaging::Activity {
     const std::lock_guard lock(mutex_);
     revocations_.revoke(context);
   }
-  std::shared_ptr<const Verdict> agree(Agreements::Name name, const Roster& roster, Ballot own) {
+  std::shared_ptr<const Verdict> agree(Agreements::Name name, const Roster& roster, const Ballot& own) {
     const std::lock_guard lock(mutex_);
-    return agreements_.start(name, roster, std::move(own));
+    return agreements_.start(name, roster, own);
   }
   void wait_for(const Verdict& verdict, messaging::Context context) {
     engine_.wait(

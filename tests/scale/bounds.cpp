@@ -320,8 +320,8 @@ class Program {
 
 int main(int count, char** arguments) {
   if (count != 4) return 2;
-  ranks = std::atoi(arguments[1]);
-  lay_out(std::atoi(arguments[2]), arguments[3]);
+  ranks = std::stoi(arguments[1]);
+  lay_out(std::stoi(arguments[2]), arguments[3]);
   path = "bounds." + std::to_string(getpid());
   std::printf("%d ranks on %d nodes\n", ranks, nodes);
   simulator::run(node_of, [] { (new Program)->run(); });

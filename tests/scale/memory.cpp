@@ -71,7 +71,7 @@ Heaps heaps_of_job(int ranks) {
 int main(int count, char** arguments) {
   if (count != 3) return 2;
   constexpr double MiB = 1 << 20, most_ranks = 320'000;
-  const int few = std::atoi(arguments[1]), many = std::atoi(arguments[2]);
+  const int few = std::stoi(arguments[1]), many = std::stoi(arguments[2]);
   const Heaps small = heaps_of_job(few), large = heaps_of_job(many);
   std::printf("MiB after            %8d %8d %8.0f ranks\n", few, many, most_ranks);
   double heap = 0;

@@ -12,7 +12,7 @@ namespace {
 
 // Without its parameters, its templates' arguments or its symbol's version.
 std::string plain_name(const char* symbol) {
-  const std::string bare(symbol, std::strcspn(symbol, "@"));
+  std::string bare(symbol, std::strcspn(symbol, "@"));
   const std::unique_ptr<char, void (*)(void*)> full(
       bare.starts_with("_Z") ? abi::__cxa_demangle(bare.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
   if (!full) return bare;
@@ -87,9 +87,10 @@ Words frames_with_lines(Dwfl_Module* file, Dwarf_Addr address) {
   find_functions(*unit, address - bias, functions);
   Words frames;
   std::string place = line_in_words(dwarf_linesrc(line, nullptr, nullptr), number);
-  for (auto function = functions.rbegin(); function != functions.rend(); ++function) {
-    frames.push_back(printable(text("{} at {}", function_of(*function), place)));
-    place = line_that_inlined(*function, *unit);
+  std::ranges::reverse(functions);
+  for (Dwarf_Die& function : functions) {
+    frames.push_back(printable(text("{} at {}", function_of(function), place)));
+    place = line_that_inlined(function, *unit);
   }
   return frames;
 }

@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::string_view usage = R"(Usage: weft COMMAND
 
-  doctor [--json]             Check this host; started as a job, check every host and link
+  doctor [--json] [--report FILE]
+                              Check this host; started as a job, check every host and link, and time them for a report
   status [--stacks] [PID]     Show what your ranks on this host are waiting for, or your jobs' merged stacks
   exec PROGRAM [ARGUMENT...]  Run a program that was built with MPICH or Open MPI, with Weft in its place
   settings [--markdown]       List the settings and their values, or print their page of the manual

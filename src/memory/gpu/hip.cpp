@@ -136,8 +136,10 @@ class HipDriver final : public Driver, Shield {
     int version = 0;
     if (hsa_.query && hsa_.query(0, &hsa_version) != 0) return false;
     const Status status = api_.get_version(&version);
-    if (status >= first_fault) version = 70'000'000;  // no earlier one fails so
-    else if (!succeeds(status)) return false;
+    if (status >= first_fault)
+      version = 70'000'000;  // no earlier one fails so
+    else if (!succeeds(status))
+      return false;
     version_ = version;
     return true;
   }
