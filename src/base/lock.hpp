@@ -39,6 +39,7 @@ class Lock {
   // When it returns, any thread may use the locks. The caller holds none, and no other thread is switching them.
   static void enable(std::span<Lock* const> locks);
   // Once all threads but the owner have stopped using it.
+  bool is_enabled() const { return is_enabled_.load(std::memory_order_relaxed); }
   void disable() { is_enabled_.store(false, std::memory_order_release); }
 
   bool try_lock() {

@@ -12,8 +12,10 @@ class Device {
   virtual void unpack(const Buffer& space, std::int64_t position, std::int64_t length, const std::byte* packed) = 0;
   // Both buffers are on this device. Returns false, having done nothing, if the bytes must go through the host.
   virtual bool copy(const Buffer& from, const Buffer& to) = 0;
-  // A send or a receive of a buffer on this device begins. This one does not wait.
-  virtual void note_posted() = 0;
+  // For the start of a message, before any lock is taken. A send waits for the program's earlier work; a receive does
+  // not.
+  virtual void prepare_send(const Buffer& data) = 0;
+  virtual void prepare_receive(const Buffer& space) = 0;
 
  protected:
   ~Device() = default;

@@ -117,12 +117,12 @@ class Engine::BackOff {
   }
 
   // Where the network cannot be trusted to ring, a sleep lasts a small share of the wait so far. That is so if it has
-  // no descriptor, or one that keeps ringing for nothing, if a send waits to be tried again, and if another thread's
-  // poll may take the event away.
+  // no descriptor, or one that keeps ringing for nothing, if a send waits to be tried again or a GPU is at work, and if
+  // another thread's poll may take the event away.
   Microseconds limit_for_network(Clock::time_point now) {
     constexpr int most_idle_rings = 4;
     transport::Transports& transports = engine_.transports_;
-    if (!transports.has_endpoints()) return beat_time;
+    if (!transports.has_endpoints() && !engine_.has_backlog()) return beat_time;
     engine_.open_lanes_with_events();
     ProgressThread* const thread = engine_.progress_thread_;
     if (thread && rings_ < most_idle_rings && thread->wake_sleepers_by_network() == transport::Readiness::will_wake &&

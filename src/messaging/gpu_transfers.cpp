@@ -8,11 +8,8 @@ bool share_from_gpu(memory::Arena& arena, const datatype::Buffer& data, memory::
                     std::unique_ptr<memory::gpu::Lease>& packed) {
   Gpu& gpu = *Gpu::of(data);
   if (!gpu.shares_memory) return false;
-  const Gpu::Use use(gpu.context);
-  if (gpu.is_adjacent(data) && gpu.sharing.share(arena, data.base, data.size, shared)) {
-    gpu.context.wait();
-    return true;
-  }
+  const Gpu::Use use(gpu.context, Gpu::Order::at_once);
+  if (gpu.is_adjacent(data) && gpu.sharing.share(arena, data.base, data.size, shared)) return true;
   auto workspace = std::make_unique<Gpu::Lease>(gpu.context, data.size);
   if (!*workspace || !gpu.sharing.share(arena, workspace->bytes(), data.size, shared)) return false;
   gpu.copy(data, gpu.adjacent(workspace->bytes(), data.size));

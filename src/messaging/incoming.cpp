@@ -78,21 +78,22 @@ void Incoming::count(OperationId id, std::int64_t length) {
     upload(*receive, entry.buffer.get(), std::min(entry.space.size, receive->space.size));
   else if (receive && entry.buffer)
     receive->space.unpack(0, std::min(entry.space.size, receive->space.size), entry.buffer.get());
-  if (receive && entry.upload) hold_until_landed(*receive, entry.upload);
+  if (receive && entry.upload) hold_until_landed(*receive);
   entries_.take(id);
   if (receive) receive->count(1);
 }
 
 void Incoming::upload(Receive& receive, const std::byte* bytes, std::int64_t length) {
-  auto upload = std::make_shared<datatype::Upload>(receive.space, 0, length);
-  upload->write(bytes, length);
-  hold_until_landed(receive, std::move(upload));
+  datatype::Upload(receive.space, 0, length).write(bytes, length);
+  hold_until_landed(receive);
 }
 
-void Incoming::hold_until_landed(Receive& receive, std::shared_ptr<datatype::Upload> upload) {
+// The chunks go back at once, since their number is bounded only while they are spares.
+void Incoming::hold_until_landed(Receive& receive) {
   receive.add(1);
-  outbox_.poll_until([&receive, upload = std::move(upload)] {
-    if (!upload->has_landed()) return false;
+  const auto landing = std::make_shared<memory::gpu::Milestone>(datatype::Gpu::of(receive.space)->context);
+  outbox_.poll_until([&receive, landing] {
+    if (!landing->is_reached()) return false;
     receive.count(1);
     return true;
   });

@@ -55,7 +55,7 @@ class Incoming {
     bool is_lost = false, is_discarded = false;
   };
 
-  void hold_until_landed(Receive& receive, std::shared_ptr<datatype::Upload> upload);
+  void hold_until_landed(Receive& receive);
 
   Outbox& outbox_;
   IdTable<Entry> entries_;

@@ -49,7 +49,8 @@ void Lane::return_credit(int peer, std::int64_t size) {
 }
 
 void Lane::start(Send& send) {
-  note_posted(send.data);
+  if (send.data.device()) [[unlikely]]
+    send.data.device()->prepare_send(send.data);
   const std::lock_guard lock(lock_);
   send.expect(1);
   send.withdrawal = {};
@@ -73,6 +74,8 @@ void Lane::look_for_credit() {
 }
 
 [[gnu::flatten]] bool Lane::try_eager(int peer, Envelope envelope, const Buffer& data) {
+  // Packing would wait for the GPU with the lock held, which a call on the GPU's stream may need.
+  if (data.device() && lock_.is_enabled()) return false;
   return outbox_.try_eager(peer, envelope, data);
 }
 
@@ -94,7 +97,7 @@ transport::shm::ChannelReader* Lane::await_packet(int spins) {
 }
 
 void Lane::start(Receive& receive, const Arrival& taken) {
-  note_posted(receive.space);
+  prepare(receive);
   const std::lock_guard lock(lock_);
   receive.expect(1);
   deliver(receive, taken.packet);

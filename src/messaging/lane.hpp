@@ -70,7 +70,7 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
 
   void start(Send& send);
   void start(Receive& receive) {
-    note_posted(receive.space);
+    prepare(receive);
     const std::lock_guard lock(lock_);
     receive.expect(1);
     if (matcher_.has_arrivals() && deliver_arrival(receive)) return;
@@ -132,9 +132,9 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   std::int64_t relieve(int peer, std::int64_t bytes, std::int64_t most_credit);
 
  private:
-  static void note_posted(const Buffer& buffer) {
-    if (buffer.device()) [[unlikely]]
-      buffer.device()->note_posted();
+  static void prepare(const Receive& receive) {
+    if (receive.space.device()) [[unlikely]]
+      receive.space.device()->prepare_receive(receive.space);
   }
   bool has_nothing_in_hand() const { return !matcher_.has_posted() && !matcher_.has_arrivals() && !has_backlog(); }
   bool is_receiving() const { return matcher_.has_posted() || !incoming_.is_idle(); }

@@ -11,15 +11,9 @@ static_assert(sizeof(RequestToSend) <= sizeof(transport::shm::Channel::Slot::pay
 
 namespace {
 
-// The card may read as soon as the request has left, so the program's earlier work must have ended.
 transport::Lease open_to_card(transport::Endpoint& endpoint, const Buffer& on_gpu) {
   const auto region = endpoint.capabilities.reaches_gpus ? region_on_gpu(on_gpu, {0, on_gpu.size}) : std::nullopt;
-  transport::Lease lease = region ? endpoint.register_memory(*region, transport::Rights::remote_read) : nullptr;
-  if (!lease) return nullptr;
-  memory::gpu::Context& context = datatype::Gpu::of(on_gpu)->context;
-  const datatype::Gpu::Use use(context, datatype::Gpu::Order::as_posted);
-  context.wait();
-  return lease;
+  return region ? endpoint.register_memory(*region, transport::Rights::remote_read) : nullptr;
 }
 
 }  // namespace

@@ -26,14 +26,28 @@ void Gpu::unpack(const Buffer& space, std::int64_t position, std::int64_t length
   upload.wait();
 }
 
-void Gpu::note_posted() {
+// Compiling takes seconds, which a packet's handler does not have.
+void Gpu::prepare_kernel_for(const Buffer& buffer) {
+  if (is_adjacent(buffer) || buffer.size == 0) return;
+  const Use use(context, Order::at_once);
+  if (const Step step = buffer.layout->program().covering(buffer.size, buffer.extent); !step.is_block())
+    table_for(step);
+}
+
+void Gpu::prepare_send(const Buffer& data) {
+  prepare_kernel_for(data);
+  context.wait_for_default_stream();
+}
+
+void Gpu::prepare_receive(const Buffer& space) {
+  prepare_kernel_for(space);
   const Use use(context);
   context.follow_default_stream();
 }
 
 void Gpu::stage(Direction direction, const Buffer& buffer, std::int64_t position, std::int64_t length,
                 memory::gpu::Chunk& chunk) {
-  const Use use(context, Order::as_posted);
+  const Use use(context, direction == Direction::pack ? Order::at_once : Order::as_posted);
   start_transfer(direction, buffer, position, length, chunk.bytes());
   chunk.lend();
 }
@@ -87,11 +101,15 @@ void Gpu::start_transfer(Direction direction, const Buffer& buffer, std::int64_t
     start_strided_copies(context, direction, step, base, position, length, address_of(packed));
 }
 
+std::optional<StepTable> Gpu::table_for(const Step& step) {
+  if (!transfer_kernel_) transfer_kernel_ = compile(kernels::transfer(), "weft_transfer");
+  if (!*transfer_kernel_) return std::nullopt;
+  return step.body ? tables_.of(*step.body) : StepTable{};
+}
+
 bool Gpu::start_transfer_kernel(Direction direction, const Step& step, Address base, std::int64_t position,
                                 std::int64_t length, Address packed) {
-  if (!transfer_kernel_) transfer_kernel_ = compile(kernels::transfer(), "weft_transfer");
-  if (!*transfer_kernel_) return false;
-  const std::optional<StepTable> table = step.body ? tables_.of(*step.body) : StepTable{};
+  const std::optional<StepTable> table = table_for(step);
   if (!table) return false;
   // Each thread moves the widest unit that divides every address and every length.
   const Address origin = base + step.offset;

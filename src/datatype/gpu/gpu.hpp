@@ -40,10 +40,11 @@ class Gpu final : public Device {
   bool reduce(const Reducer& reducer, const Buffer& in, const Buffer& inout);
   bool can_reduce(const Reducer& reducer) { return reduction_kernel(reducer) != nullptr; }
 
-  // For a send or a receive, as the program starts it. Later work in the order `as_posted` then follows the default
-  // stream's work so far, and not what the program adds there meanwhile.
-  void note_posted() override;
-  // Starts to pack into a chunk, or to unpack from it, in that order.
+  // A send's work then goes in the order `at_once`. A receive's goes `as_posted`, behind the default stream's work so
+  // far.
+  void prepare_send(const Buffer& data) override;
+  void prepare_receive(const Buffer& space) override;
+  // Starts to pack into a chunk for a send, or to unpack from it for a receive.
   void stage(Direction direction, const Buffer& buffer, std::int64_t position, std::int64_t length,
              memory::gpu::Chunk& chunk);
 
@@ -59,6 +60,9 @@ class Gpu final : public Device {
 
  private:
   static bool is_sharing_enabled();
+  void prepare_kernel_for(const Buffer& buffer);
+  // Empty if there is no kernel for the step.
+  std::optional<StepTable> table_for(const Step& step);
   bool start_transfer_kernel(Direction direction, const Step& step, Address base, std::int64_t position,
                              std::int64_t length, Address packed);
   memory::gpu::Kernel reduction_kernel(const Reducer& reducer);

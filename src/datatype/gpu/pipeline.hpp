@@ -33,8 +33,7 @@ class Upload {
 
   std::int64_t position() const { return position_; }
   void write(const std::byte* from, std::int64_t length);
-  // Whether the GPU has done all that it was given. It is given the rest with the last byte.
-  bool has_landed() { return !lent_ || lent_->is_back(); }
+  // For all that the GPU was given. It is given the rest with the last byte.
   void wait() const {
     if (lent_) lent_->wait();
   }

@@ -51,12 +51,12 @@ std::optional<StepTable> StepTables::of(const Body& body) {
 
 bool StepTables::make_room(std::int64_t size) {
   if (used_ + size <= capacity_) return true;
+  if (memory_) context_.wait_for_both_streams();
   kept_.clear();
   used_ = 0;
   // A copy between two layouts needs both of their tables by turns.
   const std::int64_t wanted = std::max(least_capacity, 4 * size);
   if (wanted <= capacity_) return true;
-  context_.wait();
   if (memory_) context_.driver.require(context_.driver.common.free(memory_), "free device memory");
   memory_ = context_.allocate(wanted);
   capacity_ = memory_ ? wanted : 0;

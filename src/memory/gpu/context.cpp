@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <bit>
 #include <climits>
+#include <thread>
 
 namespace weft::memory::gpu {
 
 Context::Context(Driver& driver, Site site) : driver(driver), site(site) {
   const Use use(*this);
-  driver.require(driver.common.make_stream(&own_stream_, unordered), "make a stream");
+  for (Stream* stream : {&own_stream_, &stream_of_sends_})
+    driver.require(driver.common.make_stream(stream, unordered), "make a stream");
   driver.require(driver.common.make_stream(&follower_, ordered_after_default_stream), "make a stream");
   fence_ = make_event();
   driver.require(driver.common.allocate(&witness_, 1), "allocate device memory");
@@ -21,7 +23,7 @@ Context::Use::Use(Context& context, Order order) : context_(context) {
   context.previous_site_ = context.driver.enter(context.site);
   context.previous_capture_mode_ = context.driver.set_capture_mode(relaxed_capture);
   context.must_follow_ = order == Order::after_default_stream;
-  context.stream_ = context.own_stream_;
+  context.stream_ = order == Order::at_once ? context.stream_of_sends_ : context.own_stream_;
 }
 
 Context::Use::Use(Context& context, Stream stream) : Use(context, Order::as_posted) { context.stream_ = stream; }
@@ -51,6 +53,15 @@ Stream Context::stream() {
   return stream_;
 }
 
+void Context::wait_for_default_stream() {
+  std::optional<Milestone> milestone;
+  {
+    const Use use(*this, follower_);
+    milestone.emplace(*this);
+  }
+  while (!milestone->is_reached()) std::this_thread::yield();
+}
+
 void Context::follow_default_stream() {
   must_follow_ = false;
   driver.require(driver.common.record_event(fence_, follower_), "record an event");
@@ -75,6 +86,11 @@ void Context::copy(const Rows& rows) {
 }
 
 void Context::wait() { driver.require(driver.common.wait_for_stream(stream()), "finish work on a GPU buffer"); }
+
+void Context::wait_for_both_streams() {
+  for (const Stream each : {own_stream_, stream_of_sends_})
+    driver.require(driver.common.wait_for_stream(each), "finish work on a GPU buffer");
+}
 
 std::byte* Context::allocate(std::int64_t size) {
   std::byte* bytes = nullptr;

@@ -2,6 +2,7 @@
 // It is made when the first buffer on that GPU is seen, and kept until the process ends.
 //
 // The stream waits for what the program had put on the default stream when it made its call, and for nothing else.
+// Sends have waited for that themselves, and so have a second stream, which a later receive cannot hold up.
 #pragma once
 
 #include <deque>
@@ -18,8 +19,9 @@ class Context {
  public:
   Context(Driver& driver, Site site);
 
-  // Whether work is put behind the default stream's, or has been already, by `follow_default_stream`.
-  enum class Order { after_default_stream, as_posted };
+  // Whether work is put behind the default stream's; or has been already, by `follow_default_stream`; or need not be,
+  // after `wait_for_default_stream`.
+  enum class Order { after_default_stream, as_posted, at_once };
 
   // Makes the context this thread's, and this thread the only one in it. They may nest, and the outermost one's order
   // holds.
@@ -48,6 +50,9 @@ class Context {
   // False where a driver gives every allocation the same id.
   bool tells_apart(const Allocation& allocation) const { return allocation.id != witness_id_; }
 
+  // The caller must have no Use, and no lock that a call on one of the program's streams could need.
+  void wait_for_default_stream();
+
   // All that follows needs a Use.
 
   // These only put work on the stream.
@@ -59,6 +64,7 @@ class Context {
   }
 
   void wait();
+  void wait_for_both_streams();
   // Null if the GPU is full.
   std::byte* allocate(std::int64_t size);
 
@@ -91,7 +97,7 @@ class Context {
   int previous_capture_mode_ = 0;
   // The second has no work. It waits for the default stream, which an event on the default stream itself would make
   // wait for all the program's other streams.
-  Stream own_stream_ = nullptr, follower_ = nullptr, stream_ = nullptr;
+  Stream own_stream_ = nullptr, follower_ = nullptr, stream_of_sends_ = nullptr, stream_ = nullptr;
   Event fence_ = nullptr;
   std::byte* witness_ = nullptr;  // an allocation that a reset takes with it
   std::uint64_t witness_id_ = 0;

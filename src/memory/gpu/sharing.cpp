@@ -57,8 +57,15 @@ void Sharing::start_tidying() {
       const auto lock = context_.lock();
       strike_off_freed();
       if (std::ranges::none_of(mapped_, &Mapped::is_stale) || !context_.is_alive()) continue;
+      // Waiting here would keep every other thread out of the context.
       const Context::Use use(context_, Context::Order::as_posted);
-      drop_stale();
+      for (Mapped& mapped : mapped_)
+        if (mapped.is_stale() && !mapped.last_use) mapped.last_use = std::make_shared<Milestone>(context_);
+      std::erase_if(mapped_, [&](const Mapped& mapped) {
+        const bool is_unused = mapped.last_use && mapped.last_use->is_reached();
+        if (is_unused) unmap_unused(mapped);
+        return is_unused;
+      });
     }
   });
 }
@@ -108,10 +115,13 @@ const std::byte* Sharing::open(Arena& arena, const Shared& shared) {
 }
 
 void Sharing::unmap(const Mapped& mapped) {
-  if (!mapped.base) return;
   // A copy from it may still be under way.
-  context_.wait();
-  context_.driver.succeeds(context_.driver.common.close_memory(mapped.base));
+  if (mapped.base) context_.wait();
+  unmap_unused(mapped);
+}
+
+void Sharing::unmap_unused(const Mapped& mapped) const {
+  if (mapped.base) context_.driver.succeeds(context_.driver.common.close_memory(mapped.base));
 }
 
 void Sharing::withdraw() {

@@ -59,13 +59,15 @@ class Sharing {
 
     const Word* listing;
     std::uint64_t id;
-    std::byte* base;  // null if the driver refused, so that it is not asked again
+    std::byte* base;                      // null if the driver refused, so that it is not asked again
+    std::shared_ptr<Milestone> last_use;  // once it has been found stale
   };
 
   void list(std::uint64_t id, const std::byte* first);
   void strike_off_freed();
   void drop_stale();
   void unmap(const Mapped& mapped);
+  void unmap_unused(const Mapped& mapped) const;
   void start_tidying();
   void stop_tidying();
 

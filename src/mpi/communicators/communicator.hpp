@@ -74,6 +74,8 @@ class Communicator final : public HandlerOwner {
   std::shared_ptr<const Topology> topology;
   std::unique_ptr<SendSpace> send_space;
   std::shared_ptr<Stream> stream;
+  // The stream's collectives run on this, since they have no order with those that the program calls meanwhile.
+  std::shared_ptr<Communicator> twin_for_stream;
   std::uint64_t agreements = 0;  // that have been started
 
  private:

@@ -68,7 +68,8 @@ MessagePtr enqueue_send(const char* name, const void* address, Count count, Data
 MessagePtr enqueue_receive(const char* name, void* address, Count count, Datatype& type, int source, int tag,
                            Communicator& comm) {
   const messaging::Envelope pattern = pattern_for(comm, source, tag);
-  const auto message = std::make_shared<EnqueuedMessage>(comm, type, type.buffer(address, count));
+  const auto message =
+      std::make_shared<EnqueuedMessage>(comm, type, type.buffer(address, source == proc_null ? 0 : count));
   message->receive.emplace(pattern, message->staged.on_host());
   return enqueue_start(name, message);
 }
@@ -159,6 +160,7 @@ void mpix_stream_comm_create(Process& process, Comm parent, int handle, Out<Comm
   std::shared_ptr<Stream> stream = process.runtime().streams.find(handle);
   const auto comm = create(*parent, parent->members());
   comm->stream = std::move(stream);
+  comm->twin_for_stream = create(*parent, parent->members());
   result.set(process.publish(comm));
 }
 
@@ -221,7 +223,7 @@ void mpix_allreduce_enqueue(Process&, const void* in, void* out, Count count, Ty
       retain(*comm), retain(*type), retain(*op), op->reducer(*type), {stream, input}, {stream, output, std::nullopt}});
   stream.enqueue(name, [reduction] {
     const datatype::Buffer& operand = reduction->input.on_host();
-    reduction->comm->team().run(
+    reduction->comm->twin_for_stream->team().run(
         [&](collective::Call call) {
           return collective::allreduce(call, operand, reduction->output.on_host(), reduction->reducer);
         },

@@ -72,6 +72,8 @@ Stream::~Stream() {
 
 void Stream::enqueue(const char* name, std::function<void()> step) {
   auto owned = std::make_unique<Worker::Step>(Worker::Step{worker_, name, std::move(step)});
+  std::optional<Gpu::Use> use;
+  if (memory::gpu::Context* const context = context_) use.emplace(*context, stream_);
   if (const memory::gpu::Status status = driver_->common.add_callback(stream_, Worker::hand_over, owned.get(), 0))
     fail(ErrorClass::other, "cannot put the call on its stream: {}", driver_->describe(status));
   std::ignore = owned.release();
@@ -94,6 +96,11 @@ Stream::Staged::~Staged() {
 void Stream::Staged::copy(datatype::Direction direction) const {
   if (!buffer_.device()) return;
   memory::gpu::Context& context = Gpu::of(buffer_)->context;
+  // Both vendors name the default streams 0, 1 and 2.
+  if (memory::gpu::Context* first = nullptr; reinterpret_cast<std::uintptr_t>(stream_.stream_) <= 2 &&
+                                             !stream_.context_.compare_exchange_strong(first, &context) &&
+                                             first != &context)
+    fail(ErrorClass::buffer, "the buffers of the calls on a default stream must all lie on one GPU");
   const Gpu::Use use(context, stream_.stream_);
   datatype::start_strided_copies(context, direction, buffer_.layout->program().covering(buffer_.size, buffer_.extent),
                                  datatype::address_of(buffer_.base), 0, buffer_.size,

@@ -1,7 +1,7 @@
 // MPICH's MPIX_Stream, through which MPI calls take their places among the work on one of the program's GPU streams.
 //
 // A callback on the GPU's stream hands each call to a thread, and holds the stream until that has made it. A callback
-// may not use the GPU, and work that it waits for may not either. So the thread sees only host memory: the stream
+// may not use the GPU, and work that it waits for may not either. So the calls are made on host memory: the stream
 // itself copies a buffer to pinned memory before the call, or from there after it.
 #pragma once
 
@@ -49,6 +49,8 @@ class Stream {
   memory::gpu::Driver* const driver_;
   const memory::gpu::Stream stream_;
   std::shared_ptr<Worker> worker_;
+  // That of its buffers. Each context has a default stream of its own, and the calls must go where the copies went.
+  std::atomic<memory::gpu::Context*> context_ = nullptr;
 };
 
 }  // namespace weft::mpi

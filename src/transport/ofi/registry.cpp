@@ -85,10 +85,15 @@ Registry::Entry* Registry::acquire(const Region& region, std::uint64_t access) {
 Registry::Entry* Registry::acquire_of_gpu(const Region& region, std::uint64_t access) {
   if (Entry* const hit = find(region, access)) return hit;
   if (selection_.provider_cache().may_be_stale() && !region.is_on_gpu()) return nullptr;
+  const std::pair<const void*, std::uint64_t> name{region.allocation.context, region.allocation.id};
+  if (std::ranges::find(refused_, name) != refused_.end()) return nullptr;
   drop_freed();
   const Region whole{region.allocation.first, region.allocation.length, region.allocation};
-  Entry* const entry = try_add(stable_part_for(region, whole), access | usual_access_, Entry::Life::of_gpu);
-  return entry ? entry : try_add(region, access | usual_access_, Entry::Life::of_gpu);
+  for (const Region& part : {stable_part_for(region, whole), region})
+    if (Entry* const entry = try_add(part, access | usual_access_, Entry::Life::of_gpu)) return entry;
+  if (region.is_on_gpu()) refused_.push_front(name);
+  if (refused_.size() > 64) refused_.pop_back();
+  return nullptr;
 }
 
 void Registry::drop_other_allocations(const Region& region) {

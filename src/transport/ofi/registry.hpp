@@ -104,6 +104,7 @@ class Registry {
   Entry unregistered_{};
   std::int64_t pinned_ = 0;  // of host memory
   std::size_t entries_of_gpus_ = 0;
+  std::list<std::pair<const void*, std::uint64_t>> refused_;  // the context and id of the last such GPU allocations
 };
 
 }  // namespace weft::transport::ofi

@@ -103,6 +103,23 @@ TEST(Gpus, LaterWorkOnTheDefaultStreamHoldsUpNoMessage) {
   EXPECT_INTS(received.contents(), pattern(left, large_count));
 }
 
+TEST(Gpus, ManySmallReceivesPinLittle) {
+  if (!gpu::is_double()) GTEST_SKIP();
+  constexpr int count = 500;
+  const char* const pinning = vendor() == Vendor::cuda ? "cuMemHostAlloc" : "hipHostMalloc";
+  const Ints sent = pattern(rank, count);
+  const Memory received(Kind::device, blank(count));
+  Requests requests;
+  for (const int& value : sent) requests.push_back(post(MPI_Isend, &value, 1, MPI_INT, right, 0, world));
+  MPI_Barrier(world);
+  const long before = gpu::count_of(pinning);
+  for (int i = 0; i < count; ++i) requests.push_back(post(MPI_Irecv, received.at<int>(i), 1, MPI_INT, left, 0, world));
+  wait_for_all(requests);
+  EXPECT_GT(gpu::count_of(pinning), 0);
+  EXPECT_LE(gpu::count_of(pinning) - before, 64);
+  EXPECT_INTS(received.contents(), pattern(left, count));
+}
+
 TEST(Gpus, TheProgramsPendingErrorStays) {
   if (vendor() != Vendor::hip) GTEST_SKIP();
   const Memory sent(Kind::pooled, pattern(rank, large_count)), received(Kind::device, blank(large_count));

@@ -65,6 +65,40 @@ TEST_P(Streams, AShortMessageLeavesTheRestOfAScatteredBuffer) {
   EXPECT_EQ(ask(MPI_Get_count, &status, MPI_INT), 2);
 }
 
+TEST_P(Streams, AReceiveFromNobodyLeavesLaterWritesAlone) {
+  const Memory halo(Kind::device, blank(1)), boundary(Kind::device, Ints{7});
+  MPI_Request request = post(MPIX_Irecv_enqueue, halo.at(), 1, MPI_INT, MPI_PROC_NULL, 0, comm);
+  gpu::start_copy(halo.at(), boundary.at(), sizeof(int), stream);
+  MPIX_Wait_enqueue(&request, MPI_STATUS_IGNORE);
+  gpu::wait(stream);
+  EXPECT_INTS(halo.contents(), Ints{7});
+}
+
+TEST_P(Streams, CollectivesOfTheStreamAndOfTheHostHaveNoOrder) {
+  const Memory sum(Kind::device, Ints{1});
+  MPIX_Allreduce_enqueue(MPI_IN_PLACE, sum.at(), 1, MPI_INT, MPI_SUM, comm);
+  EXPECT_EQ(sum_over(comm, 2), 2 * ranks);
+  MPIX_Allreduce_enqueue(MPI_IN_PLACE, sum.at(), 1, MPI_INT, MPI_SUM, comm);
+  gpu::wait(stream);
+  EXPECT_INTS(sum.contents(), Ints{ranks * ranks});
+}
+
+// On the default stream, the send waits for the receive before it, which needs the same lane.
+TEST_P(Streams, AnOrdinarySendMayFollowAnEnqueuedReceive) {
+  for (const int count : {1, 50'000}) {
+    const Memory first(Kind::device, blank(1)), sent(Kind::device, pattern(rank, count));
+    Ints received = blank(count);
+    Requests requests{post(MPI_Isend, &rank, 1, MPI_INT, right, 0, comm),
+                      post(MPI_Irecv, received.data(), count, MPI_INT, left, 1, comm)};
+    MPIX_Recv_enqueue(first.at(), 1, MPI_INT, left, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Send(sent.at(), count, MPI_INT, right, 1, comm);
+    wait_for_all(requests);
+    gpu::wait(stream);
+    EXPECT_INTS(first.contents(), Ints{left});
+    EXPECT_INTS(received, pattern(left, count));
+  }
+}
+
 TEST_P(Streams, MistakesAreErrorsOfTheCall) {
   MPIX_Stream handle = 17;
   EXPECT_CLASS(MPIX_Send_enqueue(&rank, 1, MPI_INT, right, 0, world), MPI_ERR_COMM);
