@@ -1,12 +1,16 @@
 #include "profile/ledger.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 namespace weft::profile {
 namespace {
 
 // A multiple of any processor's page.
 std::size_t mappable(std::size_t size) { return (size | 0xffff) + 1; }
+
+Ledger* open_ledger = nullptr;
 
 }  // namespace
 
@@ -19,18 +23,41 @@ std::size_t offset_of_thread(int thread, int ranks) {
 Ledger::Ledger(int rank, int ranks)
     : file_(memfd_create(ledger_name, MFD_CLOEXEC)), page_(static_cast<RankPage*>(extend(0, sizeof(RankPage)))) {
   page_->rank = rank;
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] {
+    if (open_ledger) open_ledger->make_private();
+  });
+  open_ledger = this;
   page_->ranks = ranks;
   page_->program.number_of(program_invocation_short_name);
 }
 
 Ledger::~Ledger() {
+  open_ledger = nullptr;
   for (const auto& [start, size] : mappings_) munmap(start, size);
 }
 
+// A forked child would write over its parent's counts.
+void Ledger::make_private() {
+  if (std::exchange(is_private_, true)) return;
+  off_t offset = 0;
+  for (const auto& [start, size] : mappings_) {
+    std::ignore = mmap(start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file_.number(), offset);
+    offset += static_cast<off_t>(mappable(size - 1));
+  }
+}
+
 void* Ledger::extend(std::size_t offset, std::size_t size) {
+  constexpr int access = PROT_READ | PROT_WRITE;
   void* start = MAP_FAILED;
-  if (file_.is_open() && ftruncate(file_.number(), static_cast<off_t>(offset + size)) == 0)
-    start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.number(), static_cast<off_t>(offset));
+  // Beyond the limit on files, the kernel would send a signal.
+  if (rlimit limit{}; !is_private_ && getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur) {
+    errno = EFBIG;
+    fail_with_errno("make a memory file for the profile");
+  }
+  if (is_private_)
+    start = mmap(nullptr, size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  else if (file_.is_open() && ftruncate(file_.number(), static_cast<off_t>(offset + size)) == 0)
+    start = mmap(nullptr, size, access, MAP_SHARED, file_.number(), static_cast<off_t>(offset));
   if (start == MAP_FAILED) fail_with_errno("make a memory file for the profile");
   return mappings_.emplace_back(start, size).first;
 }

@@ -101,8 +101,10 @@ class Ledger {
 
  private:
   void* extend(std::size_t offset, std::size_t size);
+  void make_private();
 
   const Descriptor file_;
+  bool is_private_ = false;
   std::mutex mutex_;
   std::vector<std::pair<void*, std::size_t>> mappings_;
   RankPage* page_;

@@ -1,5 +1,6 @@
 // Ranks that crash or get stuck. The argument names the way. Tests find lines by the words in their comments.
 
+#include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -55,6 +57,25 @@ static void stall(void) {
   sink = value;
 }
 
+static void let_go(int signal) {
+  (void)signal;
+  close(creat("go", 0600));
+}
+
+// It calls MPI from a new place after its parent has, and crashes.
+static void start_child(void) {
+  int ends[2];
+  if (pipe(ends) != 0) abort();
+  if (fork() == 0) {
+    sink = (int)read(ends[0], &rank, 1);
+    MPI_Comm_size(MPI_COMM_WORLD, &rank);
+    abort();
+  }
+  for (int i = 0; i < 5; ++i) MPI_Barrier(MPI_COMM_SELF);
+  sink = (int)write(ends[1], "", 1);
+  wait(NULL);
+}
+
 int main(int argc, char** argv) {
   const char* way = argv[1];
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
@@ -74,6 +95,9 @@ int main(int argc, char** argv) {
     for (int i = 0; i < 4; ++i) pthread_create(&threads[i], NULL, relax, NULL);
     pthread_join(threads[0], NULL);
   }
-  if (strcmp(way, "stall") == 0) stall();
-  return MPI_Finalize();
+  if (strcmp(way, "child") == 0) start_child();
+  if (strcmp(way, "checkpoint") == 0) signal(SIGTERM, let_go);
+  if (strcmp(way, "stall") == 0 || strcmp(way, "checkpoint") == 0) stall();
+  MPI_Finalize();
+  return strcmp(way, "child") == 0 || strcmp(way, "checkpoint") == 0;
 }

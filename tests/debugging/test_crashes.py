@@ -1,6 +1,5 @@
 """A crash names its place, once for all ranks that died alike."""
 
-import re
 import shutil
 import sys
 import unittest
@@ -95,10 +94,12 @@ class Crashes(ToolTest):
         self.assertEqual(result.stdout, "own handler\n")
         self.assert_one_message(result, 3, "exited with status 3")
 
-    def test_off_installs_no_handler(self):
+    def test_off_prints_no_stack(self):
         off = {"WEFT_CRASH_STACKS": "off"}
         self.assert_one_message(self.run_command(MPIEXEC, "-n", 1, MISHAPS, "alike", env=off), 139, "signal 11")
-        self.assertRegex(self.output(MPIEXEC, "-n", 1, "cat", "/proc/self/status", env=off), r"SigCgt:\t0+\n")
+
+    def test_program_without_mpi_gets_no_handler(self):
+        self.assertRegex(self.output(MPIEXEC, "-n", 1, "cat", "/proc/self/status"), r"SigCgt:\t0+\n")
 
     def test_cxx(self):
         for name, (flags, env) in LAYOUTS.items():
@@ -121,5 +122,19 @@ class Crashes(ToolTest):
         for name, (flags, env) in LAYOUTS.items():
             with self.subTest(name):
                 report = self.crash(*flags, sys.executable, script, TREE / "lib/libmpi.so.12", env=env)
-                self.assertIn('heat.py", line 5 in relax', report)
-                self.assertTrue(re.search(r"rank 1 crashed.*\n(    .*\n)*    .*(ffi_call|ctypes)", report), report)
+                self.assertRegex(report, r"\Aweft: .*\n  rank 1 crashed.*\n(    .*\n)*    .*(ffi_call|ctypes).*\n(    .*\n)*"
+                                         r"    relax at heat.py:5\n    <module> at heat.py:7\n\Z")
+
+    def test_python_can_put_a_handler_back(self):
+        script = ("import ctypes, signal, sys; ctypes.CDLL(sys.argv[1]);"
+                  "signal.signal(signal.SIGABRT, signal.signal(signal.SIGABRT, print))")
+        for route in ("audit", "preload"):
+            self.output(MPIEXEC, "-n", 1, sys.executable, "-c", script, TREE / "lib/libmpi.so.12",
+                        env={"WEFT_REDIRECT": route})
+
+    def test_crash_of_a_child_is_not_the_ranks(self):
+        self.assert_one_message(self.run_command(MPIEXEC, "-n", 1, MISHAPS, "child"), 1, "exited with status 1")
+
+    def test_under_valgrind(self):
+        report = self.crash("-n", 1, "valgrind", "-q", MISHAPS, "early")
+        self.assertIn("Invalid write of size 4", report)

@@ -27,9 +27,8 @@ class RunningJobs(ToolTest):
 
     def assert_has_profile(self, name, result):
         self.assertIn(f"weft: the profile so far is in {self.folder / name}\n", result.stderr)
-        profile = json.loads((self.folder / name).read_text())
-        self.assertFalse(profile["finished"])
-        calls = {function["name"]: function["calls"] for function in profile["functions"]}
+        self.assertFalse(json.loads((self.folder / name).read_text())["finished"])
+        calls = self.calls_in(name)
         self.assertEqual((calls["MPI_Barrier"], calls["MPI_Bcast"]), (4, 3))
 
     def test_merged_stacks(self):
@@ -87,6 +86,25 @@ class RunningJobs(ToolTest):
         result = finish(job)
         self.assertRegex(result.stderr, WAITING)
         self.assert_has_profile("run.json", result)
+
+    def calls_in(self, name):
+        return {row["name"]: row["calls"] for row in json.loads((self.folder / name).read_text())["functions"]}
+
+    def test_job_that_handles_sigterm_keeps_its_whole_profile(self):
+        job = self.start(MPIEXEC, "-n", 2, "--profile", "run.json", MISHAPS, "checkpoint", preexec_fn=heed_signals)
+        read_numbers(job, 2)
+        job.terminate()
+        self.assertNotIn("so far", finish(job).stderr)
+        self.assertEqual(self.calls_in("run.json")["MPI_Bcast"], 2)
+
+    def test_child_leaves_the_profile_alone(self):
+        self.run_command(MPIEXEC, "-n", 1, "--profile", "run.json", MISHAPS, "child")
+        self.assertEqual(self.calls_in("run.json"), {"MPI_Barrier": 6, "MPI_Comm_rank": 1, "MPI_Finalize": 1})
+
+    def test_limit_on_files(self):
+        self.output("sh", "-c", 'ulimit -f 0; "$0" -n 1 true', MPIEXEC)
+        result = self.run_command("sh", "-c", 'ulimit -f 100; "$0" -n 1 --profile run.json "$1" one', MPIEXEC, MISHAPS)
+        self.assert_one_message(result, 1, "ulimit -f")
 
     def test_profile_of_a_job_without_weft(self):
         self.assert_one_message(self.run_command(MPIEXEC, "-n", 2, "--profile", "run.html", "true"), 0,

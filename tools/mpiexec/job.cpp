@@ -119,8 +119,9 @@ void Job::rank_ended(int rank, int wait_status, PmiStage stage, const std::optio
     const std::string message = text("{}: {}{}", plan_.name_of(rank), describe_end(wait_status),
                                      was_in_mpi && !was_killed ? " without calling MPI_Finalize" : "");
     lose({std::to_string(rank)}, {status ? status : exit_status::failed, message}, was_killed || was_in_mpi);
-    // A rank that was told to end did not end of its crash.
-    if (crash && !(was_killed && (WTERMSIG(wait_status) == SIGTERM || WTERMSIG(wait_status) == expected_signal_))) {
+    // In a rank that was told to end, or that went on to MPI_Finalize, it was some child that crashed.
+    const int signal = was_killed ? WTERMSIG(wait_status) : 0;
+    if (crash && (was_killed ? signal != SIGTERM && signal != expected_signal_ : stage != PmiStage::finalized)) {
       if (plan_.tolerance == Tolerance::full && !failure_ && !tolerated_)
         notices_ += draw_crashes({*crash});
       else

@@ -2,6 +2,7 @@
 
 #include "common/words.hpp"
 #include "mpiexec/binding.hpp"
+#include "mpiexec/debugging/python_frames.hpp"
 #include "mpiexec/gpus.hpp"
 #include "mpiexec/guardian.hpp"
 
@@ -65,9 +66,12 @@ void Node::advance() {
   std::vector<StackRequest> requests;
   requests.reserve(crashes.size());
   for (const PmiListener::Crash& crash : crashes) requests.push_back(crash.request);
-  for (Stack& stack : read_stacks(requests))
-    if (const auto rank = std::ranges::find(ranks_, stack.rank, &Rank::number); rank != ranks_.end())
-      rank->crash = std::move(stack);
+  std::vector<Stack> stacks = job_.lookout().read(requests);
+  for (size_t i = 0; i < stacks.size(); ++i) {
+    add_python_frames(stacks[i], crashes[i].socket);
+    if (const auto rank = std::ranges::find(ranks_, stacks[i].rank, &Rank::number); rank != ranks_.end())
+      rank->crash = std::move(stacks[i]);
+  }
 }
 
 void Node::open_barrier() {

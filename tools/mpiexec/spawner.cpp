@@ -123,8 +123,6 @@ Spawner::Prepared Spawner::prepare(const Program& program) const {
     environment.set(name, std::to_string(null_device_.number()));
   environment.set(bootstrap::listener_variable, text("{}@{}", null_device_.number(), listener_));
   environment.unset(redirect::crash_variable);
-  // Only Python knows its own lines. It prints them, and passes the signal on.
-  if (plan_.shows_crashes && !environment.get("PYTHONFAULTHANDLER")) environment.set("PYTHONFAULTHANDLER", "1");
   return {executable, environment};
 }
 

@@ -136,14 +136,14 @@ class Supervisor {
   }
 
   // A spawned job gets SIGTERM whenever its parent fails, and that has its own report.
-  void look_before_end() {
-    if (node_.has_met_weft() && !job_.plan().environment.get(bootstrap::parent_variable))
-      job_.lookout().look_before_end(node_.live_ranks());
+  void look_before_end(bool insists = false) {
+    if (!job_.plan().environment.get(bootstrap::parent_variable))
+      job_.lookout().look_before_end(node_.has_met_weft() ? node_.live_ranks() : LiveRanks(), insists);
   }
 
   void note_time_is_up() {
     subtree_.broadcast(Kind::time_is_up);
-    look_before_end();
+    look_before_end(true);
   }
 
   void let_ranks_pass_debugger() {
@@ -296,7 +296,9 @@ class Supervisor {
     int status = 0;
     for (pid_t process; (process = waitpid(-1, &status, WNOHANG)) > 0;) {
       // A batch system may reach a rank first.
-      if (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM && !job_.failure()) look_before_end();
+      if (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM && !job_.failure() &&
+          job_.plan().tolerance == Tolerance::none)
+        look_before_end();
       detached_jobs_.erase(process);
       node_.process_ended(process, status);
       subtree_.process_ended(process, status);

@@ -42,8 +42,12 @@ void find_own_folder(const char* audit_list) {
 }
 
 // glibc passes a constructor the arguments of main.
-[[gnu::constructor]] void read_environment(int, char**, char** environment) {
+[[gnu::constructor]] void read_environment(int count, char** arguments, char** environment) {
   find_own_folder(variable(environment, "LD_AUDIT"));
+  note_crash_listener(variable(environment, crash_variable));
+  // A library that is preloaded hears of no later one.
+  const char* program = count > 0 ? file_name(arguments[0]) : "";
+  if (folder_size == 0 && !after_prefix(program, "python") && !after_prefix(program, "java")) watch_for_crashes();
   const long socket = descriptor_number(variable(environment, "PMI_FD"));
   if (socket == descriptor_number(variable(environment, launcher_variable))) launcher_socket = socket;
 }
@@ -76,6 +80,7 @@ bool names(const link_map& file, const char* prefix) {
 }
 
 char* redirected(const char* library, const link_map& caller) {
+  if (is_library(library, "libweft.so")) watch_for_crashes();
   if (is_library(library, "libjvm.so")) stop_watching_for_crashes();
   const char* replacement = replacement_for(library);
   if (after_prefix(file_name(library), "libmpi.so") && has_open_mpi && !names(caller, library)) {

@@ -1,5 +1,6 @@
 #include "redirect/crash.hpp"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -36,9 +37,6 @@ constexpr long most_seconds = 30;
 sockaddr_un launcher;
 Text<16> rank;
 bool has_crashed;
-// For the main thread's overflow. Sanitizers and Rust use a stack that they find, so it is ample; untouched, it is
-// free.
-alignas(16) char signal_stack[256 << 10];
 
 Handler handler_of(int signal) {
   SignalAction action;
@@ -73,8 +71,12 @@ void call_launcher(siginfo_t* info, void* context) {
   request << crash_request << ' ' << rank.letters << ' ' << reinterpret_cast<unsigned long>(info) << ' '
           << reinterpret_cast<unsigned long>(context) << '\n';
   if (system_call(SYS_sendto, socket, request.letters, request.size, MSG_NOSIGNAL) != request.size) return;
-  while (system_call(SYS_read, socket, request.letters, 1) == -EINTR) {
-  }
+  void (*write_traceback)(int, void* interpreter, void* thread);
+  long size_read = -EINTR;
+  while (size_read == -EINTR) size_read = system_call(SYS_read, socket, &write_traceback, sizeof write_traceback);
+  if (size_read != sizeof write_traceback) return;
+  write_traceback(static_cast<int>(socket), nullptr, nullptr);
+  system_call(SYS_close, socket);
 }
 
 void on_crash(int signal, siginfo_t* info, void* context) {
@@ -84,30 +86,36 @@ void on_crash(int signal, siginfo_t* info, void* context) {
   else if (info && context && info->si_code != SI_USER)
     call_launcher(info, context);
   set_handler(signal, nullptr);
-  // It arrives as this returns, so a core file shows the crash itself.
-  const long process = system_call(SYS_getpid), thread = system_call(SYS_gettid);
-  if (system_call(SYS_rt_tgsigqueueinfo, process, thread, signal, info) != 0)
-    system_call(SYS_tgkill, process, thread, signal);
+  // A faulting instruction runs again, and any other signal arrives as this returns. So a core file shows the crash.
+  if (!info || info->si_code <= 0 || (signal == SIGBUS && info->si_code == BUS_MCEERR_AO))
+    system_call(SYS_tgkill, system_call(SYS_getpid), system_call(SYS_gettid), signal);
 }
 
-// glibc passes a constructor the arguments of main.
-[[gnu::constructor]] void watch_for_crashes(int count, char** arguments, char** environment) {
-  const char* letter = variable(environment, crash_variable);
-  while (*letter && *letter != '@') rank << *letter++;
-  if (!*letter || (count > 0 && is_library(arguments[0], "java"))) return;
-  launcher.sun_family = AF_UNIX;
-  for (unsigned i = 1; i < sizeof launcher.sun_path && letter[i]; ++i) launcher.sun_path[i] = letter[i];
-
+// For an overflow of this thread's stack. Sanitizers use one that they find, and unmap it, so it is ample and mapped.
+void make_signal_stack() {
+  constexpr size_t size = 256 << 10;
   stack_t stack;
-  if (system_call(SYS_sigaltstack, 0, &stack) == 0 && stack.ss_flags == SS_DISABLE) {
-    stack = {signal_stack, 0, sizeof signal_stack};
-    system_call(SYS_sigaltstack, &stack);
-  }
-  for (const int signal : crash_signals)
-    if (!handler_of(signal)) set_handler(signal, on_crash);
+  if (system_call(SYS_sigaltstack, 0, &stack) != 0 || stack.ss_flags != SS_DISABLE) return;
+  const long start = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  stack = {reinterpret_cast<void*>(start), 0, size};
+  if (start > 0) system_call(SYS_sigaltstack, &stack);
 }
 
 }  // namespace
+
+void note_crash_listener(const char* listener) {
+  while (*listener && *listener != '@') rank << *listener++;
+  if (!*listener) return;
+  launcher.sun_family = AF_UNIX;
+  for (unsigned i = 1; i < sizeof launcher.sun_path && listener[i]; ++i) launcher.sun_path[i] = listener[i];
+}
+
+void watch_for_crashes() {
+  if (launcher.sun_family != AF_UNIX) return;
+  make_signal_stack();
+  for (const int signal : crash_signals)
+    if (!handler_of(signal)) set_handler(signal, on_crash);
+}
 
 void stop_watching_for_crashes() {
   for (const int signal : crash_signals)

@@ -15,6 +15,15 @@ std::optional<pid_t> own_peer(const Descriptor& socket) {
   return peer.pid;
 }
 
+std::string receive_all(const Descriptor& socket, int seconds) {
+  const timeval patience{seconds, 0};
+  setsockopt(socket.number(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  std::string bytes;
+  char block[4096];
+  for (ssize_t size; (size = read(socket.number(), block, sizeof block)) > 0;) bytes.append(block, size);
+  return bytes;
+}
+
 std::map<std::string, std::string> ask_launchers(const std::vector<pid_t>& processes) {
   std::vector<Descriptor> calls;
   for (const pid_t process : processes)
@@ -22,11 +31,7 @@ std::map<std::string, std::string> ask_launchers(const std::vector<pid_t>& proce
       calls.push_back(std::move(call));
   std::map<std::string, std::string> reports;
   for (const Descriptor& call : calls) {
-    const timeval patience{20, 0};
-    setsockopt(call.number(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    std::string answer;
-    char block[4096];
-    for (ssize_t size; (size = read(call.number(), block, sizeof block)) > 0;) answer.append(block, size);
+    const std::string answer = receive_all(call, 20);
     if (const size_t end = answer.find('\n'); end != std::string::npos)
       reports[answer.substr(0, end)] = answer.substr(end + 1);
   }

@@ -18,6 +18,9 @@ std::string status_socket_of(pid_t launcher);
 // The process at the other end of a Unix socket, if it is this user's.
 std::optional<pid_t> own_peer(const Descriptor& socket);
 
+// Until the other end closes the socket, or has been silent for so long.
+std::string receive_all(const Descriptor& socket, int seconds);
+
 // The reports of those processes that are launchers, by the names of their jobs.
 std::map<std::string, std::string> ask_launchers(const std::vector<pid_t>& processes);
 

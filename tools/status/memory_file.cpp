@@ -1,6 +1,7 @@
 #include "status/memory_file.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <fstream>
 
@@ -16,6 +17,11 @@ Descriptor make_memory_file(const char* name, std::string_view contents) {
 }
 
 void overwrite(const Descriptor& file, std::string_view contents) {
+  // Beyond the limit, the kernel would send a signal.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && contents.size() > limit.rlim_cur) {
+    errno = EFBIG;
+    fail_with_errno("write a file in memory");
+  }
   if (!contents.empty() && pwrite(file.number(), contents.data(), contents.size(), 0) != std::ssize(contents))
     fail_with_errno("write a file in memory");
 }

@@ -15,11 +15,8 @@
 namespace weft::tools {
 namespace {
 
-// Well below the silence after which the other hosts give this one up.
-constexpr int unwinder_milliseconds = 10'000;
-
 // Returns what it has printed on standard output and error, and whether it succeeded.
-std::pair<std::string, bool> run_unwinder(const std::string& input) {
+std::pair<std::string, bool> run_unwinder(const std::string& input, std::chrono::milliseconds limit) {
   const Descriptor from = make_memory_file("weft-stack-requests", input), to = make_memory_file("weft-stacks");
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) fail_with_errno("make a pipe");
@@ -41,7 +38,7 @@ std::pair<std::string, bool> run_unwinder(const std::string& input) {
   life.close();
 
   pollfd ended{end_of_life.number(), POLLIN, 0};
-  if (TEMP_FAILURE_RETRY(poll(&ended, 1, unwinder_milliseconds)) <= 0) kill(child, SIGKILL);
+  if (TEMP_FAILURE_RETRY(poll(&ended, 1, static_cast<int>(limit.count()))) <= 0) kill(child, SIGKILL);
   int status = 0;
   waitpid(child, &status, 0);
   return {contents_of(to), status == 0};
@@ -49,11 +46,11 @@ std::pair<std::string, bool> run_unwinder(const std::string& input) {
 
 }  // namespace
 
-std::vector<Stack> read_stacks(const std::vector<StackRequest>& requests) {
+std::vector<Stack> read_stacks(const std::vector<StackRequest>& requests, std::chrono::milliseconds limit) {
   if (requests.empty()) return {};
   std::string reason;
   try {
-    const auto [output, has_succeeded] = run_unwinder(Coder::encode(requests));
+    const auto [output, has_succeeded] = run_unwinder(Coder::encode(requests), limit);
     if (has_succeeded) return Coder::decode<std::vector<Stack>>(output);
     reason = output.empty() ? "the unwinder did not finish" : printable(output.substr(0, output.find('\n')));
   } catch (const Error& error) {

@@ -4,6 +4,8 @@
 
 #include <sys/types.h>
 
+#include <chrono>
+
 #include "base/coder.hpp"
 #include "common/failure.hpp"
 
@@ -21,12 +23,16 @@ struct Stack {
   Words frames;  // From the innermost: "relax at halo.c:42".
   int signal = 0;
   std::optional<std::uint64_t> fault_address;
+  std::uint64_t traceback_writer = 0;  // If Python has crashed. See redirect/crash.hpp.
 };
 
 inline void code_fields(Coder& code, StackRequest& it) { code(it.rank, it.process, it.signal_info, it.context); }
-inline void code_fields(Coder& code, Stack& it) { code(it.rank, it.frames, it.signal, it.fault_address); }
+inline void code_fields(Coder& code, Stack& it) {
+  code(it.rank, it.frames, it.signal, it.fault_address, it.traceback_writer);
+}
 
-// One for each request, within a few seconds. A stack that cannot be read has the reason for its only frame.
-std::vector<Stack> read_stacks(const std::vector<StackRequest>& requests);
+// One for each request. A stack that cannot be read within the limit has the reason for its only frame.
+std::vector<Stack> read_stacks(const std::vector<StackRequest>& requests,
+                               std::chrono::milliseconds limit = std::chrono::seconds(10));
 
 }  // namespace weft::tools

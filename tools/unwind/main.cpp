@@ -42,7 +42,14 @@ std::vector<Dwarf_Addr> unwind_crash(const StackRequest& request, Process& proce
   stack.signal = info.si_signo;
   if ((info.si_signo == SIGSEGV || info.si_signo == SIGBUS) && info.si_code > 0 && info.si_code != SI_KERNEL)
     stack.fault_address = reinterpret_cast<std::uintptr_t>(info.si_addr);
-  return process.unwind(registers_in(context));
+  std::vector<Dwarf_Addr> calls = process.unwind(registers_in(context));
+  // It is what faulthandler calls, and is made for signal handlers.
+  for (const Dwarf_Addr call : calls)
+    if (Dwfl_Module* file = process.file_at(call); is_of({"python", "libpython"}, file)) {
+      stack.traceback_writer = address_of("_Py_DumpTracebackThreads", file);
+      break;
+    }
+  return calls;
 }
 
 std::vector<Dwarf_Addr> unwind_running(const StackRequest& request, Process& process) {

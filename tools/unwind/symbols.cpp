@@ -103,6 +103,16 @@ std::string name_of(Dwfl_Module* file) {
 
 }  // namespace
 
+Dwarf_Addr address_of(std::string_view symbol, Dwfl_Module* file) {
+  for (int index = 0, count = dwfl_module_getsymtab(file); index < count; ++index) {
+    GElf_Sym entry;
+    GElf_Addr address = 0;
+    const char* name = dwfl_module_getsym_info(file, index, &entry, &address, nullptr, nullptr, nullptr);
+    if (name && name == symbol && entry.st_shndx != SHN_UNDEF) return address;
+  }
+  return 0;
+}
+
 bool is_of(std::initializer_list<std::string_view> prefixes, Dwfl_Module* file) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name_of(file).starts_with(prefix); });
 }

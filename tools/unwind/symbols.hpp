@@ -20,6 +20,9 @@ class Symbols {
   const std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + std::chrono::seconds(5);
 };
 
+// Zero if the file has no such symbol.
+Dwarf_Addr address_of(std::string_view symbol, Dwfl_Module* file);
+
 // Whether the file's name starts with one of those.
 bool is_of(std::initializer_list<std::string_view> prefixes, Dwfl_Module* file);
 inline bool is_libc(Dwfl_Module* file) { return is_of({"libc.so", "libc-", "libpthread"}, file); }

@@ -8,6 +8,7 @@
 #include "common/words.hpp"
 #include "profile/unfinished.hpp"
 #include "status/launchers.hpp"
+#include "status/memory_file.hpp"
 #include "status/merged_stacks.hpp"
 #include "status/picture.hpp"
 
@@ -29,6 +30,13 @@ std::vector<Part> all_of(const std::vector<Sight>& sights, std::optional<Part> S
 // The program that is in MPI may be a wrapper script's child.
 StackRequest request_for(int rank, pid_t started, const std::map<int, NoticeFile>& notices) {
   return {rank, notices.contains(rank) ? notices.at(rank).process : started};
+}
+
+bool is_alive(pid_t process) { return !contents_of(text("/proc/{}/cmdline", process)).empty(); }
+
+std::filesystem::file_time_type time_of_change(const std::string& path) {
+  std::error_code missing;
+  return std::filesystem::last_write_time(path, missing);
 }
 
 }  // namespace
@@ -57,41 +65,68 @@ std::map<int, NoticeFile> Lookout::find_own_notices() const {
   return own;
 }
 
-void Lookout::look_before_end(const LiveRanks& ranks) {
-  if (std::exchange(has_looked_before_end_, true) || ranks.empty()) return;
+void Lookout::look_before_end(const LiveRanks& ranks, bool insists) {
+  if (!insists && last_look_ && Clock::now() < *last_look_ + std::chrono::seconds(5)) return;
+  if (!parent_) profile_before_end_ = time_of_change(profile_path());
+  last_look_ = Clock::now();
+  if (ranks.empty()) return;
   const std::map<int, NoticeFile> notices = find_own_notices();
   std::map<int, Sight> sights;
-  const auto read = [&](const Kept& files) {
+  const auto examine = [&](const Kept& files) {
     std::optional<Standing> standing = read_notice(files.notice);
     if (!standing) return;
     sights[standing->rank] = {.waiting = standing->waiting.empty() ? std::nullopt : standing,
                               .measurements = profile::measurements_so_far(files.ledger, files.process)};
   };
-  for (const Kept& files : kept_) read(files);
+  for (const Kept& files : kept_) examine(files);
   for (const auto& [rank, notice] : notices)
-    if (!sights.contains(rank)) read(hold_files_of(notice));
+    if (!sights.contains(rank)) examine(hold_files_of(notice));
 
   std::vector<StackRequest> requests;
   for (const auto& [rank, process] : ranks) {
-    if (!sights[rank].waiting) requests.push_back(request_for(rank, process, notices));
+    const StackRequest request = request_for(rank, process, notices);
+    if (!sights[rank].waiting && is_alive(request.process)) requests.push_back(request);
+  }
+  for (Stack& stack : read(requests)) sights[stack.rank].running = std::move(stack);
+  for (const auto& [rank, process] : ranks) {
+    sights[rank].rank = rank;
     add(at_end, std::move(sights[rank]));
   }
-  for (Stack& stack : read_stacks(requests)) add(at_end, {.running = std::move(stack)});
+  last_look_ = Clock::now();
+}
+
+std::vector<Stack> Lookout::read(const std::vector<StackRequest>& requests) const {
+  if (!parent_ && plan_.below.empty()) return read_stacks(requests);
+  return read_stacks(requests, std::chrono::milliseconds(std::min(plan_.host_timeout_seconds, 30) * 1000 / 3));
+}
+
+// A job may handle a SIGTERM, and fail much later.
+std::vector<Sight> Lookout::recent_sights() const {
+  std::vector<Sight> sights;
+  if (Clock::now() < last_sight_ + std::chrono::minutes(1))
+    for (const auto& [rank, sight] : sights_at_end_) sights.push_back(sight);
+  return sights;
 }
 
 std::string Lookout::describe_end() const {
-  const std::string running = draw_stack_tree(all_of(sights_at_end_, &Sight::running));
-  return draw_crashes(all_of(sights_at_end_, &Sight::crashed)) + draw_picture(all_of(sights_at_end_, &Sight::waiting)) +
+  const std::vector<Sight> sights = recent_sights();
+  const std::string running = draw_stack_tree(all_of(sights, &Sight::running));
+  return draw_crashes(crashes_) + draw_picture(all_of(sights, &Sight::waiting)) +
          (running.empty() ? "" : "  The stacks of the ranks that were not waiting:\n" + running);
 }
 
-std::string Lookout::write_profile_so_far() try {
+std::string Lookout::profile_path() const {
   const Program& first = plan_.programs[0];
   const std::string name = first.environment_from(plan_.environment).get(settings::profile.name).value_or("");
-  if (name.empty()) return "";
+  return name.empty() ? "" : absolute_path(name, first.working_directory);
+}
+
+std::string Lookout::write_profile_so_far() try {
+  const std::string path = profile_path();
+  // The ranks may have come to MPI_Finalize after all, and written the whole.
+  if (path.empty() || time_of_change(path) != profile_before_end_) return "";
   Words measurements;
-  for (Sight& sight : sights_at_end_) measurements.push_back(std::move(sight.measurements));
-  const std::string path = absolute_path(name, first.working_directory);
+  for (Sight& sight : recent_sights()) measurements.push_back(std::move(sight.measurements));
   return profile::write_unfinished_profile(path, measurements) ? text("weft: the profile so far is in {}\n", path) : "";
 } catch (const Error& error) {
   return text("weft: {}\n", error.what());
@@ -120,7 +155,7 @@ void Lookout::look_for_question(int question, const LiveRanks& ranks) {
     else
       add(question, {.running = Stack{rank, {"ended"}}});
   }
-  for (Stack& stack : read_stacks(requests)) add(question, {.running = std::move(stack)});
+  for (Stack& stack : read(requests)) add(question, {.running = std::move(stack)});
 }
 
 void Lookout::answer_askers() {
@@ -140,12 +175,15 @@ void Lookout::answer_askers() {
 void Lookout::take(const Message& message) { add(message.number(0), Coder::decode<Sight>(message.text(1))); }
 
 void Lookout::add(int question, Sight sight) {
-  if (parent_)
-    parent_->send(Kind::sight, {std::to_string(question), Coder::encode(std::move(sight))});
-  else if (question == at_end)
-    sights_at_end_.push_back(std::move(sight));
-  else if (question == question_ && answer_due_)
-    sights_for_askers_.push_back(std::move(sight));
+  if (parent_) return parent_->send(Kind::sight, {std::to_string(question), Coder::encode(std::move(sight))});
+  if (sight.crashed) return crashes_.push_back(std::move(*sight.crashed));
+  if (question == question_ && answer_due_) return sights_for_askers_.push_back(std::move(sight));
+  if (question != at_end) return;
+  // A batch system may have signalled another host first.
+  if (!last_look_ && sights_at_end_.empty()) profile_before_end_ = time_of_change(profile_path());
+  last_sight_ = Clock::now();
+  Sight& place = sights_at_end_[sight.rank];
+  place = std::move(sight);
 }
 
 }  // namespace weft::tools

@@ -37,7 +37,11 @@ void ProcessTable::add(StartedRanks ranks) {
   size_ += std::ssize(ranks.processes);
   parts_.push_back(std::move(ranks));
   if (!is_complete()) return;
-  overwrite(table_file, Coder::encode(std::exchange(parts_, {})));
+  try {
+    overwrite(table_file, Coder::encode(std::exchange(parts_, {})));
+  } catch (const Error&) {
+    if (plan_.waits_for_debugger) throw;
+  }
   kill(getppid(), process_table_signal);
 }
 

@@ -38,7 +38,7 @@ void Subtree::start_branch(const Plan& its_plan) {
   // Nothing of the user's passes through the far host's shell: it all travels in the plan.
   Words command = its_plan.remote_shell;
   command.push_back(its_plan.here.host);
-  for (const std::string& word : agent_command()) command.push_back(quoted(word));
+  for (const std::string& word : agent_command()) command.push_back(tools::quoted(word));
   Channel down = make_pipe(), up = make_pipe();
   Starter& starter =
       starters_.emplace_back(command, Environment::inherited(), signal_mask_, down.reader.number(), up.writer.number());
