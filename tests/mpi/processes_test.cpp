@@ -77,6 +77,20 @@ TEST_F(Processes, EachCommandHasItsOwnArgumentsAndFolder) {
   }
 }
 
+TEST_F(Processes, TheChildrensUniverseHoldsTheirParents) {
+  const std::string program = other_program();
+  std::vector<const char*> words{
+      "-c", R"(echo cmd=get_universe_size >&$PMI_FD; read -r reply <&$PMI_FD; exec "$0" report "${reply##*=}")",
+      program.c_str()};
+  int *universe = nullptr, is_set = 0;
+  MPI_Comm_get_attr(world, MPI_UNIVERSE_SIZE, static_cast<void*>(&universe), &is_set);
+  MPI_Comm children = MPI_COMM_NULL;
+  ASSERT_EQ(MPI_Comm_spawn("bash", as_arguments(words), 2, MPI_INFO_NULL, 0, world, &children, MPI_ERRCODES_IGNORE),
+            MPI_SUCCESS);
+  for (const std::string& report : reports_from(children))
+    EXPECT_TRUE(report.ends_with("|" + std::to_string(std::max(*universe, ranks + 2)))) << report;
+}
+
 TEST_F(Processes, KeysForPlacementAreObeyedOrRefused) {
   const auto spawn_with = [](const char* key, const char* value, const char* script) {
     const std::string program = other_program();

@@ -99,6 +99,10 @@ void spawn(Process& process, Communicator& comm, int root, const std::function<s
     std::vector<std::string> arguments = launcher_arguments(programs);
     if (outlives_failures) arguments.insert(arguments.begin(), {"--with-ft", "ulfm"});
     for (const Program& program : programs) ranks += program.ranks;
+    // The children are in this job's universe, and count this job as part of it.
+    const Count universe =
+        std::max<Count>(process.runtime().universe_size(), process.runtime().launcher->identity().size + ranks);
+    arguments.insert(arguments.begin(), {"-usize", std::to_string(std::min<Count>(universe, INT_MAX))});
     transport::socket::Listener port;
     // The port's key must not appear on a command line.
     job = std::make_unique<ChildJob>(
