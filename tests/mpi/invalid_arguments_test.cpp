@@ -214,6 +214,21 @@ TEST_F(InvalidArguments, ATruncatedMessageStaysInItsBufferAndSparesTheNext) {
     }
 }
 
+TEST_F(InvalidArguments, WaitallSaysSuccessInEachStatusAndWaitDoesNot) {
+  for (const bool is_plain : {true, false}) {
+    Requests requests{post(MPI_Irecv, &out[0], 2, MPI_INT, left, 0, world),
+                      is_plain ? MPI_REQUEST_NULL : post(MPI_Ibarrier, world)};
+    MPI_Request last = post(MPI_Irecv, &out[2], 2, MPI_INT, left, 1, world);
+    for (int tag : {0, 1}) send_pattern(0, 2, right, tag);
+    MPI_Status statuses[3];
+    for (MPI_Status& status : statuses) status.MPI_ERROR = untouched;
+    MPI_Waitall(2, requests.data(), statuses);
+    MPI_Wait(&last, &statuses[2]);
+    EXPECT_EQ((Ints{statuses[0].MPI_ERROR, statuses[1].MPI_ERROR, statuses[2].MPI_ERROR}),
+              (Ints{MPI_SUCCESS, MPI_SUCCESS, untouched}));
+  }
+}
+
 TEST_F(InvalidArguments, WaitallReportsEachFailureInItsStatus) {
   Requests receives{post(MPI_Irecv, &out[0], 2, MPI_INT, left, 0, world),
                     post(MPI_Irecv, &out[2], 1, MPI_INT, left, 1, world)};

@@ -193,27 +193,23 @@ class RequestList {
     return found;
   }
 
-  // The statuses' error fields are written only if some request fails.
+  // The standard has the error fields written only if some request fails, but programs read them after any MPI_Waitall,
+  // since MPICH and Open MPI write them.
   void conclude_next(int index, Request* request, const InOutArray<Status>& statuses) {
     Status status = request ? Status() : empty_status;
     if (request) {
       if (const auto failure = conclude(process_, look_, *request, status, [&] { writable_->set(index, {}); }))
-        status.error = note(*failure, index, statuses);
+        status.error = note(*failure, index);
     }
-    if (failure_ && !status.error) status.error = ErrorCode();
+    if (!status.error) status.error = ErrorCode();
     statuses.set(concluded_++, status);
   }
 
-  [[gnu::cold, gnu::noinline]] ErrorCode note(const Failure& failure, int index, const InOutArray<Status>& statuses) {
+  [[gnu::cold, gnu::noinline]] ErrorCode note(const Failure& failure, int index) {
     if (!failure_) {
       failure_ = std::make_unique<Failure>(ErrorClass::in_status, text("request {}: {}", index, failure.what()));
       failure_->code = ErrorCode::of(ErrorClass::in_status);
       failure_->owner = failure.owner;
-      for (int i = 0; statuses.is_wanted() && i < concluded_; ++i) {
-        Status earlier = statuses[i];
-        earlier.error = ErrorCode();
-        statuses.set(i, earlier);
-      }
     }
     return failure.code ? *failure.code : process_.error_codes().record(failure.error_class(), failure.what());
   }

@@ -93,7 +93,7 @@ inline bool await(Runtime& runtime, Handle<Request> handle) {
 }
 
 // After `await`.
-void conclude(Runtime& runtime, auto handles, auto statuses, int index) {
+void conclude(Runtime& runtime, auto handles, auto statuses, int index, bool sets_error) {
   Request* const request = static_cast<Request*>(handles[index].object());
   Status status = request ? Status() : empty_status;
   if (request && request->plain_receive) {
@@ -102,21 +102,22 @@ void conclude(Runtime& runtime, auto handles, auto statuses, int index) {
   } else if (request && !request->operation) {
     fail_request_over();  // the list names it twice
   }
+  if (sets_error) status.error = ErrorCode();
   statuses.set(status, index);
   handles.set({}, index);
 }
 
-bool waitall(Process& process, int count, auto requests, auto statuses) {
+bool waitall(Process& process, int count, auto requests, auto statuses, bool sets_errors = true) {
   if (count < 0 || !requests.is_valid() || !statuses.is_valid()) [[unlikely]]
     return false;
   Runtime& runtime = process.runtime();
   for (int i = 0; i < count; ++i)
     if (!await(runtime, requests[i])) [[unlikely]]
       return false;
-  for (int i = 0; i < count; ++i) conclude(runtime, requests, statuses, i);
+  for (int i = 0; i < count; ++i) conclude(runtime, requests, statuses, i, sets_errors);
   return true;
 }
 
-bool wait(Process& process, auto request, auto status) { return waitall(process, 1, request, status); }
+bool wait(Process& process, auto request, auto status) { return waitall(process, 1, request, status, false); }
 
 }  // namespace weft::mpi::quick
