@@ -7,6 +7,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # Tests take longer to compile than to run.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
+# For the programs that mpifort builds.
+if(WEFT_SANITIZE)
+  set(sanitizer_flag -fsanitize=${WEFT_SANITIZE})
+endif()
 
 add_subdirectory(bootstrap)
 add_subdirectory(datatype)

@@ -13,8 +13,8 @@ target_compile_options(known_rpcs PRIVATE -g -O0)
 
 if(WEFT_GFORTRAN)
   set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/known_sites)
-  add_custom_command(OUTPUT ${program} DEPENDS known_sites.f90 VERBATIM COMMAND_EXPAND_LISTS
-                     COMMAND mpifort -fc=${WEFT_GFORTRAN} -g $<$<BOOL:${WEFT_SANITIZE}>:-fsanitize=${WEFT_SANITIZE}>
+  add_custom_command(OUTPUT ${program} DEPENDS known_sites.f90 VERBATIM
+                     COMMAND mpifort -fc=${WEFT_GFORTRAN} -g ${sanitizer_flag}
                              ${CMAKE_CURRENT_SOURCE_DIR}/known_sites.f90 -o ${program})
   add_custom_target(fortran_known_sites ALL DEPENDS ${program})
   add_dependencies(fortran_known_sites mpifort_library fortran_modules)

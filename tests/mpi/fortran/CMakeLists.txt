@@ -2,9 +2,6 @@
 if(NOT WEFT_GFORTRAN)
   return()
 endif()
-if(WEFT_SANITIZE)
-  set(sanitizer_flag -fsanitize=${WEFT_SANITIZE})
-endif()
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(built ${CMAKE_CURRENT_BINARY_DIR})
 
