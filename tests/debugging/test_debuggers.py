@@ -1,6 +1,7 @@
 """The MPIR interface, with gdb in the place of a parallel debugger."""
 
 import re
+import shlex
 
 from places import LAYOUTS, MISHAPS
 from support import HOST, MPIEXEC, ToolTest, finish, read_numbers
@@ -26,13 +27,15 @@ class Debuggers(ToolTest):
         self.write("go", "")
         for name, (flags, env) in LAYOUTS.items():
             with self.subTest(name):
-                commands = orders("break main", "run", "set var MPIR_being_debugged = 1", "break MPIR_Breakpoint",
-                                  "continue", *SHOW_TABLE, "shell sleep 0.5; echo released", "continue")
-                output = self.run_command(*GDB, *commands, "--args", MPIEXEC, *flags, MISHAPS, "stall", env=env).stdout
-                held, released = output.split("released\n")
+                run = f"run {shlex.join(map(str, [*flags, MISHAPS, 'stall']))} >printed"
+                commands = orders("break main", run, "set var MPIR_being_debugged = 1", "break MPIR_Breakpoint",
+                                  "continue", *SHOW_TABLE, "shell sleep 0.5; cp printed early", "continue")
+                output = self.run_command(*GDB, *commands, MPIEXEC, env=env).stdout
                 # Each rank prints its process after MPI_Init.
-                self.assertCountEqual(map(int, re.findall(r"^\d+$", released, re.MULTILINE)), self.table_in(held, name))
-                self.assertIn("exited normally", released)
+                self.assertEqual((self.folder / "early").read_text(), "")
+                self.assertCountEqual(map(int, (self.folder / "printed").read_text().split()),
+                                      self.table_in(output, name))
+                self.assertIn("exited normally", output)
 
     def test_attaching(self):
         for name, (flags, env) in LAYOUTS.items():
