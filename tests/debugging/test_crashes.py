@@ -94,12 +94,10 @@ class Crashes(ToolTest):
         self.assertEqual(result.stdout, "own handler\n")
         self.assert_one_message(result, 3, "exited with status 3")
 
-    def test_off_prints_no_stack(self):
+    def test_off_installs_no_handler(self):
         off = {"WEFT_CRASH_STACKS": "off"}
         self.assert_one_message(self.run_command(MPIEXEC, "-n", 1, MISHAPS, "alike", env=off), 139, "signal 11")
-
-    def test_program_without_mpi_gets_no_handler(self):
-        self.assertRegex(self.output(MPIEXEC, "-n", 1, "cat", "/proc/self/status"), r"SigCgt:\t0+\n")
+        self.assertRegex(self.output(MPIEXEC, "-n", 1, "cat", "/proc/self/status", env=off), r"SigCgt:\t0+\n")
 
     def test_cxx(self):
         for name, (flags, env) in LAYOUTS.items():
@@ -122,8 +120,8 @@ class Crashes(ToolTest):
         for name, (flags, env) in LAYOUTS.items():
             with self.subTest(name):
                 report = self.crash(*flags, sys.executable, script, TREE / "lib/libmpi.so.12", env=env)
-                self.assertRegex(report, r"\Aweft: .*\n  rank 1 crashed.*\n(    .*\n)*    .*(ffi_call|ctypes).*\n(    .*\n)*"
-                                         r"    relax at heat.py:5\n    <module> at heat.py:7\n\Z")
+                self.assertRegex(report, r"\Aweft: .*\n  rank 1 crashed.*\n(    .*\n)*    .*(ffi_call|ctypes).*\n"
+                                         r"(    .*\n)*    relax at heat.py:5\n    <module> at heat.py:7\n\Z")
 
     def test_python_can_put_a_handler_back(self):
         script = ("import ctypes, signal, sys; ctypes.CDLL(sys.argv[1]);"

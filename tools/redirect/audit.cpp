@@ -16,7 +16,7 @@ namespace {
 Text<> answer;
 long folder_size;
 long launcher_socket = -1;
-bool has_open_mpi;
+bool has_open_mpi, is_python;
 
 long descriptor_number(const char* digits) {
   long number = 0;
@@ -45,9 +45,9 @@ void find_own_folder(const char* audit_list) {
 [[gnu::constructor]] void read_environment(int count, char** arguments, char** environment) {
   find_own_folder(variable(environment, "LD_AUDIT"));
   note_crash_listener(variable(environment, crash_variable));
-  // A library that is preloaded hears of no later one.
   const char* program = count > 0 ? file_name(arguments[0]) : "";
-  if (folder_size == 0 && !after_prefix(program, "python") && !after_prefix(program, "java")) watch_for_crashes();
+  is_python = after_prefix(program, "python");
+  if (!is_python && !after_prefix(program, "java")) watch_for_crashes();
   const long socket = descriptor_number(variable(environment, "PMI_FD"));
   if (socket == descriptor_number(variable(environment, launcher_variable))) launcher_socket = socket;
 }
@@ -80,7 +80,7 @@ bool names(const link_map& file, const char* prefix) {
 }
 
 char* redirected(const char* library, const link_map& caller) {
-  if (is_library(library, "libweft.so")) watch_for_crashes();
+  if (is_python && is_library(library, "libweft.so")) watch_for_crashes();
   if (is_library(library, "libjvm.so")) stop_watching_for_crashes();
   const char* replacement = replacement_for(library);
   if (after_prefix(file_name(library), "libmpi.so") && has_open_mpi && !names(caller, library)) {

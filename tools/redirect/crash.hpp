@@ -1,8 +1,8 @@
 // Holds a thread that has crashed until mpiexec has read its stack, and then lets it die as it would have.
 //
-// This comes from the launcher, and not with the MPI library. It takes only signals that nobody handles, when Weft is
-// loaded, so whatever installs a handler of its own has the last word. Any earlier, Python would find a foreign handler
-// as it starts, and refuse to put it back after one of the program's.
+// This comes from the launcher, and not with the MPI library. It takes only signals that nobody handles, before the
+// program starts, so whatever installs a handler of its own has the last word. In Python it waits until Weft is loaded,
+// since a script cannot put back a foreign handler that the interpreter found at its start.
 #pragma once
 
 namespace weft::redirect {
