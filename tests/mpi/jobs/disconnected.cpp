@@ -2,6 +2,7 @@
 // the children get the same ones.
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 
@@ -102,8 +103,12 @@ void hear_workers(const char* hosts, int workers) {
   MPI_Comm_disconnect(&other);
 }
 
+// Without the ranks' notices, of which a launcher takes hold a second into the job.
 long entries_in(const std::string& folder) {
-  return std::ranges::distance(std::filesystem::directory_iterator(folder));
+  return std::ranges::count_if(std::filesystem::directory_iterator(folder), [](const auto& entry) {
+    std::error_code no_link;
+    return std::filesystem::read_symlink(entry, no_link).string().find("-notice") == std::string::npos;
+  });
 }
 
 // The first round leaves a listener and a thread. What later ones take comes back in the background.
