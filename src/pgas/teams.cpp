@@ -18,9 +18,8 @@ Teams::Teams(collective::Resources& resources)
   public_local = upcxx::team(local_.view());
 }
 
-TeamCore Teams::make(messaging::Context context, PeerList members, int rank) {
-  return {std::make_shared<collective::Team>(resources_, context, messaging::Traffic::collective, 0, std::move(members),
-                                             rank),
+TeamCore Teams::make(messaging::Context context, const PeerList& members, int rank) {
+  return {std::make_shared<collective::Team>(resources_, context, messaging::Traffic::collective, 0, members, rank),
           context.value};
 }
 

@@ -26,7 +26,7 @@ class Teams {
   TeamCore& world() { return world_; }
   // The run of consecutive ranks round this one that share its memory.
   TeamCore& local() { return local_; }
-  TeamCore make(messaging::Context context, messaging::PeerList members, int rank);
+  TeamCore make(messaging::Context context, const messaging::PeerList& members, int rank);
   std::pair<int, int> position_of_local_team() const;
 
   // `finish` runs in a sweep, after the algorithm.

@@ -39,7 +39,7 @@ class Agreement final : public Operation {
     own.acknowledged.resize(comm_.membership().acknowledge(0));
     for (int& peer : own.acknowledged) peer = roster_.place_of(peer).value_or(0);
     std::ranges::sort(own.acknowledged);
-    verdict_ = comm_.runtime().recovery.agree({comm_.context().value, comm_.agreements++}, roster_, std::move(own));
+    verdict_ = comm_.runtime().recovery.agree({comm_.context().value, comm_.agreements++}, roster_, own);
   }
   bool is_done() const override { return verdict_->is_decided; }
   void report(Status&) const override {
