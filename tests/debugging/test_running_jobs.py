@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jobs import TRANSPORTS
 from places import LAYOUTS, MISHAPS, place_of
-from support import MPIEXEC, WEFT, ToolTest, finish, heed_signals, read_numbers
+from support import MPIEXEC, WEFT, ToolTest, finish, heed_signals, open_files, read_numbers
 
 COMPUTING = rf"rank 0:\n(.*\n)* +stall at {place_of('stalled call')}\n +compute at {place_of('long computation')}\n"
 WAITING = rf"  ranks 1-3 are in MPI_Bcast, called at {place_of('stalled broadcast')}"
@@ -75,8 +75,7 @@ class RunningJobs(ToolTest):
         job, ranks = self.stall("-n", 4, "--profile", "run.json", env=TRANSPORTS["shm"])
         self.assert_shown(job.pid, patterns=[WAITING])
         supervisor = int(re.search(r"PPid:\t(\d+)", Path(f"/proc/{ranks[0]}/status").read_text())[1])
-        held = f"/proc/{supervisor}/fd"
-        self.assert_soon(lambda: sum("-ledger" in os.path.realpath(f"{held}/{fd}") for fd in os.listdir(held)) >= 4,
+        self.assert_soon(lambda: sum("-ledger" in name for name in open_files(supervisor)) >= 4,
                          "mpiexec holds none of the ranks' files")
         os.kill(supervisor, signal.SIGSTOP)
         for process in (supervisor, *ranks):

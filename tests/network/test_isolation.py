@@ -1,7 +1,5 @@
 """The network leaves the program's process as it was, and lets nothing else into the job."""
 
-import contextlib
-import os
 import random
 import socket
 import struct
@@ -9,17 +7,14 @@ import time
 from pathlib import Path
 
 from fabrics import DRIVER, OVER_TCP, TRAFFIC, WITHOUT_SHM, FabricTest
-from support import MPIEXEC, TREE, finish, read_numbers
+from support import MPIEXEC, TREE, finish, open_files, read_numbers
 
 LOOPBACK_IN_PROC, LISTENING = "0100007F", "0A"
 
 
 def loopback_ports_of(pid: int) -> list[int]:
     """Only those on which that process listens."""
-    owned = set()
-    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            owned.add(os.readlink(descriptor))
+    owned = open_files(pid)
     rows = [line.split() for line in Path(f"/proc/{pid}/net/tcp").read_text().splitlines()[1:]]
     return [int(row[1].split(":")[1], 16) for row in rows
             if row[3] == LISTENING and row[1].startswith(LOOPBACK_IN_PROC) and f"socket:[{row[9]}]" in owned]

@@ -52,6 +52,15 @@ def process_state(pid: int) -> str:
         return "X"
 
 
+def open_files(pid: int) -> list[str]:
+    """Without those that the process closes meanwhile."""
+    names = []
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            names.append(os.readlink(descriptor))
+    return names
+
+
 class ToolTest(unittest.TestCase):
     """Runs commands in a scratch folder, in an environment free of the user's MPI settings."""
 

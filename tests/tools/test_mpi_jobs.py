@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import HOST, MPIEXEC, TREE, ToolTest, finish, heed_signals, process_state, read_numbers, script
+from support import HOST, MPIEXEC, TREE, ToolTest, finish, heed_signals, open_files, process_state, read_numbers, script
 
 PROBE = TREE / "tests/bin/job_probe"
 BROKEN_RESOLVER = TREE / "tests/lib/libbroken_resolver.so"
@@ -149,7 +149,7 @@ class Ending(ToolTest):
         """/dev/shm is shared with other jobs, so ask the processes, not the folder."""
         for pid in pids:
             self.assertNotIn("/dev/shm/", Path(f"/proc/{pid}/maps").read_text())
-            self.assertNotIn("/dev/shm/", self.run_command("ls", "-l", f"/proc/{pid}/fd").stdout)
+            self.assertNotIn("/dev/shm/", " ".join(open_files(pid)))
 
 
 class Containers(ToolTest):

@@ -93,7 +93,10 @@ add_mpi_runs(connect_rounds PROGRAM disconnected RANKS 2 ARGUMENTS connect_round
 
 add_mpi_program(spawned spawned.cpp support)
 set_target_properties(spawned_mpi_abi PROPERTIES EXCLUDE_FROM_ALL OFF)
-add_mpi_command(spawned_crash ${here}/fails_with.sh "rank 0 .*lost rank 0 of a connected job" $<TARGET_FILE:spawned_mpi> parent)
+# Either can tell the parent first: the child's socket, or the end of its launcher.
+add_mpi_command(spawned_crash ${here}/fails_with.sh
+                "rank 0 .*(lost rank 0 of a connected job|a job that it spawned has failed with status 137)"
+                $<TARGET_FILE:spawned_mpi> parent)
 
 # This one loads MPI itself.
 add_executable(signal_dispositions signal_dispositions.cpp)
