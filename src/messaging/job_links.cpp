@@ -1,6 +1,22 @@
 #include "messaging/job_links.hpp"
 
 namespace weft::messaging {
+namespace {
+
+using Token = std::shared_ptr<const void>;
+
+std::vector<Token> token_of_each_job(Engine& engine, const PeerList& peers,
+                                     Token (transport::socket::Links::*token_of)(int)) {
+  std::vector<Token> tokens;
+  for (int rank = 0; engine.has_met_other_jobs() && rank < peers.size(); ++rank) {
+    if (engine.node().placement().is_in_job(peers[rank])) continue;
+    if (Token token = (engine.transports().links()->*token_of)(peers[rank]); tokens.empty() || tokens.back() != token)
+      tokens.push_back(std::move(token));
+  }
+  return tokens;
+}
+
+}  // namespace
 
 transport::socket::Links& open_links(Engine& engine) {
   transport::socket::Links& links = engine.transports().open_links(
@@ -14,11 +30,16 @@ void leave_other_jobs(Engine& engine) {
   if (!links) return;
   engine.wait({}, [&] { return !engine.has_backlog(); });
   links->take_leave();
-  engine.wait({}, [&] { return !links->is_busy(); });
+  for (Lane* lane : engine.lanes()) {
+    lane->progress();
+    lane->refuse_other_jobs();
+  }
+  engine.wait({}, [&] { return !engine.has_backlog() && !links->is_busy(); });
 }
 
-void forget_job(Engine& engine, std::uint64_t job) {
-  const std::vector<int> peers = open_links(engine).forget(job);
+void forget_unused_jobs(Engine& engine) {
+  if (!engine.has_met_other_jobs()) return;
+  const std::vector<int> peers = engine.transports().links()->forget_unused();
   for (Lane* lane : engine.lanes()) lane->forget_peers(peers);
 }
 
@@ -27,14 +48,12 @@ transport::socket::Name name_in_every_job(Engine& engine, int peer) {
   return engine.transports().links()->name_of(peer);
 }
 
-std::vector<std::shared_ptr<const void>> bonds_with(Engine& engine, const PeerList& peers) {
-  std::vector<std::shared_ptr<const void>> bonds;
-  for (int rank = 0; engine.has_met_other_jobs() && rank < peers.size(); ++rank) {
-    if (engine.node().placement().is_in_job(peers[rank])) continue;
-    if (auto bond = engine.transports().links()->bond_with(peers[rank]); bonds.empty() || bonds.back() != bond)
-      bonds.push_back(std::move(bond));
-  }
-  return bonds;
+std::vector<Token> bonds_with(Engine& engine, const PeerList& peers) {
+  return token_of_each_job(engine, peers, &transport::socket::Links::bond_with);
+}
+
+std::vector<Token> pins_of(Engine& engine, const PeerList& peers) {
+  return token_of_each_job(engine, peers, &transport::socket::Links::pin);
 }
 
 }  // namespace weft::messaging

@@ -10,11 +10,13 @@ namespace weft::messaging {
 transport::socket::Links& open_links(Engine& engine);
 // Returns when all that is for other jobs has left.
 void leave_other_jobs(Engine& engine);
-// Gives back what is kept for a job that has ended.
-void forget_job(Engine& engine, std::uint64_t job);
+// Gives back what is kept for the jobs that this process has nothing more to do with.
+void forget_unused_jobs(Engine& engine);
 
 transport::socket::Name name_in_every_job(Engine& engine, int peer);
 // While these are held, the death of one of the peers' jobs ends this one.
 std::vector<std::shared_ptr<const void>> bonds_with(Engine& engine, const PeerList& peers);
+// While these are held, the peers' numbers stand for the same processes.
+std::vector<std::shared_ptr<const void>> pins_of(Engine& engine, const PeerList& peers);
 
 }  // namespace weft::messaging

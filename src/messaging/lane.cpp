@@ -136,6 +136,7 @@ OperationId Lane::expect_completion(int peer, Completion& completion) {
 
 void Lane::cancel(Send& send, Ending ending) {
   const std::lock_guard lock(lock_);
+  if (send.is_done() && send.ending() == Ending::peer_finalized) return send.spoil(ending);
   if (send.is_done() || std::exchange(send.withdrawal, ending) == ending) return;
   if (send.rendezvous)
     sender_.cancel(send);
@@ -186,6 +187,11 @@ void Lane::summon_peers(Summons& summons) {
 void Lane::forget_peers(std::span<const int> peers) {
   const std::lock_guard lock(lock_);
   for (const int peer : peers) outbox_.forget(peer);
+}
+
+void Lane::renew_credit(std::span<const int> peers) {
+  const std::lock_guard lock(lock_);
+  for (const int peer : peers) outbox_.renew_credit(peer);
 }
 
 Statistics Lane::statistics() {
@@ -356,7 +362,8 @@ void Lane::on_active_message(Packet message) {
   const auto request = packet.payload_as<RequestToSend>();
   Arrival* const arrival = requests_.find(packet.peer, request);
   if (arrival) take(*arrival);
-  if (arrival || request.is_local) outbox_.control(packet.peer, PacketKind::cancelled, to_header(Pair{request.send}));
+  if (arrival || request.is_local)
+    outbox_.control(packet.peer, PacketKind::cancelled, to_header(Refusal{request.send, Ending::cancelled}));
 }
 
 void Lane::deliver(Receive& receive, const Packet& message) {

@@ -89,6 +89,8 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   void lose(int peer);
   // Drops the unexpected messages of a context, now and later. Their sends end as revoked, unless they have ended.
   void close(std::uint64_t context);
+  // When this process leaves: the sends of other jobs that still wait for its answer fail.
+  void refuse_other_jobs();
   // Whether a message of `mail_context` has come since `take_mail`.
   bool has_mail() const { return has_mail_.load(std::memory_order_relaxed); }
   void note_mail() { has_mail_ = true; }
@@ -116,6 +118,7 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   void summon_peers(Summons& summons);
   bool has_backlog() const { return outbox_.has_backlog(); }
   void forget_peers(std::span<const int> peers);
+  void renew_credit(std::span<const int> peers);
   Statistics statistics();
   void for_each_unexpected(const std::function<void(int peer, const Probed&)>& visit);
   void wait_until_unlocked() { const std::lock_guard lock(lock_); }
@@ -160,8 +163,9 @@ class alignas(memory::line_pair) Lane final : transport::Endpoint::Handler {
   void on_active_message(transport::Packet message);
   bool claim(const transport::Packet& message);
   void keep(transport::Packet message);
-  void discard(const transport::Packet& message);
-  void discard_arrivals(const std::function<bool(const transport::Packet&)>& is_unwanted);
+  void discard(const transport::Packet& message, Ending reason = Ending::revoked);
+  void discard_arrivals(const std::function<bool(const transport::Packet&)>& is_unwanted,
+                        Ending reason = Ending::revoked);
   Arrival::Owner take(Arrival& arrival);
   Arrival::Owner take_arrival(Envelope pattern);
   bool deliver_arrival(Receive& receive);

@@ -47,20 +47,28 @@ void Lane::close(std::uint64_t context) {
   update_sign();
 }
 
-void Lane::discard_arrivals(const std::function<bool(const transport::Packet&)>& is_unwanted) {
+void Lane::refuse_other_jobs() {
+  const std::lock_guard lock(lock_);
+  discard_arrivals(
+      [this](const transport::Packet& message) { return is_request(message) && message.peer >= job_size_; },
+      Ending::peer_finalized);
+  update_sign();
+}
+
+void Lane::discard_arrivals(const std::function<bool(const transport::Packet&)>& is_unwanted, Ending reason) {
   std::vector<Arrival*> unwanted;
   matcher_.for_each_arrival([&](Arrival& arrival) {
     if (is_unwanted(arrival.packet)) unwanted.push_back(&arrival);
   });
-  for (Arrival* arrival : unwanted) discard(take(*arrival)->packet);
+  for (Arrival* arrival : unwanted) discard(take(*arrival)->packet, reason);
 }
 
 // The sender gets its credit back, or hears that it is refused.
-void Lane::discard(const transport::Packet& message) {
+void Lane::discard(const transport::Packet& message, Ending reason) {
   if (is_eager(message)) return outbox_.owe_credit(message.peer, message.length);
   if (is_request(message)) {
     const OperationId send = message.payload_as<RequestToSend>().send;
-    if (claim(message)) outbox_.control(message.peer, PacketKind::cancelled, to_header(Pair{send}));
+    if (claim(message)) outbox_.control(message.peer, PacketKind::cancelled, to_header(Refusal{send, reason}));
     return;
   }
   const auto buffered = message.payload_as<Buffered>();

@@ -43,7 +43,7 @@ struct Link {
   Link *next, *previous;
 };
 
-enum class Ending : std::uint8_t { completed, cancelled, peer_failed, revoked };
+enum class Ending : std::uint8_t { completed, cancelled, peer_failed, peer_finalized, revoked };
 
 class Completion {
  public:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/units.hpp"
 #include "datatype/gpu/pipeline.hpp"
 
 namespace weft::messaging {
@@ -28,7 +27,8 @@ Outbox::Outbox(transport::Port& port, transport::shm::LaneSign& sign, Callbacks&
 Outbox::Account& Outbox::open_account(int peer) {
   const transport::Route route = port_.route_to(peer);
   const std::int64_t least = route.is_local() ? working_window : narrowest_window;
-  const std::int64_t window = peer < job_size_ ? std::clamp(budget / job_size_, least, widest_window) : MiB;
+  const std::int64_t window =
+      peer < job_size_ ? std::clamp(budget / job_size_, least, widest_window) : window_between_jobs;
   return accounts_.add(peer, Account{route, window, nullptr, window, window / 4});
 }
 

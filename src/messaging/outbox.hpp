@@ -10,6 +10,7 @@
 
 #include "base/bytes.hpp"
 #include "base/sparse_table.hpp"
+#include "base/units.hpp"
 #include "messaging/callbacks.hpp"
 #include "messaging/protocol.hpp"
 #include "transport/port.hpp"
@@ -96,7 +97,12 @@ class Outbox {
     const Account* const found = find_account(peer);
     return found && found->is_lost;
   }
-  // For a peer that has ended.
+  // For a peer of another job that is met again. It may have forgotten what it owes.
+  void renew_credit(int peer) {
+    Account* const found = peer < job_size_ ? nullptr : find_account(peer);
+    if (found && !found->is_lost) found->credit = std::max(found->credit, window_between_jobs);
+  }
+  // For a peer whose number is no longer used.
   void forget(int peer) {
     if (const Account* const found = find_account(peer); found && !found->backlog) accounts_.erase(peer);
   }
@@ -114,6 +120,8 @@ class Outbox {
   bool flush();
 
  private:
+  static constexpr std::int64_t window_between_jobs = MiB;
+
   struct Pending {
     PacketKind kind;
     transport::Header header;

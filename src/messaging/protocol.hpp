@@ -45,6 +45,12 @@ struct Pair {
   OperationId send, receive;
 };
 
+struct Refusal {
+  OperationId send;
+  Ending reason;
+  std::array<std::byte, 7> padding{};
+};
+
 struct Progress {
   OperationId receive;
   std::int64_t bytes;

@@ -125,10 +125,11 @@ void RendezvousSender::lose(int peer) {
   }
 }
 
-// Unasked, it comes from a receiver that has closed the context.
+// Unasked, it comes from a receiver that has closed the context or is leaving.
 void RendezvousSender::on_cancelled(const transport::Packet& packet) {
-  if (Send* const send = retire(header_of<Pair>(packet).send).send)
-    send->end_as(send->withdrawal == Ending::completed ? Ending::revoked : send->withdrawal);
+  const auto refusal = header_of<Refusal>(packet);
+  if (Send* const send = retire(refusal.send).send)
+    send->end_as(send->withdrawal == Ending::completed ? refusal.reason : send->withdrawal);
 }
 
 void RendezvousSender::on_clear_to_send(const transport::Packet& packet) {

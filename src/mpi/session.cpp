@@ -87,7 +87,7 @@ void group_from_session_pset(Process& process, Handle<Session> session, std::str
                              Out<Handle<Group>> group) {
   auto owner = retain(*session);
   const Communicator& comm = members_of(process, name);
-  group.set(process.publish(std::make_shared<Group>(comm.members(), comm.rank(), std::move(owner))));
+  group.set(publish_group(process, comm.members(), comm.rank(), std::move(owner)));
 }
 
 void session_create_errhandler(Process& process, const ErrorFunction& function, Out<Handle<ErrorHandler>> handler) {

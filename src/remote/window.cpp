@@ -157,6 +157,7 @@ class Window::Builder {
     own.base = static_cast<std::byte*>(own_.base);
     std::byte* const first = address_of(block);
     auto* control = reinterpret_cast<Control*>(first);
+    window_.parts_ = {block + controls_size(), block_size() - controls_size()};
     window_.controls_ = {control, proposals_.size()};
     memory::Offset next = block + controls_size();
     for (std::size_t index = 0; index < proposals_.size(); ++index) {
@@ -237,18 +238,32 @@ void Window::close() {
   });
 }
 
-// After a failure nobody knows when the others are done with the window. So its shared memory stays, and the rank's own
-// is closed to them: an origin's copy by the kernel either sees the mark, or is waited for.
 void Window::or_abandon(const std::function<void()>& step) try { step(); } catch (const Error& error) {
-  if (error.error_class() != ErrorClass::proc_failed && error.error_class() != ErrorClass::revoked) throw;
+  if (error.error_class() == ErrorClass::proc_failed || error.error_class() == ErrorClass::revoked) abandon();
+  throw;
+}
+
+// After a failure nobody knows when the others are done with the window. So its block keeps its addresses, and the last
+// of its living sharers to leave gives back only the pages. The rank's own memory is closed to the others: an origin's
+// copy by the kernel either sees the mark, or is waited for.
+void Window::abandon() {
   deregister();
   std::ignore = mapping_.release();
-  if (!exposure_) throw;
-  exposure_->control.is_abandoned = true;
-  for (int local_rank = 0; local_rank < engine_.node().size(); ++local_rank)
-    engine_.node().wait_for_zero(local_rank, &transport::shm::LocalRank::copies_underway);
-  service_.keep(std::move(exposure_));
-  throw;
+  if (controls_.empty()) return;
+  find_target(team_->rank()).control->is_abandoned = true;
+  if (exposure_) {
+    for (int local_rank = 0; local_rank < engine_.node().size(); ++local_rank)
+      engine_.node().wait_for_zero(local_rank, &transport::shm::LocalRank::copies_underway);
+    service_.keep(std::move(exposure_));
+  }
+  const auto has_left = [this](const Target& sharer) {
+    return sharer.control->is_abandoned || engine_.failures().has(sharer.peer);
+  };
+  if (std::ranges::all_of(near_, has_left)) discard_parts();
+}
+
+void Window::discard_parts() {
+  if (parts_.size > 0) engine_.node().arena().discard(parts_.first, parts_.size);
 }
 
 void Window::deregister() {
@@ -262,6 +277,12 @@ void Window::give_memory_back() {
   // Otherwise another thread's new window could get these addresses, with new pages, while a rank has the old ones
   // registered.
   if (has_registered_block_) team_->run(collective::barrier);
+  if (engine_.failures().are_tolerated()) engine_.attend_to_failures();
+  // A sharer that came to the barrier may have given up waiting there, and still uses its control.
+  if (block_ && team_->membership()->is_troubled()) {
+    discard_parts();
+    block_ = 0;
+  }
   free_block();
   engine_.node().arena().unmap_unused();
 }

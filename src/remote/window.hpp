@@ -113,6 +113,8 @@ class Window {
   const Target& describe(int rank);
   std::uint64_t name() const { return team_->context().value; }
   void or_abandon(const std::function<void()>& step);
+  void abandon();
+  void discard_parts();
   void deregister();
   void give_memory_back();
   void free_block();
@@ -137,6 +139,10 @@ class Window {
   std::int64_t block_size_ = 0;
   memory::Arena::Mapping mapping_;  // of a very large block
   std::span<Control> controls_;     // at the start of the block
+  struct {
+    memory::Offset first = 0;
+    std::int64_t size = 0;
+  } parts_;  // the rest of it
 };
 
 }  // namespace weft::remote

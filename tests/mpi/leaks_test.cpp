@@ -1,6 +1,5 @@
 // Every kind of object and operation is made and freed many times, and the process ends up as it was.
 #include <malloc.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "support/arena.hpp"
 #include "support/harness.hpp"
 #include "support/shared_file.hpp"
 
@@ -25,19 +25,6 @@ struct Holdings {
 };
 
 long entries_in(const char* folder) { return std::distance(fs::directory_iterator(folder), {}); }
-
-// The arena is the memory file of this name.
-constexpr std::string_view arena_name = "/memfd:weft (deleted)";
-
-long arena_bytes() {
-  for (const fs::path& entry : fs::directory_iterator("/proc/self/fd")) {
-    std::error_code was_closed;
-    if (struct stat file{}; fs::read_symlink(entry, was_closed) == arena_name && stat(entry.c_str(), &file) == 0)
-      return file.st_blocks * 512;
-  }
-  ADD_FAILURE() << "the arena was not found";
-  return 0;
-}
 
 long heap_bytes() {
 #if __GLIBC_PREREQ(2, 33)

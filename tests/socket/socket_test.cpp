@@ -112,7 +112,11 @@ TEST(Links, PartingGivesDescriptorsBackAndKeepsOrder) {
     return open_descriptors() == before;
   }));
   EXPECT_EQ(receiver.heard, sent);
-  EXPECT_EQ(sender.forget(1), std::vector{peer});
+  for (const bool pins_all : {false, true}) {
+    const auto pin = pins_all ? sender.pin_all() : sender.pin(peer);
+    EXPECT_TRUE(sender.forget_unused().empty());
+  }
+  EXPECT_EQ(sender.forget_unused(), std::vector{peer});
 }
 
 TEST(Links, AMessageThatComesTooLateIsAnError) {

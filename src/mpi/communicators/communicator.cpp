@@ -99,12 +99,12 @@ void comm_remote_size(Process&, Handle<Communicator> comm, Out<int> size) {
 }
 
 void comm_group(Process& process, Handle<Communicator> comm, Out<Handle<Group>> group) {
-  group.set(process.publish(std::make_shared<Group>(comm->members(), comm->rank(), comm->session)));
+  group.set(publish_group(process, comm->members(), comm->rank(), comm->session));
 }
 
 void comm_remote_group(Process& process, Handle<Communicator> comm, Out<Handle<Group>> group) {
   comm->require_inter();
-  group.set(process.publish(std::make_shared<Group>(comm->partners(), undefined, comm->session)));
+  group.set(publish_group(process, comm->partners(), undefined, comm->session));
 }
 
 void comm_compare(Process&, Handle<Communicator> first, Handle<Communicator> second, Out<Comparison> result) {

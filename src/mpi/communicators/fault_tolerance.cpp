@@ -21,7 +21,7 @@ Handle<Group> group_of_failed(Process& process, const Communicator& comm, std::s
   std::vector<int> peers = comm.membership().failed();
   peers.resize(std::min(most, peers.size()));
   if (peers.empty()) return process.publish(process.predefined<Group>("MPI_GROUP_EMPTY"));
-  return process.publish(std::make_shared<Group>(messaging::PeerList(std::move(peers)), undefined, comm.session));
+  return publish_group(process, messaging::PeerList(std::move(peers)), undefined, comm.session);
 }
 
 // One agreement, and what its call makes of the decision.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/runtime.hpp"
 
@@ -70,14 +71,19 @@ std::vector<int> filter(const PeerList& from, Keep keep, const PeerList& other) 
   return peers;
 }
 
-Handle<Group> publish_group(Process& process, std::vector<int> peers, const Group& source) {
+Handle<Group> derive_group(Process& process, std::vector<int> peers, const Group& source) {
   if (peers.empty()) return process.publish(process.predefined<Group>("MPI_GROUP_EMPTY"));
   const auto self = std::find(peers.begin(), peers.end(), process.runtime().world_rank());
   const int rank = self == peers.end() ? undefined : static_cast<int>(self - peers.begin());
-  return process.publish(std::make_shared<Group>(PeerList(std::move(peers)), rank, source.session));
+  return publish_group(process, PeerList(std::move(peers)), rank, source.session);
 }
 
 }  // namespace
+
+Handle<Group> publish_group(Process& process, PeerList members, int rank, std::shared_ptr<Session> session) {
+  auto pins = messaging::pins_of(process.runtime().engine, members);
+  return process.publish(std::make_shared<Group>(std::move(members), rank, std::move(session), std::move(pins)));
+}
 
 void check_rank(const PeerList& members, Count rank) {
   if (rank < 0 || rank >= members.size())
@@ -117,31 +123,31 @@ void group_translate_ranks(Process&, Handle<Group> from, int n, Array<int> ranks
 void group_union(Process& process, Handle<Group> first, Handle<Group> second, Out<Handle<Group>> result) {
   std::vector<int> peers = first->members.to_vector();
   for (const int peer : filter(second->members, Keep::unshared, first->members)) peers.push_back(peer);
-  result.set(publish_group(process, std::move(peers), first->session ? *first : *second));
+  result.set(derive_group(process, std::move(peers), first->session ? *first : *second));
 }
 
 void group_intersection(Process& process, Handle<Group> first, Handle<Group> second, Out<Handle<Group>> result) {
-  result.set(publish_group(process, filter(first->members, Keep::shared, second->members), *first));
+  result.set(derive_group(process, filter(first->members, Keep::shared, second->members), *first));
 }
 
 void group_difference(Process& process, Handle<Group> first, Handle<Group> second, Out<Handle<Group>> result) {
-  result.set(publish_group(process, filter(first->members, Keep::unshared, second->members), *first));
+  result.set(derive_group(process, filter(first->members, Keep::unshared, second->members), *first));
 }
 
 void group_incl(Process& process, Handle<Group> group, int n, Array<int> ranks, Out<Handle<Group>> result) {
-  result.set(publish_group(process, Selection::of_ranks(*group, n, ranks).included_peers(), *group));
+  result.set(derive_group(process, Selection::of_ranks(*group, n, ranks).included_peers(), *group));
 }
 
 void group_excl(Process& process, Handle<Group> group, int n, Array<int> ranks, Out<Handle<Group>> result) {
-  result.set(publish_group(process, Selection::of_ranks(*group, n, ranks).other_peers(), *group));
+  result.set(derive_group(process, Selection::of_ranks(*group, n, ranks).other_peers(), *group));
 }
 
 void group_range_incl(Process& process, Handle<Group> group, int n, Array<int> ranges, Out<Handle<Group>> result) {
-  result.set(publish_group(process, Selection::of_ranges(*group, n, ranges).included_peers(), *group));
+  result.set(derive_group(process, Selection::of_ranges(*group, n, ranges).included_peers(), *group));
 }
 
 void group_range_excl(Process& process, Handle<Group> group, int n, Array<int> ranges, Out<Handle<Group>> result) {
-  result.set(publish_group(process, Selection::of_ranges(*group, n, ranges).other_peers(), *group));
+  result.set(derive_group(process, Selection::of_ranges(*group, n, ranges).other_peers(), *group));
 }
 
 void group_free(Process& process, InOut<Handle<Group>> group) { process.release(group); }

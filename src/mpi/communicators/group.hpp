@@ -9,13 +9,19 @@ namespace weft::mpi {
 class Group final : public Object {
  public:
   // `rank` is this process's, or `undefined`.
-  Group(messaging::PeerList members, int rank, std::shared_ptr<Session> session)
-      : members(std::move(members)), rank(rank), session(std::move(session)) {}
+  Group(messaging::PeerList members, int rank, std::shared_ptr<Session> session,
+        std::vector<std::shared_ptr<const void>> pins = {})
+      : members(std::move(members)), rank(rank), session(std::move(session)), pins_(std::move(pins)) {}
 
   const messaging::PeerList members;
   const int rank;
   const std::shared_ptr<Session> session;  // null in the World model
+
+ private:
+  const std::vector<std::shared_ptr<const void>> pins_;  // of the members in other jobs
 };
+
+Handle<Group> publish_group(Process& process, messaging::PeerList members, int rank, std::shared_ptr<Session> session);
 
 void check_rank(const messaging::PeerList& members, Count rank);
 

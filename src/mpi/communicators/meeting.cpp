@@ -96,19 +96,23 @@ Meeting meet(Team& local, int leader, const std::function<Swap()>& reach) {
   });
 
   std::vector<int> peers(theirs.size);
+  std::shared_ptr<const void> pin;
   if (job != 0 && theirs.job == job) {
     delegation.obtain(Buffer::of_all(peers),
                       [&] { swap(Buffer::of_all(local.members().to_vector()), Buffer::of_all(peers)); });
   } else {
     transport::socket::Links& links = messaging::open_links(engine);
+    messaging::forget_unused_jobs(engine);
+    pin = links.pin_all();
     const std::vector<Card> ours = delegation.collect(links.own_card());
     std::vector<Card> cards(theirs.size);
     delegation.obtain(Buffer::of_all(cards), [&] { swap(Buffer::of_all(ours), Buffer::of_all(cards)); });
     std::ranges::transform(cards, peers.begin(), [&](const Card& card) { return links.introduce(card); });
+    for (messaging::Lane* lane : engine.lanes()) lane->renew_credit(peers);
   }
   for (const int peer : peers)
     if (const auto rank = local.members().rank_of(peer)) fail(ErrorClass::comm, "rank {} is in both groups", *rank);
-  return {theirs.context, messaging::PeerList(std::move(peers))};
+  return {theirs.context, messaging::PeerList(std::move(peers)), std::move(pin)};
 }
 
 Swap swap_by_messages(std::shared_ptr<Team> bridge, int peer) {

@@ -13,6 +13,7 @@ using Swap = std::function<void(const datatype::Buffer& ours, const datatype::Bu
 struct Meeting {
   messaging::Context context;  // a new one, on which the two groups agree
   messaging::PeerList remote;
+  std::shared_ptr<const void> pin;  // keeps those peers until a communicator does
 };
 
 // Collective over `local`. The leader calls `reach`; if that or a swap fails, every member does.

@@ -190,7 +190,7 @@ void file_get_size(Process&, Handle<File> fh, Out<Count> size) { size.set(fh->st
 void file_get_amode(Process&, Handle<File> fh, Out<AccessMode> amode) { amode.set(fh->mode); }
 
 void file_get_group(Process& process, Handle<File> fh, Out<Handle<Group>> group) {
-  group.set(process.publish(std::make_shared<Group>(fh->comm->members(), fh->comm->rank(), fh->comm->session)));
+  group.set(publish_group(process, fh->comm->members(), fh->comm->rank(), fh->comm->session));
 }
 
 void file_set_info(Process&, Handle<File> fh, Handle<Info> info) {

@@ -31,6 +31,8 @@ std::optional<Error> obstacle_to_source(const Communicator& comm, int source) {
 // A refusal may have overtaken the news of the revocation.
 [[gnu::noinline]] void fail_unfinished(const Communicator& comm, messaging::Ending ending, int peer) {
   if (ending == messaging::Ending::peer_failed) throw comm.membership().error_for(peer);
+  if (ending == messaging::Ending::peer_finalized)
+    fail(ErrorClass::proc_aborted, "the receiver has called MPI_Finalize without receiving the message");
   comm.runtime().recovery.revoke(comm.context());
   throw messaging::Membership::error_of_revocation();
 }

@@ -93,7 +93,8 @@ void comm_disconnect(Process& process, InOut<Handle<Communicator>> handle) {
       comm.team().run(collective::barrier);
   }
   comm_free(process, handle);
-  runtime.other_jobs.reap_children(runtime.engine);
+  runtime.other_jobs.reap_children();
+  messaging::forget_unused_jobs(runtime.engine);
 }
 
 }  // namespace call

@@ -3,7 +3,6 @@
 #include <sstream>
 
 #include "bootstrap/environment.hpp"
-#include "messaging/job_links.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -30,13 +29,9 @@ void OtherJobs::detach_child(std::uint64_t job) {
   if (const auto child = children.find(job); child != children.end()) child->second->detach();
 }
 
-void OtherJobs::reap_children(messaging::Engine& engine) {
+void OtherJobs::reap_children() {
   const std::lock_guard lock(mutex);
-  std::erase_if(children, [&](const auto& child) {
-    if (!child.second->has_ended()) return false;
-    messaging::forget_job(engine, child.first);
-    return true;
-  });
+  std::erase_if(children, [](const auto& child) { return child.second->has_ended(); });
 }
 
 }  // namespace weft::mpi

@@ -21,7 +21,7 @@ struct OtherJobs {
   // Makes a job independent of this process, if this process has spawned it.
   void detach_child(std::uint64_t job);
   // Gives back what is kept for the children that have ended.
-  void reap_children(messaging::Engine& engine);
+  void reap_children();
 
   const std::string parent_port;  // empty unless this job was spawned
   const std::uint64_t family;     // the job that has spawned this one and its ancestors, or else this one

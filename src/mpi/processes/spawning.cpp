@@ -112,7 +112,7 @@ void spawn(Process& process, Communicator& comm, int root, const std::function<s
         });
     return wait_for_caller(process.runtime().engine, port, [&] { job->require_running(); });
   };
-  others.reap_children(process.runtime().engine);
+  others.reap_children();
   try {
     const auto children = connect_over(comm, root, start_job);
     if (job) {

@@ -174,7 +174,7 @@ void win_shared_query(Process&, Win window, int rank, Out<Count> size, Out<Count
 
 void win_get_group(Process& process, Win window, Out<Handle<Group>> group) {
   const collective::Team& team = window->memory.team();
-  group.set(process.publish(std::make_shared<Group>(team.members(), team.rank(), window->session)));
+  group.set(publish_group(process, team.members(), team.rank(), window->session));
 }
 
 void win_set_name(Process&, Win window, std::string_view name) { window->set_name(name); }

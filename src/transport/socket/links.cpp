@@ -6,6 +6,7 @@
 #include <cassert>
 #include <climits>
 #include <mutex>
+#include <set>
 
 #include "base/error.hpp"
 
@@ -17,6 +18,12 @@ constexpr int greeting_lane = -1, farewell_lane = -2;
 constexpr std::string_view ended_early = "it ended without calling MPI_Finalize";
 
 bool must_try_later(ssize_t result) { return result < 0 && (errno == EAGAIN || errno == EINTR); }
+
+std::shared_ptr<const void> share(std::weak_ptr<const void>& token) {
+  std::shared_ptr<const void> held = token.lock();
+  if (!held) token = held = std::make_shared<char>();
+  return held;
+}
 
 }  // namespace
 
@@ -53,7 +60,7 @@ int Links::number_of(const Card& card) {
 
 Name Links::known_name(int peer) const {
   const auto found = peers_.find(peer);
-  if (found == peers_.end()) fail(ErrorClass::proc_aborted, "a process of a spawned job is used after that has ended");
+  if (found == peers_.end()) fail(ErrorClass::proc_aborted, "a process of another job is used after disconnecting");
   return found->second.card.name;
 }
 
@@ -66,14 +73,23 @@ std::shared_ptr<const void> Links::bond_with(int peer) {
   const std::lock_guard lock(lock_);
   Job& job = job_of(peer);
   job.has_parted = false;
-  std::shared_ptr<const void> bond = job.bond.lock();
-  if (!bond) job.bond = bond = std::make_shared<char>();
+  std::shared_ptr<const void> bond = share(job.bond);
   // Only a connection shows that a peer which has sent nothing is gone.
   if (outlives_failures_ && !peers_.at(peer).is_lost && !outgoing_.contains(peer)) {
     open(peer);
     send_soon(peer);
   }
   return bond;
+}
+
+std::shared_ptr<const void> Links::pin(int peer) {
+  const std::lock_guard lock(lock_);
+  return peers_.contains(peer) ? share(job_of(peer).pin) : nullptr;
+}
+
+std::shared_ptr<const void> Links::pin_all() {
+  const std::lock_guard lock(lock_);
+  return share(pin_of_all_);
 }
 
 void Links::lose(int peer, std::string_view cause) {
@@ -298,23 +314,21 @@ bool Links::has_flushed(std::uint64_t job) {
   return std::ranges::none_of(backlogged_, [&](int peer) { return known_name(peer).job == job; });
 }
 
-std::vector<int> Links::forget(std::uint64_t job) {
+std::vector<int> Links::forget_unused() {
   const std::lock_guard lock(lock_);
-  if (jobs_.contains(job)) ended_jobs_.push_back(job);
   std::vector<int> gone;
-  std::erase_if(ended_jobs_, [&](std::uint64_t ended) {
-    const Job& other = jobs_.at(ended);
-    const auto is_its = [&](int peer) { return peer >= 0 && known_name(peer).job == ended; };
-    if (!other.bond.expired() || std::ranges::any_of(outgoing_, [&](const auto& to) { return is_its(to.first); }) ||
-        std::ranges::any_of(incoming_, [&](const auto& from) { return is_its(from.second.peer); }))
-      return false;
-    for (const auto& [rank, peer] : other.peers) {
-      peers_.erase(peer);
-      gone.push_back(peer);
-    }
-    jobs_.erase(ended);
+  if (!pin_of_all_.expired()) return gone;
+  std::set<std::uint64_t> connected;
+  for (const auto& [peer, to] : outgoing_) connected.insert(known_name(peer).job);
+  for (const auto& [descriptor, from] : incoming_)
+    if (from.peer >= 0) connected.insert(known_name(from.peer).job);
+  std::erase_if(jobs_, [&](const auto& entry) {
+    const auto& [number, job] = entry;
+    if (!job.bond.expired() || !job.pin.expired() || connected.contains(number)) return false;
+    for (const auto& [rank, peer] : job.peers) gone.push_back(peer);
     return true;
   });
+  for (const int peer : gone) peers_.erase(peer);
   return gone;
 }
 

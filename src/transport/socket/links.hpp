@@ -54,6 +54,9 @@ class Links {
   Name name_of(int peer);
   // While anyone holds this, the loss of a process of the peer's job is an error.
   std::shared_ptr<const void> bond_with(int peer);
+  // While anyone holds these, the processes of the peer's job, or of all jobs, keep their numbers.
+  std::shared_ptr<const void> pin(int peer);
+  std::shared_ptr<const void> pin_all();
 
   // For LinkEndpoint.
   bool try_send(int peer, int lane, Kind kind, const Header& header, std::int64_t length,
@@ -69,16 +72,16 @@ class Links {
   void part_from(std::uint64_t job);
   // Whether the kernel has all that is for the job.
   bool has_flushed(std::uint64_t job);
-  // For a job that has ended: its cards go, now or in a later call, once no bond or connection needs them. Returns the
-  // numbers of the peers that went.
-  std::vector<int> forget(std::uint64_t job);
+  // Drops the cards of the jobs that have no bond, pin or connection, and returns their peers. Such a job is new if it
+  // is met again.
+  std::vector<int> forget_unused();
   // Parts from all jobs, and takes no more packets.
   void take_leave();
 
  private:
   struct Frame;
   struct Job {
-    std::weak_ptr<const void> bond;
+    std::weak_ptr<const void> bond, pin;
     std::map<std::int64_t, int> peers;  // by rank
     bool has_parted = false;
   };
@@ -136,7 +139,7 @@ class Links {
   int next_peer_;
   std::map<int, Peer> peers_;
   std::map<std::uint64_t, Job> jobs_;
-  std::vector<std::uint64_t> ended_jobs_;
+  std::weak_ptr<const void> pin_of_all_;
   std::unordered_map<int, Outgoing> outgoing_;   // by peer
   std::unordered_map<int, int> peer_of_socket_;  // for those
   std::unordered_map<int, Incoming> incoming_;   // by descriptor

@@ -10,6 +10,7 @@ foreach(scene messages collectives windows files replacement)
   add_mpi_runs(failure_in_${scene}_without_shm PROGRAM failure_scenes RANKS 3 UNDER ${without_shm} FLAGS ${tolerant}
                ARGUMENTS ${scene})
 endforeach()
+add_mpi_runs(failed_window_memory PROGRAM failure_scenes RANKS 2 4 FLAGS ${tolerant} ARGUMENTS window_memory)
 
 set(kills ${CMAKE_CURRENT_SOURCE_DIR}/kill_in_jobs.sh)
 add_mpi_runs(survivors RANKS 3 7 UNDER ${kills} FLAGS ${tolerant})

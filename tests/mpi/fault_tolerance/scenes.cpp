@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 
+#include "support/arena.hpp"
 #include "tolerant_job.hpp"
 
 namespace weft::test {
@@ -164,6 +165,30 @@ void windows() {
   CHECK(own == (rank == 0 ? ranks - 1 : 0));
 }
 
+// A survivor's part stays whole until it has freed the window itself.
+void window_memory() {
+  MPI_Comm comm = tolerant_copy_of(MPI_COMM_WORLD);
+  constexpr int count = 4 * large;
+  const long before = arena_bytes();
+  MPI_Barrier(comm);
+  int* own = nullptr;
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_allocate(count * sizeof(int), 1, MPI_INFO_NULL, comm, &own, &window);
+  MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+  std::fill_n(own, count, rank + 1);
+  lose_victim(comm);
+  CHECK(MPI_Win_fence(0, window) == MPIX_ERR_PROC_FAILED);
+  shrink(comm);
+  for (int turn = 0; turn < size_of(comm); ++turn) {
+    if (turn == rank) {
+      CHECK(std::count(own, own + count, rank + 1) == count);
+      CHECK(MPI_Win_free(&window) == MPIX_ERR_PROC_FAILED);
+    }
+    MPI_Barrier(comm);
+  }
+  CHECK(arena_bytes() - before < count * long{sizeof(int)} / 2);
+}
+
 void files() {
   MPI_Comm comm = tolerant_copy_of(MPI_COMM_WORLD);
   int number = getpid();
@@ -221,8 +246,8 @@ void replacement() {
 int main(int, char** arguments) {
   using namespace weft::test;
   const std::map<std::string, std::function<void()>> scenes{
-      {"revocation", revocation}, {"messages", messages}, {"collectives", collectives},
-      {"windows", windows},       {"files", files},       {"replacement", replacement}};
+      {"revocation", revocation},       {"messages", messages}, {"collectives", collectives}, {"windows", windows},
+      {"window_memory", window_memory}, {"files", files},       {"replacement", replacement}};
   const Job job;
   program = arguments[0];
   scenes.at(arguments[1])();

@@ -88,7 +88,9 @@ add_mpi_runs(parent_fails_by_abort PROGRAM disconnected RANKS 2 ARGUMENTS parent
 set_tests_properties(mpi.parent_fails_by_kill.1 mpi.parent_fails_by_abort.2
                      PROPERTIES PASS_REGULAR_EXPRESSION "the children have finished")
 add_mpi_runs(send_too_late PROGRAM disconnected RANKS 1 ARGUMENTS send_too_late)
-add_mpi_runs(spawn_rounds PROGRAM disconnected RANKS 1 2 ARGUMENTS spawn_rounds 20)
+add_mpi_runs(spawn_rounds PROGRAM disconnected RANKS 1 2 ARGUMENTS spawn_rounds 60)
+add_mpi_runs(send_unreceived PROGRAM disconnected RANKS 1 ARGUMENTS send_unreceived)
+add_mpi_runs(meet_again PROGRAM disconnected RANKS 1 ARGUMENTS meet_again 20)
 add_mpi_runs(connect_rounds PROGRAM disconnected RANKS 2 ARGUMENTS connect_rounds 30)
 
 add_mpi_program(spawned spawned.cpp support)

@@ -88,6 +88,24 @@ void send_too_late() {
   REQUIRE(ask(MPI_Error_class, MPI_Send(&first, 1, MPI_INT, 0, 0, other)) == MPI_ERR_PROC_ABORTED);
 }
 
+// The child has seen all three messages when it finalises.
+void send_unreceived() {
+  MPI_Comm other = other_job(1);
+  if (is_child()) {
+    MPI_Probe(0, 2, other, MPI_STATUS_IGNORE);
+    return;
+  }
+  MPI_Comm_set_errhandler(other, MPI_ERRORS_RETURN);
+  const Ints data = pattern(1, large_count);
+  MPI_Request synchronous = post(MPI_Issend, data.data(), 1, MPI_INT, 0, 1, other);
+  MPI_Request cancelled = post(MPI_Issend, data.data(), 1, MPI_INT, 0, 1, other);
+  REQUIRE(ask(MPI_Error_class, MPI_Send(data.data(), large_count, MPI_INT, 0, 2, other)) == MPI_ERR_PROC_ABORTED);
+  REQUIRE(ask(MPI_Error_class, MPI_Wait(&synchronous, MPI_STATUS_IGNORE)) == MPI_ERR_PROC_ABORTED);
+  MPI_Status status;
+  MPI_Cancel(&cancelled);
+  REQUIRE(MPI_Wait(&cancelled, &status) == MPI_SUCCESS && ask(MPI_Test_cancelled, &status));
+}
+
 // Each worker's first word to the manager comes while that computes.
 void hear_workers(const char* hosts, int workers) {
   const Info info(MPI_Info_create);
@@ -123,7 +141,7 @@ void require_nothing_kept(int rounds, Round round) {
   const long held_before = held(), heap_before = heap_bytes();
   for (int i = 0; i < rounds; ++i) round();
   REQUIRE(soon([&] { return held() <= held_before; }));
-  REQUIRE(heap_bytes() - heap_before < 32 * 1024 + 512 * rounds);
+  REQUIRE(heap_bytes() - heap_before < 16 * 1024);
 }
 
 void spawn_in_rounds(int rounds) {
@@ -149,6 +167,30 @@ void connect_in_rounds(int rounds) {
   });
 }
 
+// The child forgets the parent between the rounds, with the credit that it owes. The parent keeps a group of the child.
+void meet_again(int rounds) {
+  MPI_Comm other = other_job(1);
+  char port[MPI_MAX_PORT_NAME] = "";
+  if (!is_child()) MPI_Open_port(MPI_INFO_NULL, port);
+  MPI_Bcast(port, sizeof port, MPI_CHAR, is_child() ? 0 : MPI_ROOT, other);
+  MPI_Group first = is_child() ? MPI_GROUP_EMPTY : ask<MPI_Group>(MPI_Comm_remote_group, other);
+  for (int round = 0; round < rounds; ++round) {
+    MPI_Comm_disconnect(&other);
+    other = ask<MPI_Comm>(is_child() ? MPI_Comm_connect : MPI_Comm_accept, port, MPI_INFO_NULL, 0, world);
+    constexpr int messages = 40, count = 1000;
+    for (int tag = 0; tag < messages; ++tag)
+      if (const int last_first = messages - 1 - tag; is_child())
+        REQUIRE(receive_ints(count, 0, last_first, other) == pattern(last_first, count));
+      else
+        send_pattern(tag, count, 0, tag, other);
+    if (is_child()) continue;
+    MPI_Group now = ask<MPI_Group>(MPI_Comm_remote_group, other);
+    REQUIRE(ask(MPI_Group_compare, first, now) == MPI_IDENT);
+    MPI_Group_free(&now);
+  }
+  MPI_Comm_disconnect(&other);
+}
+
 }  // namespace
 
 int main(int, char** argv) {
@@ -159,6 +201,8 @@ int main(int, char** argv) {
   if (scene == "child_fails") child_fails(argv[2]);
   if (scene == "parent_fails") parent_fails(argv[2]);
   if (scene == "send_too_late") send_too_late();
+  if (scene == "send_unreceived") send_unreceived();
+  if (scene == "meet_again") meet_again(std::stoi(argv[2]));
   if (scene == "workers") hear_workers(argv[2], std::stoi(argv[3]));
   if (scene == "spawn_rounds") spawn_in_rounds(std::stoi(argv[2]));
   if (scene == "connect_rounds") connect_in_rounds(std::stoi(argv[2]));
