@@ -9,6 +9,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/memory_file.hpp"
 
 namespace weft::bootstrap {
 
@@ -16,9 +17,8 @@ namespace weft::bootstrap {
 class FailureLog {
  public:
   static Descriptor create(int ranks) {
-    Descriptor file(memfd_create("weft-failures", MFD_CLOEXEC));
-    if (!file.is_open() || ftruncate(file.number(), static_cast<off_t>(bytes_for(ranks))) != 0)
-      fail_with_errno("make the log of failed ranks");
+    Descriptor file = make_memory_file("weft-failures");
+    if (!try_resize(file, bytes_for(ranks))) fail_with_errno("make the log of failed ranks");
     return file;
   }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 
 #include "base/cgroup.hpp"
 #include "base/error.hpp"
+#include "base/memory_file.hpp"
 #include "memory/free_map.hpp"
 #include "memory/numa.hpp"
 #include "memory/robust_mutex.hpp"
@@ -36,12 +36,10 @@ void check_headroom(std::size_t size) {
     fail(ErrorClass::no_mem, "cannot allocate {} bytes of shared memory: too little memory is left", size);
 }
 
-// A memfd counts as a file, and one that grows too large gets a signal.
 void resize_file(const Descriptor& file, Offset end) {
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
-    fail(ErrorClass::no_mem, "cannot have {} bytes of shared memory, which count as a file{}", end,
-         limit_behind(EFBIG));
-  if (ftruncate(file.number(), end) != 0) fail_with_errno("make shared memory");
+  if (try_resize(file, end)) return;
+  if (errno != EFBIG) fail_with_errno("make shared memory");
+  fail(ErrorClass::no_mem, "cannot have {} bytes of shared memory, which count as a file{}", end, limit_behind(EFBIG));
 }
 
 // The parts of pages at its ends are zeroed.

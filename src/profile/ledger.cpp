@@ -2,7 +2,8 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+
+#include "base/memory_file.hpp"
 
 namespace weft::profile {
 namespace {
@@ -21,7 +22,7 @@ std::size_t offset_of_thread(int thread, int ranks) {
 }
 
 Ledger::Ledger(int rank, int ranks)
-    : file_(memfd_create(ledger_name, MFD_CLOEXEC)), page_(static_cast<RankPage*>(extend(0, sizeof(RankPage)))) {
+    : file_(make_memory_file(ledger_name)), page_(static_cast<RankPage*>(extend(0, sizeof(RankPage)))) {
   page_->rank = rank;
   [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] {
     if (open_ledger) open_ledger->make_private();
@@ -49,14 +50,9 @@ void Ledger::make_private() {
 void* Ledger::extend(std::size_t offset, std::size_t size) {
   constexpr int access = PROT_READ | PROT_WRITE;
   void* start = MAP_FAILED;
-  // Beyond the limit on files, the kernel would send a signal.
-  if (rlimit limit{}; !is_private_ && getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur) {
-    errno = EFBIG;
-    fail_with_errno("make a memory file for the profile");
-  }
   if (is_private_)
     start = mmap(nullptr, size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  else if (file_.is_open() && ftruncate(file_.number(), static_cast<off_t>(offset + size)) == 0)
+  else if (try_resize(file_, offset + size))
     start = mmap(nullptr, size, access, MAP_SHARED, file_.number(), static_cast<off_t>(offset));
   if (start == MAP_FAILED) fail_with_errno("make a memory file for the profile");
   return mappings_.emplace_back(start, size).first;

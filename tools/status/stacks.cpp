@@ -8,9 +8,9 @@
 #include <csignal>
 
 #include "base/descriptor.hpp"
+#include "base/memory_file.hpp"
 #include "common/paths.hpp"
 #include "common/words.hpp"
-#include "status/memory_file.hpp"
 
 namespace weft::tools {
 namespace {
