@@ -13,7 +13,8 @@ add_library(
   spawner.cpp supervisor.cpp survey.cpp topology.cpp
   command/flags.cpp command/help.cpp command/options.cpp command/output_values.cpp command/pinning_values.cpp
   command/placement_values.cpp command/program_file.cpp command/text_file.cpp command/values.cpp
-  debugging/lookout.cpp debugging/mpir.cpp debugging/python_frames.cpp
+  debugging/lookout.cpp debugging/mpir.cpp debugging/postmortem.cpp debugging/python_frames.cpp
+  debugging/status_server.cpp
   hosts/allocation.cpp hosts/host_file.cpp hosts/job_map.cpp hosts/placement.cpp hosts/rank_file.cpp hosts/ranking.cpp
   tree/agent.cpp tree/branch.cpp tree/door.cpp tree/link.cpp tree/plan_coding.cpp tree/relay.cpp tree/roll_call.cpp
   tree/starter.cpp tree/subtree.cpp)

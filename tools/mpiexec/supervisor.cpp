@@ -249,12 +249,12 @@ class Supervisor {
   int report() {
     if (!job_.failure()) return EXIT_SUCCESS;
     Failure failure = *job_.failure();
-    const std::string places = job_.lookout().describe_end();
+    const std::string places = job_.lookout().postmortem().describe();
     if (failure.message.empty() && !places.empty())
       failure.message = asked_to_stop_at_ ? "the job was told to end" : "the job has failed";
     output_.say(failure.line() + places);
     flush_output();
-    output_.say(job_.lookout().write_profile_so_far());
+    output_.say(job_.lookout().postmortem().write_profile_so_far());
     flush_output();
     return failure.status;
   }

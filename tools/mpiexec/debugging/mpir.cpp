@@ -1,7 +1,7 @@
 #include "mpiexec/debugging/mpir.hpp"
 
+#include "base/memory_file.hpp"
 #include "mpiexec/debugging/mpir_symbols.h"
-#include "status/memory_file.hpp"
 
 namespace weft::tools {
 namespace {

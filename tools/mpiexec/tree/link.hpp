@@ -30,7 +30,7 @@ enum class Kind : char {
   standing,           // see survey.hpp
   surveyed,           // whether all ranks are still, their balance of packets
   started,            // see debugging/mpir.hpp
-  sight,              // the number of a question, and see debugging/lookout.hpp
+  sight,              // the number of a question, and see debugging/sight.hpp
   ranks_ended,
   done,
   // Away from it:
