@@ -113,6 +113,7 @@ void stop_runtime(Process& process) {
   Runtime& runtime = process.runtime();
   runtime.profiling.finish(runtime.collectives);
   messaging::leave_other_jobs(runtime.engine);
+  runtime.requests.recycle_abandoned();
   runtime.engine.shut_down();
   for (int lane = 0; lane < transport::lane_count; ++lane)
     runtime.requests.free_spares(messaging::Context().on_lane(lane));

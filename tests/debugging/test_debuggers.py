@@ -30,7 +30,9 @@ class Debuggers(ToolTest):
                 run = f"run {shlex.join(map(str, [*flags, MISHAPS, 'stall']))} >printed"
                 commands = orders("break main", run, "set var MPIR_being_debugged = 1", "break MPIR_Breakpoint",
                                   "continue", *SHOW_TABLE, "shell sleep 0.5; cp printed early", "continue")
-                output = self.run_command(*GDB, *commands, MPIEXEC, env=env).stdout
+                # LeakSanitizer fails in a process that is traced.
+                unchecked = {**env, "LSAN_OPTIONS": "detect_leaks=0"}
+                output = self.run_command(*GDB, *commands, MPIEXEC, env=unchecked).stdout
                 # Each rank prints its process after MPI_Init.
                 self.assertEqual((self.folder / "early").read_text(), "")
                 self.assertCountEqual(map(int, (self.folder / "printed").read_text().split()),

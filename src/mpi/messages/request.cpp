@@ -40,14 +40,25 @@ void Requests::free_spares(messaging::Context context) {
   for (; pool.first; ++pool.room) remove_request(*std::exchange(pool.first, pool.first->next_));
 }
 
+bool Requests::try_recycle(const Abandoned& entry) {
+  if (!entry.second->is_done()) return false;
+  entry.first->operation = entry.second;
+  recycle(*entry.first);
+  return true;
+}
+
+void Requests::sweep() {
+  std::erase_if(abandoned_, [this](const Abandoned& entry) { return try_recycle(entry); });
+  next_sweep_ = 2 * abandoned_.size();
+}
+
+void Requests::recycle_abandoned() {
+  const std::lock_guard lock(abandoned_mutex_);
+  sweep();
+}
+
 // Operations mostly end in order. Those behind one that does not are swept whenever the list has doubled.
 void Requests::abandon(Request& request) {
-  const auto try_recycle = [this](const std::pair<Request*, Operation*>& entry) {
-    if (!entry.second->is_done()) return false;
-    entry.first->operation = entry.second;
-    recycle(*entry.first);
-    return true;
-  };
   const bool is_done = request.operation->is_done();
   if (is_done) recycle(request);
   const std::lock_guard lock(abandoned_mutex_);
@@ -56,9 +67,7 @@ void Requests::abandon(Request& request) {
   if (is_done) return;
   request.plain_receive = nullptr;
   abandoned_.emplace_back(&request, std::exchange(request.operation, nullptr));
-  if (abandoned_.size() < next_sweep_) return;
-  std::erase_if(abandoned_, try_recycle);
-  next_sweep_ = 2 * abandoned_.size();
+  if (abandoned_.size() >= next_sweep_) sweep();
 }
 
 bool Requests::has_abandoned(const std::function<bool(const Communicator&)>& chosen) {

@@ -111,12 +111,16 @@ class Requests {
   void abandon(Request& request);
   // Whether one of those is still under way on a communicator that is `chosen`.
   bool has_abandoned(const std::function<bool(const Communicator&)>& chosen);
+  // Those that are done.
+  void recycle_abandoned();
 
   // When a communicator ends. Others on its lane make their requests anew.
   void free_spares(messaging::Context context);
 
  private:
   static constexpr int most_spares = 4096;
+
+  using Abandoned = std::pair<Request*, Operation*>;
 
   struct alignas(memory::line_pair) Pool {
     explicit Pool(bool is_threaded) : lock(is_threaded) {}
@@ -148,6 +152,9 @@ class Requests {
   }
   [[gnu::cold]] Request& add_request(Pool& pool);
   [[gnu::cold]] void remove_request(Request& request);
+  // These two need the mutex.
+  bool try_recycle(const Abandoned& entry);
+  void sweep();
 
   ObjectTable& table_;
   messaging::Engine& engine_;
@@ -155,7 +162,7 @@ class Requests {
   Request* already_done_ = nullptr;
 
   std::mutex abandoned_mutex_;
-  std::deque<std::pair<Request*, Operation*>> abandoned_;
+  std::deque<Abandoned> abandoned_;
   std::size_t next_sweep_ = 0;
 };
 
