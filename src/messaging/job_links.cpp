@@ -31,7 +31,7 @@ void leave_other_jobs(Engine& engine) {
   engine.wait({}, [&] { return !engine.has_backlog(); });
   links->take_leave();
   for (Lane* lane : engine.lanes()) {
-    lane->progress();
+    engine.wait({}, [&] { return !links->has_packets(lane->number()); });
     lane->refuse_other_jobs();
   }
   engine.wait({}, [&] { return !engine.has_backlog() && !links->is_busy(); });

@@ -159,11 +159,10 @@ class Window::Builder {
     auto* control = reinterpret_cast<Control*>(first);
     window_.parts_ = {block + controls_size(), block_size() - controls_size()};
     window_.controls_ = {control, proposals_.size()};
+    for (Target& target : window_.near_) target.control = control++;
     memory::Offset next = block + controls_size();
-    for (std::size_t index = 0; index < proposals_.size(); ++index) {
+    for (std::size_t index = 0; is_allocated() && index < proposals_.size(); ++index) {
       Target& target = window_.near_[index];
-      target.control = control++;
-      if (!is_allocated()) continue;
       next += -next % proposals_[index].alignment;
       target.base = first + (next - block);
       // Pages lie near the core that allocates them.

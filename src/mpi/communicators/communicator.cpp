@@ -43,6 +43,12 @@ void Communicator::open(messaging::Context context) {
   membership().watch([this] { sound_lane_ = nullptr; });
 }
 
+void Communicator::drop_bonds() {
+  auto pins = messaging::pins_of(runtime_.engine, members_);
+  if (is_inter_) std::ranges::move(messaging::pins_of(runtime_.engine, partners_), std::back_inserter(pins));
+  bonds_ = std::move(pins);
+}
+
 messaging::Membership& Communicator::membership() const { return *team().membership(); }
 
 void Communicator::fail_not_open() {

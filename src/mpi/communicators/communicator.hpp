@@ -60,7 +60,8 @@ class Communicator final : public HandlerOwner {
   }
 
   bool spans_jobs() const { return !bonds_.empty(); }
-  void drop_bonds() { bonds_.clear(); }
+  // It keeps its peers, in case disconnecting fails.
+  void drop_bonds();
   void require_intra() const;
   void require_inter() const;
 

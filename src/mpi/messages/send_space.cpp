@@ -4,6 +4,7 @@
 #include <list>
 
 #include "base/units.hpp"
+#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/runtime.hpp"
 #include "mpi/session.hpp"
@@ -44,6 +45,7 @@ class SendSpace::Copies final : public messaging::Activity, public std::enable_s
     std::uint64_t number;
     std::vector<std::byte> bytes;
     messaging::Send send;
+    std::vector<std::shared_ptr<const void>> pins;  // of a peer in another job, since the communicator may end first
   };
 
   void earn_looks_for(Count bytes) { looks_ += 2 + bytes / 64; }
@@ -148,6 +150,7 @@ void SendSpace::send(const Communicator& comm, int peer, messaging::Envelope env
     require_room(data.size);
   if (comm.lane().try_send(peer, envelope, data)) return;
   Copies::Copy& copy = copies.waiting.emplace_back(++copies.started, peer, envelope, data);
+  if (comm.spans_jobs()) copy.pins = messaging::pins_of(engine_, messaging::PeerList::range(peer, 1));
   copies.used += data.size;
   comm.lane().start(copy.send);
   const bool starts_to_sweep = is_automatic && copies.starts_to_sweep_in_progress();

@@ -1,6 +1,7 @@
 // Making and freeing windows, and what can be asked of one.
 #include "mpi/windows/window.hpp"
 
+#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/group.hpp"
 #include "mpi/info.hpp"
@@ -62,6 +63,7 @@ Window::Window(Communicator& comm, Flavor flavor, const Contribution& own)
       session(comm.session),
       memory(runtime.remote_access, comm.team(), own),
       epochs(memory),
+      pins_(messaging::pins_of(runtime.engine, comm.members())),
       own_(memory.target(comm.rank())),
       unit_(std::in_range<int>(own.unit) ? static_cast<int>(own.unit) : undefined) {}
 

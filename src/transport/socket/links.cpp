@@ -302,6 +302,11 @@ std::optional<Packet> Links::next_packet(int lane) {
   return current.packet;
 }
 
+bool Links::has_packets(int lane) {
+  const std::lock_guard lock(lock_);
+  return !queues_[lane].empty();
+}
+
 void Links::part_from(std::uint64_t job) {
   const std::lock_guard lock(lock_);
   Job& other = jobs_.at(job);

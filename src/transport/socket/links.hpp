@@ -63,6 +63,7 @@ class Links {
                 const std::function<void(std::byte*)>& fill);
   bool poll(int lane);
   std::optional<Packet> next_packet(int lane);
+  bool has_packets(int lane);
   std::vector<int> take_lost_peers();
   // Readable when `poll` has something to hear.
   int descriptor() const { return events_.descriptor(); }

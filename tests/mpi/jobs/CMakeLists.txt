@@ -91,6 +91,8 @@ add_mpi_runs(send_too_late PROGRAM disconnected RANKS 1 ARGUMENTS send_too_late)
 add_mpi_runs(spawn_rounds PROGRAM disconnected RANKS 1 2 ARGUMENTS spawn_rounds 60)
 add_mpi_runs(send_unreceived PROGRAM disconnected RANKS 1 ARGUMENTS send_unreceived)
 add_mpi_runs(meet_again PROGRAM disconnected RANKS 1 ARGUMENTS meet_again 20)
+add_mpi_runs(window_outlasts_communicators PROGRAM disconnected RANKS 2 ARGUMENTS outlast window)
+add_mpi_runs(buffered_send_outlasts_communicators PROGRAM disconnected RANKS 2 ARGUMENTS outlast send)
 add_mpi_runs(connect_rounds PROGRAM disconnected RANKS 2 ARGUMENTS connect_rounds 30)
 
 add_mpi_program(spawned spawned.cpp support)

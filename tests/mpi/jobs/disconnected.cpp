@@ -191,6 +191,39 @@ void meet_again(int rounds) {
   MPI_Comm_disconnect(&other);
 }
 
+// A window and a buffered send outlast their communicators, and a meeting with a third job at which unused ones are
+// forgotten.
+void outlast_communicators(bool is_window) {
+  MPI_Comm other = other_job(2);
+  MPI_Comm merged = ask<MPI_Comm>(MPI_Intercomm_merge, other, is_child());
+  const int own = ask(MPI_Comm_rank, merged), size = ask(MPI_Comm_size, merged), last = size - 1;
+  const Ints data = pattern(1, large_count);
+  int heard = -1;
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  if (is_window) MPI_Win_create(&heard, sizeof heard, 1, MPI_INFO_NULL, merged, &window);
+  if (!is_window && own == 1) MPI_Bsend(data.data(), large_count, MPI_INT, last, 0, merged);
+  const bool receives = !is_window && own == last;
+  if (!receives) MPI_Comm_free(&merged);
+  MPI_Comm_disconnect(&other);
+  if (!is_child()) {
+    sleep_milliseconds(100);
+    const char* idle[] = {"idle", nullptr};
+    MPI_Comm_spawn(arguments[0], const_cast<char**>(idle), 1, MPI_INFO_NULL, 0, world, &other, MPI_ERRCODES_IGNORE);
+    MPI_Comm_disconnect(&other);
+  }
+  if (receives) {
+    sleep_milliseconds(500);
+    REQUIRE(receive_ints(large_count, 1, 0, merged) == data);
+  }
+  if (!is_window) return;
+  MPI_Win_fence(0, window);
+  MPI_Put(&own, 1, MPI_INT, (own + 1) % size, 0, 1, MPI_INT, window);
+  MPI_Win_fence(0, window);
+  REQUIRE(heard == (own + last) % size);
+  MPI_Win_free(&window);
+}
+
 }  // namespace
 
 int main(int, char** argv) {
@@ -203,6 +236,8 @@ int main(int, char** argv) {
   if (scene == "send_too_late") send_too_late();
   if (scene == "send_unreceived") send_unreceived();
   if (scene == "meet_again") meet_again(std::stoi(argv[2]));
+  if (scene == "outlast") outlast_communicators(argv[2] == std::string("window"));
+  if (scene == "idle") MPI_Comm_disconnect(&parent);
   if (scene == "workers") hear_workers(argv[2], std::stoi(argv[3]));
   if (scene == "spawn_rounds") spawn_in_rounds(std::stoi(argv[2]));
   if (scene == "connect_rounds") connect_in_rounds(std::stoi(argv[2]));
