@@ -41,6 +41,7 @@ foreach(double cuda rocm5 rocm6)
   add_pgas_runs(${double} RANKS 1 3 UNDER ${on_gpu} COMMAND ${pgas} --gtest_filter=Kinds.*)
   add_pgas_runs(${double}_without_shm RANKS 3 UNDER ${on_gpu} ${without_shm} COMMAND ${pgas} --gtest_filter=Kinds.*)
 endforeach()
+add_pgas_runs(slow_gpu_exit RANKS 2 UNDER ${on_gpu} GPU_DOUBLE_FAULT=slow_exit COMMAND ${pgas} --gtest_filter=Kinds.*)
 
 set(jobs $<TARGET_FILE:pgas_jobs>)
 foreach(job mpi_first upcxx_first one_after_the_other floods_without_progress)

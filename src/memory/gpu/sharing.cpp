@@ -1,6 +1,9 @@
 #include "memory/gpu/sharing.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/signals.hpp"
 
@@ -13,6 +16,21 @@ bool move_to_front(std::list<Entry>& entries, Condition condition) {
   const auto found = std::ranges::find_if(entries, condition);
   if (found != entries.end()) entries.splice(entries.begin(), entries, found);
   return found != entries.end();
+}
+
+// A driver frees its state in exit handlers, and Weft may outlive those. So its threads keep out of the drivers from a
+// handler of their own on, which runs first because it is registered once a driver is in use.
+std::mutex exit_mutex;
+bool is_exiting = false;
+
+void keep_out_at_exit() {
+  static const pid_t owner = getpid();
+  std::atexit([] {
+    // A forked child has none of the threads, and may find the mutex locked.
+    if (getpid() != owner) return;
+    const std::lock_guard lock(exit_mutex);
+    is_exiting = true;
+  });
 }
 
 }  // namespace
@@ -51,10 +69,13 @@ void Sharing::drop_stale() {
 
 void Sharing::start_tidying() {
   if (tidier_.joinable()) return;
+  keep_out_at_exit();
   stop_ = {};
   tidier_ = start_thread([this, stop = stop_.get_future()] {
     while (stop.wait_for(std::chrono::milliseconds(250)) == std::future_status::timeout) {
       const auto lock = context_.lock();
+      const std::lock_guard before_exit(exit_mutex);
+      if (is_exiting) return;
       strike_off_freed();
       if (std::ranges::none_of(mapped_, &Mapped::is_stale) || !context_.is_alive()) continue;
       // Waiting here would keep every other thread out of the context.

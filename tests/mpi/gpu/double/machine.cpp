@@ -89,8 +89,21 @@ bool has_fault(const char* name) {
 
 long& counter(const char* name) { return counters[name]; }
 
+// A driver frees its state when the process exits. The fault "slow_exit" gives a thread time to call it after that.
+bool has_exited = false;
+const struct AtExit {
+  ~AtExit() {
+    std::unique_lock lock(mutex);
+    has_exited = true;
+    lock.unlock();
+    if (has_fault("slow_exit")) usleep(600'000);
+  }
+} at_exit;
+
 Call::Call(const char* name) : lock_(mutex) {
-  ++counter(current_call = name);
+  current_call = name;
+  require(!has_exited, "the driver has been shut down");
+  ++counter(name);
   require(!is_callback, "a callback must not use the GPU");
 }
 

@@ -6,7 +6,8 @@
 // - Memory, streams, events and kernels belong to a context, and go when that is reset.
 // - A call that breaks a rule ends the process, unless programs are meant to cope with its failure.
 //
-// GPU_DOUBLE_FAULT names a way to misbehave: no_device, stub, no_ipc, no_compiler, no_buffer_ids or failing_copies.
+// GPU_DOUBLE_FAULT names a way to misbehave: no_device, stub, no_ipc, no_compiler, no_buffer_ids, failing_copies
+// or slow_exit.
 // The shim of libfabric reaches memory through gpu_double_register and gpu_double_access.
 #pragma once
 
