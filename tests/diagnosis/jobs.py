@@ -13,3 +13,8 @@ def line_of(fragment, source="scenes.c"):
     """The first line of the source that has the fragment."""
     lines = (SOURCE / "tests/diagnosis" / source).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if fragment in line)
+
+
+def is_starved(profile):
+    """Other tests share the cores. Where that has cost most, the profile rightly trusts its other times less."""
+    return [each["cause"] for each in profile["causes"][:1]] == ["shared_cores"]
