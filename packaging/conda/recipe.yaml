@@ -36,9 +36,12 @@ requirements:
     - libhwloc
     - libxml2-devel  # hwloc.pc names it
     - nlohmann_json
+    - liblzma-devel  # libdw.pc names these three
+    - zlib
+    - zstd
   # These lend only their headers.
   ignore_run_exports:
-    from_package: [fmt, libfabric, libxml2-devel]
+    from_package: [fmt, libfabric, libxml2-devel, liblzma-devel, zlib, zstd]
   run:
     - libfabric
 
