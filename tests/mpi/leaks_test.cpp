@@ -73,12 +73,13 @@ bool is_within(const Holdings& now, const Holdings& before, const Holdings& allo
 }
 
 // Some things go back a moment later, such as the descriptors of a job that has ended.
-Holdings expect_back_at(const Holdings& before, const Holdings& allowed) {
-  for (int attempts_left = 100;; --attempts_left) {
-    const Holdings now = holdings();
-    if (sum_over(world, !is_within(now, before, allowed, attempts_left == 0)) == 0 || attempts_left == 0) return now;
+bool comes_back(Holdings& now, const Holdings& before, const Holdings& allowed, bool reports) {
+  for (int attempts_left = 100; attempts_left >= 0; --attempts_left) {
+    now = holdings();
+    if (sum_over(world, !is_within(now, before, allowed, reports && attempts_left == 0)) == 0) return true;
     sleep_milliseconds(20);
   }
+  return false;
 }
 
 // `work(n)` makes and frees something whose number or size is n.
@@ -89,10 +90,15 @@ void expect_no_leak(int most, const std::function<void(int)>& work, int warm_ups
   for (int round = 0; round < warm_ups; ++round) work(1 + round % 2);
   const Holdings warm = holdings();
   grow_and_shrink();
-  const Holdings once = expect_back_at(warm, after_peak);
-  SCOPED_TRACE("the second time");
-  grow_and_shrink();
-  expect_back_at(once, after_repeat);
+  Holdings once, now;
+  comes_back(once, warm, after_peak, true);
+  SCOPED_TRACE("when repeated");
+  // How full a pool gets depends on timing. But it has a limit, whereas a leak grows with each doubling of the work.
+  for (const int repeats : {1, 2, 4}) {
+    for (int round = 0; round < repeats; ++round) grow_and_shrink();
+    if (comes_back(now, once, after_repeat, repeats == 4)) return;
+    once.heap = std::max(once.heap, now.heap);
+  }
 }
 
 // So many of what `make(i)` returns are alive at once.

@@ -110,8 +110,7 @@ bool FabricEndpoint::poll(Handler& handler) {
     const std::lock_guard lock(event.frame->device.lock);
     event.frame->device.post_later(*event.frame);
   }
-  events_.clear();
-  if (events_.capacity() > 256) events_.shrink_to_fit();
+  Mailbox::recycle(events_);
   return true;
 }
 

@@ -37,6 +37,13 @@ class alignas(memory::line_pair) Mailbox {
     events.swap(events_);
     has_events_.store(false, std::memory_order_relaxed);
   }
+  // Empties a list, and gives it the usual room, so that an idle lane's memory does not depend on its last burst.
+  static void recycle(std::vector<Event>& events) {
+    constexpr std::size_t usual_room = 256;
+    events.clear();
+    if (events.capacity() > usual_room) events.shrink_to_fit();
+    events.reserve(usual_room);
+  }
 
  private:
   Lock lock_{true};
