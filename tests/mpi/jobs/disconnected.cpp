@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 
 #include "jobs/heap.hpp"
 #include "support/job.hpp"
@@ -168,22 +169,27 @@ void connect_in_rounds(int rounds) {
 }
 
 // The child forgets the parent between the rounds, with the credit that it owes. The parent keeps a group of the child.
+// The child stays outside MPI while the parent sends, since a rank that waits inside would grant more credit.
 void meet_again(int rounds) {
   MPI_Comm other = other_job(1);
   char port[MPI_MAX_PORT_NAME] = "";
   if (!is_child()) MPI_Open_port(MPI_INFO_NULL, port);
   MPI_Bcast(port, sizeof port, MPI_CHAR, is_child() ? 0 : MPI_ROOT, other);
+  const int other_pid = greet_all(other);
+  const auto has_sent =
+      std::filesystem::temp_directory_path() / ("weft-sent-" + std::to_string(is_child() ? other_pid : getpid()));
   MPI_Group first = is_child() ? MPI_GROUP_EMPTY : ask<MPI_Group>(MPI_Comm_remote_group, other);
   for (int round = 0; round < rounds; ++round) {
     MPI_Comm_disconnect(&other);
     other = ask<MPI_Comm>(is_child() ? MPI_Comm_connect : MPI_Comm_accept, port, MPI_INFO_NULL, 0, world);
     constexpr int messages = 40, count = 1000;
-    for (int tag = 0; tag < messages; ++tag)
-      if (const int last_first = messages - 1 - tag; is_child())
-        REQUIRE(receive_ints(count, 0, last_first, other) == pattern(last_first, count));
-      else
-        send_pattern(tag, count, 0, tag, other);
-    if (is_child()) continue;
+    if (is_child()) {
+      REQUIRE(soon([&] { return std::filesystem::exists(has_sent); }) && std::filesystem::remove(has_sent));
+      for (int tag = messages - 1; tag >= 0; --tag) REQUIRE(receive_ints(count, 0, tag, other) == pattern(tag, count));
+      continue;
+    }
+    for (int tag = 0; tag < messages; ++tag) send_pattern(tag, count, 0, tag, other);
+    REQUIRE(std::ofstream(has_sent).good());
     MPI_Group now = ask<MPI_Group>(MPI_Comm_remote_group, other);
     REQUIRE(ask(MPI_Group_compare, first, now) == MPI_IDENT);
     MPI_Group_free(&now);
