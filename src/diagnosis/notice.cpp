@@ -1,13 +1,12 @@
 #include "diagnosis/notice.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <tuple>
 
 #include "base/host.hpp"
+#include "base/memory_file.hpp"
 #include "base/signals.hpp"
 #include "diagnosis/stack.hpp"
 
@@ -33,9 +32,8 @@ std::size_t threads_of_program() {
 }  // namespace
 
 Notice::Notice(const bootstrap::Identity& identity, std::uint64_t job)
-    : file_(memfd_create(notice_name, MFD_CLOEXEC)),
-      standing_{job, identity.job_name, program_invocation_short_name, host_name(), identity.rank, identity.size} {
-  if (!file_.is_open()) fail_with_errno("make a memory file");
+    : file_(make_memory_file(notice_name)), standing_{job,         identity.job_name, program_invocation_short_name,
+                                                      host_name(), identity.rank,     identity.size} {
   write();
 }
 

@@ -195,8 +195,7 @@ class Arena::Ledger {
 };
 
 Descriptor Arena::create(std::size_t root_size) {
-  Descriptor file(memfd_create("weft", MFD_CLOEXEC));
-  if (file.number() < 0) fail_with_errno("make shared memory");
+  Descriptor file = make_memory_file("weft");
   resize_file(file, sizeof(Header));
   Arena arena(std::move(file));
   const bool can_discard = punch_hole(arena.file_, 0, sizeof(Header));

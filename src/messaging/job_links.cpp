@@ -3,11 +3,10 @@
 namespace weft::messaging {
 namespace {
 
-using Token = std::shared_ptr<const void>;
+using Token = JobTokens::value_type;
 
-std::vector<Token> token_of_each_job(Engine& engine, const PeerList& peers,
-                                     Token (transport::socket::Links::*token_of)(int)) {
-  std::vector<Token> tokens;
+JobTokens token_of_each_job(Engine& engine, const PeerList& peers, Token (transport::socket::Links::*token_of)(int)) {
+  JobTokens tokens;
   for (int rank = 0; engine.has_met_other_jobs() && rank < peers.size(); ++rank) {
     if (engine.node().placement().is_in_job(peers[rank])) continue;
     if (Token token = (engine.transports().links()->*token_of)(peers[rank]); tokens.empty() || tokens.back() != token)
@@ -48,11 +47,11 @@ transport::socket::Name name_in_every_job(Engine& engine, int peer) {
   return engine.transports().links()->name_of(peer);
 }
 
-std::vector<Token> bonds_with(Engine& engine, const PeerList& peers) {
+JobTokens bonds_with(Engine& engine, const PeerList& peers) {
   return token_of_each_job(engine, peers, &transport::socket::Links::bond_with);
 }
 
-std::vector<Token> pins_of(Engine& engine, const PeerList& peers) {
+JobTokens pins_of(Engine& engine, const PeerList& peers) {
   return token_of_each_job(engine, peers, &transport::socket::Links::pin);
 }
 

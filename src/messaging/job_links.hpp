@@ -14,9 +14,11 @@ void leave_other_jobs(Engine& engine);
 void forget_unused_jobs(Engine& engine);
 
 transport::socket::Name name_in_every_job(Engine& engine, int peer);
+
+using JobTokens = std::vector<std::shared_ptr<const void>>;
 // While these are held, the death of one of the peers' jobs ends this one.
-std::vector<std::shared_ptr<const void>> bonds_with(Engine& engine, const PeerList& peers);
+JobTokens bonds_with(Engine& engine, const PeerList& peers);
 // While these are held, the peers' numbers stand for the same processes.
-std::vector<std::shared_ptr<const void>> pins_of(Engine& engine, const PeerList& peers);
+JobTokens pins_of(Engine& engine, const PeerList& peers);
 
 }  // namespace weft::messaging

@@ -18,8 +18,8 @@ bool move_to_front(std::list<Entry>& entries, Condition condition) {
   return found != entries.end();
 }
 
-// A driver frees its state in exit handlers, and Weft may outlive those. So its threads keep out of the drivers from a
-// handler of their own on, which runs first because it is registered once a driver is in use.
+// A driver frees its state in exit handlers, and Weft may outlive those. So the tidier, which alone calls a
+// driver while no operation is under way, stops at a handler of its own. That runs first, being registered later.
 std::mutex exit_mutex;
 bool is_exiting = false;
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/group.hpp"
 #include "mpi/info.hpp"
@@ -16,6 +15,13 @@ namespace {
 constexpr std::array assertions{"mpi_assert_allow_overtaking", "mpi_assert_exact_length", "mpi_assert_no_any_source",
                                 "mpi_assert_no_any_tag", "mpi_assert_strict_persistent_collective_ordering"};
 
+messaging::JobTokens of_both_groups(auto tokens_of, const Communicator& comm) {
+  messaging::Engine& engine = comm.runtime().engine;
+  messaging::JobTokens tokens = tokens_of(engine, comm.members());
+  if (comm.is_inter()) std::ranges::move(tokens_of(engine, comm.partners()), std::back_inserter(tokens));
+  return tokens;
+}
+
 }  // namespace
 
 Communicator::Communicator(Runtime& runtime, messaging::PeerList members, int rank, messaging::PeerList remote)
@@ -25,9 +31,7 @@ Communicator::Communicator(Runtime& runtime, messaging::PeerList members, int ra
       partners_(is_inter_ ? std::move(remote) : members),
       members_(std::move(members)),
       runtime_(runtime),
-      bonds_(messaging::bonds_with(runtime.engine, members_)) {
-  if (is_inter_) std::ranges::move(messaging::bonds_with(runtime.engine, partners_), std::back_inserter(bonds_));
-}
+      other_jobs_(of_both_groups(messaging::bonds_with, *this)) {}
 
 // Communicators take the other lanes in turn, and each lane would otherwise keep its peak.
 Communicator::~Communicator() {
@@ -43,11 +47,7 @@ void Communicator::open(messaging::Context context) {
   membership().watch([this] { sound_lane_ = nullptr; });
 }
 
-void Communicator::drop_bonds() {
-  auto pins = messaging::pins_of(runtime_.engine, members_);
-  if (is_inter_) std::ranges::move(messaging::pins_of(runtime_.engine, partners_), std::back_inserter(pins));
-  bonds_ = std::move(pins);
-}
+void Communicator::drop_bonds() { other_jobs_ = of_both_groups(messaging::pins_of, *this); }
 
 messaging::Membership& Communicator::membership() const { return *team().membership(); }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "messaging/job_links.hpp"
 #include "messaging/membership.hpp"
 #include "mpi/attributes.hpp"
 #include "mpi/communicators/topology.hpp"
@@ -59,7 +60,7 @@ class Communicator final : public HandlerOwner {
       profile::note_collective(bytes, number_in_profile_);
   }
 
-  bool spans_jobs() const { return !bonds_.empty(); }
+  bool spans_jobs() const { return !other_jobs_.empty(); }
   // It keeps its peers, in case disconnecting fails.
   void drop_bonds();
   void require_intra() const;
@@ -89,7 +90,7 @@ class Communicator final : public HandlerOwner {
   const bool is_inter_, is_profiled_;
   const messaging::PeerList partners_, members_;
   Runtime& runtime_;
-  std::vector<std::shared_ptr<const void>> bonds_;  // with other jobs
+  messaging::JobTokens other_jobs_;  // bonds, or pins once those are dropped
   std::unique_ptr<collective::Team> team_;
 
   std::atomic<int> number_in_profile_ = 0;

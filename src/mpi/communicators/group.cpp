@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/runtime.hpp"
 

@@ -1,7 +1,7 @@
 // Groups.
 #pragma once
 
-#include "messaging/peer_list.hpp"
+#include "messaging/job_links.hpp"
 #include "mpi/process.hpp"
 
 namespace weft::mpi {
@@ -9,8 +9,7 @@ namespace weft::mpi {
 class Group final : public Object {
  public:
   // `rank` is this process's, or `undefined`.
-  Group(messaging::PeerList members, int rank, std::shared_ptr<Session> session,
-        std::vector<std::shared_ptr<const void>> pins = {})
+  Group(messaging::PeerList members, int rank, std::shared_ptr<Session> session, messaging::JobTokens pins = {})
       : members(std::move(members)), rank(rank), session(std::move(session)), pins_(std::move(pins)) {}
 
   const messaging::PeerList members;
@@ -18,7 +17,7 @@ class Group final : public Object {
   const std::shared_ptr<Session> session;  // null in the World model
 
  private:
-  const std::vector<std::shared_ptr<const void>> pins_;  // of the members in other jobs
+  const messaging::JobTokens pins_;  // of the members in other jobs
 };
 
 Handle<Group> publish_group(Process& process, messaging::PeerList members, int rank, std::shared_ptr<Session> session);

@@ -45,7 +45,7 @@ class SendSpace::Copies final : public messaging::Activity, public std::enable_s
     std::uint64_t number;
     std::vector<std::byte> bytes;
     messaging::Send send;
-    std::vector<std::shared_ptr<const void>> pins;  // of a peer in another job, since the communicator may end first
+    messaging::JobTokens pins;  // of a peer in another job, since the communicator may end first
   };
 
   void earn_looks_for(Count bytes) { looks_ += 2 + bytes / 64; }

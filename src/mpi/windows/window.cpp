@@ -1,7 +1,6 @@
 // Making and freeing windows, and what can be asked of one.
 #include "mpi/windows/window.hpp"
 
-#include "messaging/job_links.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/communicators/group.hpp"
 #include "mpi/info.hpp"

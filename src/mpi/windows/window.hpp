@@ -36,7 +36,7 @@ class Window final : public HandlerOwner {
   }
   [[noreturn]] void fail_target(int rank) const;
 
-  const std::vector<std::shared_ptr<const void>> pins_;  // of ranks in other jobs, since the communicator may end first
+  const messaging::JobTokens pins_;  // of ranks in other jobs, since the communicator may end first
   const remote::Target& own_;
   const int unit_;            // where MPI_WIN_DISP_UNIT points
   mutable std::mutex mutex_;  // guards the rest
