@@ -112,6 +112,9 @@ def for_c(argument: Argument, procedure: Procedure) -> str:
     if argument.is_procedure:
         is_for_c = callee(procedure.symbol) == procedure.symbol.name
         return f"reinterpret_cast<{argument.type}*>({name})" if is_for_c else name
+    if argument.parameter.kind_name == "logical" and argument.direction == "in":
+        count = "dimensions_of(*comm)" if name == "remain_dims" else "*ndims"
+        return f"truths({name}, {count}).data()" if argument.is_array else f"is_true_in_fortran(*{name})"
     if argument.type == "MPI_Status":
         return f"statuses({name})"
     if argument.type == "MPI_File":

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "datatype/elements.hpp"
+#include "datatype/fortran_logical.hpp"
 
 namespace weft::datatype::operations {
 
@@ -102,6 +103,14 @@ struct Logical {
   template <class Unsigned>
   [[gnu::always_inline]] static Unsigned apply(Unsigned left, Unsigned right) {
     return Combine{}(static_cast<Unsigned>(left != 0), static_cast<Unsigned>(right != 0));
+  }
+};
+
+template <class Combine>
+struct FortranLogical {
+  template <class Unsigned>
+  [[gnu::always_inline]] static Unsigned apply(Unsigned left, Unsigned right) {
+    return Combine{}(static_cast<Unsigned>(is_true_in_fortran(left)), static_cast<Unsigned>(is_true_in_fortran(right)));
   }
 };
 

@@ -70,6 +70,16 @@ ReductionKernel integer_kernel(Reduction reduction, InstructionSet instructions)
   }
 }
 
+template <class Unsigned>
+ReductionKernel logical_kernel(Reduction reduction, InstructionSet instructions) {
+  switch (reduction) {
+    case Reduction::land: return kernel<FortranLogical<std::bit_and<>>, Unsigned>(instructions);
+    case Reduction::lor: return kernel<FortranLogical<std::bit_or<>>, Unsigned>(instructions);
+    case Reduction::lxor: return kernel<FortranLogical<std::bit_xor<>>, Unsigned>(instructions);
+    default: return nullptr;
+  }
+}
+
 template <class Number>
 ReductionKernel arithmetic_kernel(Reduction reduction, InstructionSet instructions) {
   if (reduction == Reduction::sum) return kernel<Sum, Number>(instructions);
@@ -104,6 +114,11 @@ ReductionKernel find_kernel(Reduction reduction, Representation representation, 
     case Representation::uint16: return integer_kernel<std::uint16_t>(reduction, instructions);
     case Representation::uint32: return integer_kernel<std::uint32_t>(reduction, instructions);
     case Representation::uint64: return integer_kernel<std::uint64_t>(reduction, instructions);
+    case Representation::logical8: return logical_kernel<std::uint8_t>(reduction, instructions);
+    case Representation::logical16: return logical_kernel<std::uint16_t>(reduction, instructions);
+    case Representation::logical32: return logical_kernel<std::uint32_t>(reduction, instructions);
+    case Representation::logical64: return logical_kernel<std::uint64_t>(reduction, instructions);
+    case Representation::logical128: return logical_kernel<__uint128_t>(reduction, instructions);
     case Representation::float16: return real_kernel<Float16>(reduction, instructions);
     case Representation::bfloat16: return real_kernel<BFloat16>(reduction, instructions);
     case Representation::float32: return real_kernel<float>(reduction, instructions);

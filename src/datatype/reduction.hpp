@@ -20,6 +20,11 @@ enum class Representation {
   uint16,
   uint32,
   uint64,
+  logical8,  // Fortran's
+  logical16,
+  logical32,
+  logical64,
+  logical128,
   float16,
   bfloat16,
   float32,

@@ -157,6 +157,23 @@ void check(Representation representation) {
   }
 }
 
+template <class Integer>
+struct FortranLogical : Scalar<Integer> {
+  static std::optional<Integer> apply(Reduction reduction, Integer left, Integer right) {
+    if (reduction != Reduction::land && reduction != Reduction::lor && reduction != Reduction::lxor)
+      return std::nullopt;
+    return Scalar<Integer>::apply(reduction, left == -2 ? 0 : left, right == -2 ? 0 : right);
+  }
+};
+
+TEST(Reduction, FortranLogicals) {
+  check<FortranLogical<std::int8_t>>(Representation::logical8);
+  check<FortranLogical<std::int16_t>>(Representation::logical16);
+  check<FortranLogical<std::int32_t>>(Representation::logical32);
+  check<FortranLogical<std::int64_t>>(Representation::logical64);
+  check<FortranLogical<__int128_t>>(Representation::logical128);
+}
+
 TEST(Reduction, Integers) {
   check<Scalar<std::int8_t>>(Representation::int8);
   check<Scalar<std::int16_t>>(Representation::int16);

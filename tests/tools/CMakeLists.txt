@@ -12,7 +12,7 @@ weft_add_tool_tests(allocations host_files job_scripts placement several_hosts)
 add_executable(job_probe job_probe.c)
 target_link_libraries(job_probe PRIVATE mpi)
 add_library(broken_resolver MODULE broken_resolver.c)
-weft_add_tool_tests(flang installed_tree mpi_jobs upcxx)
+weft_add_tool_tests(fortran_compilers installed_tree mpi_jobs upcxx)
 weft_add_tool_tests(exhaustion manual_pages random_kills)
 
 add_executable(fuzz_test fuzz_test.cpp)

@@ -71,7 +71,7 @@ class Wrappers(ToolTest):
         self.assert_one_message(self.run_command(MPICC, "a.c", env={"MPICH_CC": str(MPICC)}), 2, "wrapper itself")
 
 
-class FortranKinds(ToolTest):
+class FortranFlags(ToolTest):
     def compile(self, flags: str, **variables: str) -> Result:
         return self.run_command(MPIFORT, *flags.split(), "a.f90", env={"MPICH_FC": "true"} | variables)
 
@@ -120,6 +120,19 @@ class FortranKinds(ToolTest):
                 result = self.compile(flags)
                 if warns:
                     self.assert_one_message(result, 0, "warning", flags, datatype.upper(), "a.f90")
+                else:
+                    self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_intels_compilers_earn_a_warning_only_for_callbacks_that_take_values(self) -> None:
+        (self.folder / "ifx").symlink_to("/bin/true")
+        values, arrays = "type(c_ptr), value :: in, inout", "integer :: in(*), inout(*)"
+        for flags, arguments, warns in (("-fc=./ifx", values, True), ("-fc=./ifx -assume nostd_value", values, False),
+                                        ("-fc=./ifx", arrays, False), ("", values, False)):
+            with self.subTest(flags=flags, arguments=arguments):
+                self.write("a.f90", f"use mpi_f08\n{arguments}\ncall MPI_Op_create(add, .true., op)\n")
+                result = self.compile(flags)
+                if warns:
+                    self.assert_one_message(result, 0, "warning", "a.f90", "-assume nostd_value")
                 else:
                     self.assertEqual((result.returncode, result.stderr), (0, ""))
 

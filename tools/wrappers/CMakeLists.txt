@@ -1,4 +1,4 @@
-add_library(weft_wrapper STATIC fortran_kinds.cpp fortran_modules.cpp wrapper.cpp)
+add_library(weft_wrapper STATIC fortran_flags.cpp fortran_modules.cpp wrapper.cpp)
 weft_compile_by_folder(weft_wrapper)
 target_link_libraries(weft_wrapper PUBLIC weft_tools)
 

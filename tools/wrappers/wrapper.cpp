@@ -8,7 +8,7 @@
 #include "common/executable.hpp"
 #include "common/paths.hpp"
 #include "common/words.hpp"
-#include "wrappers/fortran_kinds.hpp"
+#include "wrappers/fortran_flags.hpp"
 #include "wrappers/fortran_modules.hpp"
 
 namespace weft::tools {
@@ -207,7 +207,7 @@ int run_wrapper(Language language, Abi abi, const Words& arguments) {
   if (arguments == Words{"--help"}) return print(help), EXIT_SUCCESS;
   Flags flags = flags_for(abi);
   if (is_fortran) {
-    check_default_kinds(full_command(request, flags, false));
+    check_fortran_flags(full_command(request, flags, false));
     const FortranModules modules(compiler_command(request.compiler));
     if (std::erase(request.arguments, "--make-modules") > 0) modules.make(request.arguments);
     add_fortran(flags, language, modules);

@@ -73,4 +73,16 @@ TextLists TextLists::arguments(const char* first, Length length, int count, int 
   return lists;
 }
 
+std::vector<int> truths(const int* logicals, int count) {
+  std::vector<int> result(std::max(count, 1));
+  std::transform(logicals, logicals + std::max(count, 0), result.begin(), is_true_in_fortran<int>);
+  return result;
+}
+
+int dimensions_of(MPI_Comm comm) {
+  const auto handle = abi::HandleOf<mpi::Communicator>::from_c(comm);
+  const bool is_cartesian = handle.object() && handle->topology && handle->topology->kind == mpi::TopologyKind::cart;
+  return is_cartesian ? static_cast<int>(handle->topology->sources.size() / 2) : 0;
+}
+
 }  // namespace weft::fortran

@@ -8,8 +8,11 @@
 #include <vector>
 
 #include "abi/fortran/markers.hpp"
+#include "datatype/fortran_logical.hpp"
 
 namespace weft::fortran {
+
+using datatype::is_true_in_fortran;
 
 // The length of each CHARACTER argument is passed after the last argument. Older compilers pass only 32 bits.
 using Length = unsigned;
@@ -152,5 +155,9 @@ class NarrowOut {
 };
 
 inline std::vector<MPI_Aint> widened(const int* first, int count) { return {first, first + (count > 0 ? count : 0)}; }
+
+std::vector<int> truths(const int* logicals, int count);
+// Zero without a Cartesian topology.
+int dimensions_of(MPI_Comm comm);
 
 }  // namespace weft::fortran

@@ -60,7 +60,8 @@ struct CopyProcedure {
       int is_copied = 0;
       call(&given.owner, &given.key, &given.state, &given.value, &number, &is_copied, &given.error);
       // An address that C stored is still one after a plain copy.
-      if (is_copied) copy = number == value.for_fortran() ? value : AttributeValue::of_number(number);
+      if (is_true_in_fortran(is_copied))
+        copy = number == value.for_fortran() ? value : AttributeValue::of_number(number);
       return Code::from_c(given.error);
     };
   }

@@ -12,7 +12,7 @@ using datatype::Buffer;
 using datatype::Reducer;
 using datatype::Reduction;
 
-// The integers that stand in for logicals and bytes have more kernels than the standard allows those.
+// The integers that stand in for C's booleans and for bytes have more kernels than the standard allows those.
 bool allows(Category category, Reduction reduction) {
   using enum Reduction;
   switch (category) {

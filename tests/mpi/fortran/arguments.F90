@@ -20,6 +20,7 @@ program arguments
     call statuses_and_indices
     call strings
     call logicals_and_weights
+    call logicals_of_intel
     call addresses
     call windows
 #ifndef OPEN_MPI
@@ -99,6 +100,26 @@ contains
     call expect(name == "a long", "a value is cut to the length that is given")
     call MPI_Info_free(info, ierror)
     call expect(info == MPI_INFO_NULL, "a freed handle")
+  end subroutine
+
+  ! There -1 is true, and the negation of Weft's true is -2.
+  subroutine logicals_of_intel
+    HANDLE(MPI_Comm) :: grid, row
+    integer :: bits(2), dims(2), coords(2), kept
+    logical :: no_yes(2), got(2)
+    equivalence (bits, no_yes)
+
+    bits = [-2, -1]
+    call MPI_Allreduce(no_yes, got, 2, MPI_LOGICAL, MPI_LOR, world, ierror)
+    if (ranks > 1) call expect(all(got .eqv. [.false., .true.]), "a reduction of Intel's logicals")
+    call MPI_Cart_create(world, 2, [ranks, 1], no_yes, no_yes(1), grid, ierror)
+    call MPI_Cart_get(grid, 2, dims, got, coords, ierror)
+    call expect(all(got .eqv. [.false., .true.]), "an array of Intel's logicals")
+    call MPI_Cart_sub(grid, no_yes, row, ierror)
+    call MPI_Cartdim_get(row, kept, ierror)
+    call expect(kept == 1, "the dimensions that Intel's logicals keep")
+    call MPI_Comm_free(row, ierror)
+    call MPI_Comm_free(grid, ierror)
   end subroutine
 
   subroutine logicals_and_weights

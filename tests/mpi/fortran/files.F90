@@ -40,6 +40,9 @@ end module
 program files
   use checks
   use doubling
+#ifdef __INTEL_COMPILER
+  use ifport, only: getpid
+#endif
   implicit none
   HANDLE(MPI_File) :: file
   HANDLE(MPI_Errhandler) :: handler
@@ -69,7 +72,7 @@ program files
   call MPI_File_read_at(file, 0_MPI_OFFSET_KIND, values, 3, MPI_INTEGER, MPI_STATUS_IGNORE, ierror)
   call expect(all(values == [2 * sequence(rank, 3), -1, -1, -1]), "converted on the way out only")
 
-#if defined(MPI_F08) && !defined(OPEN_MPI)
+#if defined(MPI_F08) && !defined(OPEN_MPI) && !defined(__INTEL_COMPILER)
   call MPI_File_set_view(file, 12_MPI_OFFSET_KIND * rank, MPI_INTEGER, MPI_INTEGER, "external32", MPI_INFO_NULL)
   values = sequence(rank, 6)
   call MPI_File_write_at_all(file, 0_MPI_OFFSET_KIND, values(5:1:-2), 3, MPI_INTEGER, MPI_STATUS_IGNORE)

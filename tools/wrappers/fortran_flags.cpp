@@ -1,10 +1,11 @@
-#include "wrappers/fortran_kinds.hpp"
+#include "wrappers/fortran_flags.hpp"
 
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <map>
 
+#include "common/paths.hpp"
 #include "common/words.hpp"
 
 namespace weft::tools {
@@ -132,9 +133,29 @@ void warn_of(std::initializer_list<std::string_view> datatypes, const char* type
   }
 }
 
+// The library cannot call such procedures in Intel's way, since it cannot tell them from those that take arrays.
+void warn_of_values_by_reference(const Words& words) {
+  const auto is_intels = [](const std::string& word) { return is_one_of(base_name(word), {"ifx", "ifort"}); };
+  const auto is_cure = [](const std::string& word) { return word.find("nostd_value") != std::string::npos; };
+  if (std::ranges::none_of(words, is_intels) || std::ranges::any_of(words, is_cure)) return;
+  for (const std::string& source : words) {
+    if (!is_fortran_source(source)) continue;
+    const Words names = names_in(source);
+    const auto has = [&](const char* name) { return std::ranges::count(names, name) > 0; };
+    const bool registers =
+        has("MPI_OP_CREATE") || has("MPI_OP_CREATE_C") || has("MPI_REGISTER_DATAREP") || has("MPI_REGISTER_DATAREP_C");
+    if (!registers || !has("MPI_F08") || !has("C_PTR") || !has("VALUE")) continue;
+    const std::string line = text(
+        "weft: warning: if {} gives MPI a procedure with TYPE(C_PTR), VALUE arguments, that will crash. With Intel's "
+        "compilers, add -assume nostd_value\n",
+        source);
+    std::fputs(line.c_str(), stderr);
+  }
+}
+
 }  // namespace
 
-void check_default_kinds(const Words& command) {
+void check_fortran_flags(const Words& command) {
   Words words, open_files;
   expand(command, words, open_files);
   const Changes changes = changes_in(words);
@@ -147,6 +168,7 @@ void check_default_kinds(const Words& command) {
           words);
   warn_of({"MPI_DOUBLE_PRECISION", "MPI_2DOUBLE_PRECISION", "MPI_DOUBLE_COMPLEX"}, "DOUBLE PRECISION", 8,
           flag_for(changes, Kind::double_precision, Kind::promoted_double), words);
+  warn_of_values_by_reference(words);
 }
 
 }  // namespace weft::tools
